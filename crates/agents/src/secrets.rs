@@ -1,0 +1,142 @@
+//! Secrets: read from the environment for a connection's settings, and masked in whatever comes back.
+
+use std::cmp::Reverse;
+
+use casehive_expr::{Json, KeyPath, Object, TextTemplate};
+use casehive_spec::{Busy, Outcome, Reply, Revision, secret_variable};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::Call;
+
+const MASK: &str = "[secret]";
+
+/// Masking anything shorter would damage ordinary text, and hide nothing.
+const MASKED_BYTES_MIN: usize = 4;
+
+const REASON_BYTES_MAX: usize = 600;
+
+/// All but what RFC 3986 calls unreserved.
+pub(crate) const URL_UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Every secret that a revision's agents use. A command inherits the environment, so it could echo any of them.
+#[derive(Default)]
+pub struct Secrets {
+    /// Longest first, so that one which holds another is masked whole.
+    spellings: Vec<String>,
+}
+
+pub(crate) fn read(path: &KeyPath) -> Result<String, String> {
+    let name = secret_variable(&path.0)?;
+    let value = std::env::var(&name).ok().filter(|value| !value.is_empty());
+    value.ok_or_else(|| format!("`$secret{path}` is not set: put it in casehive's environment as {name}"))
+}
+
+impl Secrets {
+    pub fn of<'a>(revisions: impl IntoIterator<Item = &'a Revision>) -> Self {
+        let paths = revisions.into_iter().flat_map(Revision::agents).flat_map(|agent| agent.secrets());
+        let mut spellings = Vec::new();
+        for value in paths.filter_map(|path| read(&path).ok()) {
+            let (value, quoted) = (value.trim(), Json::from(value.trim()).to_string());
+            let in_url = utf8_percent_encode(value, URL_UNSAFE).to_string();
+            spellings.extend([
+                value.to_owned(),
+                quoted[1..quoted.len() - 1].to_owned(),
+                value.replace('/', "\\/"),
+                in_url,
+            ]);
+        }
+        spellings.retain(|spelling| spelling.len() >= MASKED_BYTES_MIN);
+        spellings.sort_by_cached_key(|spelling| (Reverse(spelling.len()), spelling.clone()));
+        spellings.dedup();
+        Self { spellings }
+    }
+
+    pub fn mask_reply(&self, reply: Reply) -> Reply {
+        let outcome = match reply.outcome {
+            Outcome::Output(output) => Outcome::Output(self.mask_json(&output)),
+            Outcome::Declined(reason) => Outcome::Declined(self.start_of(&reason)),
+            Outcome::Failed(reason) => Outcome::Failed(self.start_of(&reason)),
+            Outcome::Expired(reason) => Outcome::Expired(self.start_of(&reason)),
+            Outcome::Busy(busy) => Outcome::Busy(Busy { reason: self.start_of(&busy.reason), ..busy }),
+        };
+        Reply { outcome, ..reply }
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.spellings.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+    }
+
+    pub(crate) fn mask_json(&self, value: &Json) -> Json {
+        match value {
+            _ if self.spellings.is_empty() => value.clone(),
+            Json::List(items) => items.iter().map(|item| self.mask_json(item)).collect(),
+            Json::Object(entries) => {
+                entries.iter().map(|(key, value)| (self.mask(key), self.mask_json(value))).collect::<Object>().into()
+            }
+            Json::Text(text) => self.mask(text).into(),
+            Json::Number(number) if self.spellings.contains(&number.to_string()) => MASK.into(),
+            other => other.clone(),
+        }
+    }
+
+    // Text is masked before it is cut, since a cut could leave most of a secret unrecognised.
+
+    fn start_of(&self, text: &str) -> String {
+        let text = one_line(&self.mask(text));
+        let kept = &text[..text.floor_char_boundary(REASON_BYTES_MAX)];
+        if kept.len() < text.len() { format!("{kept}…") } else { text }
+    }
+
+    pub(crate) fn end_of(&self, text: &str) -> String {
+        let text = one_line(&self.mask(text));
+        let kept = &text[text.ceil_char_boundary(text.len().saturating_sub(REASON_BYTES_MAX * 3 / 4))..];
+        if kept.len() < text.len() { format!("…{kept}") } else { text }
+    }
+}
+
+/// Also drops control characters, which a terminal would obey.
+fn one_line(text: &str) -> String {
+    text.split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+impl Call<'_> {
+    /// Renders a connection setting, the only place where `$secret` exists. `encode` is given each value that came
+    /// from the case.
+    pub(crate) fn setting(
+        &self,
+        text: &TextTemplate,
+        data: &Json,
+        encode: fn(&str) -> String,
+    ) -> Result<String, String> {
+        let mut secrets = Json::Null;
+        for path in text.expressions().flat_map(|jq| jq.reads_of("$secret")) {
+            let nest = |value: Json, key: &String| Object::default().with(&**key, value).into();
+            secrets = secrets.merged(&path.0.iter().rev().fold(read(path)?.trim().into(), nest));
+        }
+        let scope = self.scope.clone().with("$secret", secrets).with("$input", self.input.clone());
+        let rendered = text.render_with(data, &scope, |jq, value| {
+            if jq.uses_input() || jq.reads_of("$input").next().is_some() {
+                encode(&value.to_text())
+            } else {
+                value.to_text()
+            }
+        });
+        // jq's own message would quote values, which here may be parts of a secret.
+        let has_secret = text.expressions().any(|jq| jq.reads_of("$secret").next().is_some());
+        rendered.map_err(|error| {
+            if has_secret {
+                "a setting with `$secret` in it failed".into()
+            } else {
+                format!("a setting failed: {error}")
+            }
+        })
+    }
+
+    /// Renders a setting that no case data may reach.
+    pub(crate) fn fixed_setting(&self, text: &TextTemplate) -> Result<String, String> {
+        self.setting(text, &Json::Null, |_| String::new())
+    }
+}

@@ -1,0 +1,191 @@
+//! Starting cases and looking at them.
+
+use std::time::Duration;
+
+use casehive_core::case::{Case, CaseSummary, CaseView, Command, Start, Status, World, lists};
+use casehive_core::{CaseId, Stream, digest};
+use casehive_engine::{Request, Seen};
+use casehive_expr::{Json, Object};
+use casehive_spec::Interval;
+use casehive_store::Query;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session, new_secret};
+
+/// The longest that an answer is held back, whatever `wait` asks for.
+const WAIT_MAX: Duration = Duration::from_secs(300);
+
+const KEY_BYTES_MAX: usize = 255;
+
+/// Starts a case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct StartCase {
+    /// The definition's name.
+    pub name: String,
+    pub namespace: Option<String>,
+    /// Default: the highest.
+    pub version: Option<String>,
+    #[serde(default)]
+    pub context: Object,
+    /// The same key from the same caller gives the same case, until that case is pruned.
+    pub idempotency_key: Option<String>,
+    /// Holds the answer for up to this long, until the case ends or waits for something outside.
+    pub wait: Option<Interval>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StartedCase {
+    #[serde(flatten)]
+    pub case: CaseView,
+    /// Whether the idempotency key had already started it.
+    pub reused: bool,
+}
+
+impl Operation for StartCase {
+    type Output = StartedCase;
+    const ROUTE: Route = Route::new("startCase", Method::Post, "/cases", Need::Write).answering(201);
+
+    async fn perform(self, session: &Session) -> Result<StartedCase> {
+        let caller = session.caller();
+        let (id, fingerprint) = match &self.idempotency_key {
+            None => (CaseId::derive(&[&new_secret()?]), String::new()),
+            Some(key) if (1..=KEY_BYTES_MAX).contains(&key.len()) => {
+                (CaseId::derive(&[&session.tenant.id, &caller.name, key]), self.fingerprint())
+            }
+            Some(_) => return Err(Problem::invalid(format_args!("an idempotency key has 1 to {KEY_BYTES_MAX} bytes"))),
+        };
+        let current = session.tenant.current();
+        let found = current.revision.find(&self.name, self.namespace.as_deref(), self.version.as_deref());
+        let (definition, revision) = match found {
+            Ok(definition) => (definition.id.clone(), current.number),
+            // A repeat gets its case even if the definition has since been removed.
+            Err(missing) => match session.engine.read::<Case>(&session.tenant, &id).await?.state {
+                earlier if earlier.exists() => (earlier.definition.clone(), earlier.revision),
+                _ => return Err(Problem::not_found(missing)),
+            },
+        };
+        let (context, by, untrusted) = (self.context, Some(caller.name), !caller.operator);
+        let start =
+            Start { id: id.clone(), definition, revision, context, fingerprint, by, untrusted, ..Start::default() };
+        let seen = session.drive(&id, Request::new(Command::Start(Box::new(start))).probably_new(), self.wait).await?;
+        Ok(StartedCase { case: view(&seen)?, reused: !seen.changed })
+    }
+}
+
+impl StartCase {
+    fn fingerprint(&self) -> String {
+        let (namespace, version) =
+            (self.namespace.as_deref().unwrap_or_default(), self.version.as_deref().unwrap_or_default());
+        digest(&[&self.name, namespace, version, &Json::from(self.context.clone()).canonical().to_string()])
+    }
+}
+
+/// Gives a case, with its context.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetCase {
+    /// The id, or a unique start of it.
+    pub id: String,
+    /// Holds the answer for up to this long, until the case ends or waits for something outside.
+    pub wait: Option<Interval>,
+}
+
+impl Operation for GetCase {
+    type Output = CaseView;
+    const ROUTE: Route = Route::new("getCase", Method::Get, "/cases/{id}", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<CaseView> {
+        match self.wait {
+            None => view(&session.read_case(&self.id).await?),
+            wait => view(&session.drive(&session.case_id(&self.id).await?, Request::look(), wait).await?),
+        }
+    }
+}
+
+/// Lists cases, the newest first, without their contexts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListCases {
+    pub status: Option<Status>,
+    /// The definition's name.
+    pub name: Option<String>,
+    /// Default 100; at most 1000.
+    #[schemars(range(min = 1))]
+    pub limit: Option<usize>,
+    pub after: Option<String>,
+}
+
+impl Operation for ListCases {
+    type Output = Page<CaseSummary>;
+    const ROUTE: Route = Route::new("listCases", Method::Get, "/cases", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<Self::Output> {
+        let status = self.status.map(|status| status.as_str().to_owned());
+        let query = Query { list: lists::CASES, status, name: self.name, newest_first: true, ..Query::default() };
+        session.page(query, self.limit, self.after).await
+    }
+}
+
+pub(crate) fn no_such_case() -> Problem {
+    Problem::not_found("there is no such case")
+}
+
+pub(crate) fn world(seen: &Seen<Case>) -> Result<&World> {
+    (*seen.world).as_ref().filter(|_| seen.state.exists()).ok_or_else(no_such_case)
+}
+
+pub(crate) fn view(seen: &Seen<Case>) -> Result<CaseView> {
+    Ok(seen.state.view(world(seen)?))
+}
+
+pub(crate) fn patience(wait: Option<Interval>) -> Duration {
+    wait.map_or(Duration::ZERO, |wait| wait.0.min(WAIT_MAX))
+}
+
+impl Session {
+    /// The whole id that `start` begins. A whole id is not looked up.
+    pub(crate) async fn case_id(&self, start: &str) -> Result<CaseId> {
+        if start.is_empty() || start.len() > CaseId::LENGTH || !start.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(no_such_case());
+        }
+        if start.len() == CaseId::LENGTH {
+            return Ok(start.into());
+        }
+        let first = Case::address(start);
+        match &self.engine.store.streams(&self.tenant.id, first.clone()..first + "~", 2).await?[..] {
+            [] => Err(no_such_case()),
+            [only] => Ok(only[Case::address("").len()..].into()),
+            _ => Err(Problem::new(409, format_args!("more than one case has an id that starts with `{start}`"))),
+        }
+    }
+
+    pub(crate) async fn read_case(&self, id: &str) -> Result<Seen<Case>> {
+        let seen = self.engine.read(&self.tenant, &self.case_id(id).await?).await?;
+        world(&seen)?;
+        Ok(seen)
+    }
+
+    /// Sends a case a request, and holds the answer as `wait` asks.
+    pub(crate) async fn drive(
+        &self,
+        id: &CaseId,
+        request: Request<Case>,
+        wait: Option<Interval>,
+    ) -> Result<Seen<Case>> {
+        let (engine, tenant) = (&self.engine, &self.tenant);
+        let settled = |case: &Case| case.status() != Status::Running;
+        if engine.options.serving {
+            return Ok(engine.send(tenant, id, request.until(settled, patience(wait))).await?);
+        }
+        // With no server, whatever a crash left undone in the case's family is only taken up here.
+        let first = engine.send(tenant, id, request).await?;
+        engine.take_up(tenant, &first.state).await?;
+        if settled(&first.state) && first.state.kin().next().is_none() {
+            return Ok(first);
+        }
+        let later = engine.send(tenant, id, Request::look().until(settled, patience(wait))).await?;
+        Ok(Seen { changed: first.changed, ..later })
+    }
+}

@@ -1,0 +1,174 @@
+//! What has happened: a case's events, the reasons behind them, and the feed of a whole tenant.
+
+use casehive_core::case::{Case, Event, Why};
+use casehive_core::routing::Decision;
+use casehive_core::{Stream, Time};
+use casehive_engine::Recorded;
+use casehive_expr::Object;
+use casehive_spec::{Interval, Name};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::cases::{no_such_case, patience, world};
+use crate::page::{LIMIT_DEFAULT, LIMIT_MAX, bad_cursor, limit};
+use crate::{Method, Need, Operation, Page, Result, Route, Session};
+
+/// An event's place in the feed is its commit's position times this, plus its place in the commit.
+const EVENTS_A_COMMIT: i64 = 1_000_000;
+
+/// How many of a case's latest dispatches `why` explains.
+const CHOICES_MAX: usize = 100;
+
+/// Something that happened. Its other fields depend on its type.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Event")]
+pub struct EventView {
+    /// Its place in its stream, from 1.
+    pub seq: u64,
+    pub at: Time,
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(flatten)]
+    #[schemars(with = "std::collections::BTreeMap<String, casehive_expr::Json>")]
+    pub fields: Object,
+}
+
+impl EventView {
+    fn new(Recorded { seq, at, mut event }: Recorded<Object>) -> Self {
+        // A project's files are the operator's business, and may hold a key written out.
+        event.remove("documents");
+        Self { seq, at, kind: event.remove("type").unwrap_or_default().to_text(), fields: event }
+    }
+}
+
+/// Lists a case's events, the oldest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListCaseEvents {
+    pub id: String,
+    /// Default, and at most, 1000.
+    #[schemars(range(min = 1))]
+    pub limit: Option<usize>,
+    /// An event's `seq`.
+    pub after: Option<String>,
+}
+
+impl Operation for ListCaseEvents {
+    type Output = Page<EventView>;
+    const ROUTE: Route = Route::new("listCaseEvents", Method::Get, "/cases/{id}/events", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<Self::Output> {
+        let (engine, key) = (&session.engine, session.tenant.key::<Case>(&session.case_id(&self.id).await?));
+        let after = self.after.map_or(Ok(0), |after| after.parse().map_err(|_| bad_cursor()))?;
+        let events = engine.history::<Object>(&key, after, limit(self.limit, LIMIT_MAX)?).await?;
+        let last = events.last().map(|event| event.seq);
+        // One more look says whether there is a next page or, after an empty one, whether there is a case at all.
+        let more = !engine.store.commits(&key, last.unwrap_or(0), 1).await?.is_empty();
+        if last.is_none() && !more {
+            return Err(no_such_case());
+        }
+        Ok(Page {
+            items: events.into_iter().map(EventView::new).collect(),
+            next: last.filter(|_| more).map(|seq| seq.to_string()),
+        })
+    }
+}
+
+/// Says why each binding has or has not fired, which keys it lacks, and why each agent was chosen.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExplainCase {
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub why: Why,
+    /// The latest 100.
+    pub choices: Vec<Choice>,
+}
+
+/// An agent that was given a task.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Choice {
+    pub binding: Name,
+    pub item: Option<usize>,
+    pub attempt: u32,
+    pub agent: Name,
+    pub routing: Decision,
+}
+
+impl Operation for ExplainCase {
+    type Output = Explanation;
+    const ROUTE: Route = Route::new("explainCase", Method::Get, "/cases/{id}/why", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<Explanation> {
+        let seen = session.read_case(&self.id).await?;
+        let (key, mut choices, mut after) = (session.tenant.key::<Case>(&seen.state.id), Vec::new(), 0);
+        loop {
+            let events = session.engine.history::<Event>(&key, after, LIMIT_MAX).await?;
+            let Some(last) = events.last() else { break };
+            after = last.seq;
+            for recorded in events {
+                if let Event::TaskDispatched { part, agent, attempt, routing, .. } = recorded.event {
+                    choices.push(Choice { binding: part.binding, item: part.item, attempt, agent, routing });
+                }
+            }
+            choices.drain(..choices.len().saturating_sub(CHOICES_MAX));
+        }
+        Ok(Explanation { why: seen.state.why(world(&seen)?), choices })
+    }
+}
+
+/// Reads the tenant's events in the order that they were committed. `GET /stream` gives the same as server-sent events.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadFeed {
+    /// An event's `id`, or an earlier page's `next`; `0` is the beginning. Default: now.
+    pub after: Option<String>,
+    /// Default 100; at most 1000.
+    #[schemars(range(min = 1))]
+    pub limit: Option<usize>,
+    /// Holds the answer for up to this long, until there is an event.
+    pub wait: Option<Interval>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FeedEvent {
+    /// Its place in the feed.
+    pub id: String,
+    #[serde(flatten)]
+    pub event: EventView,
+}
+
+impl Operation for ReadFeed {
+    /// The feed has no last page, so `next` is never null.
+    type Output = Page<FeedEvent>;
+    const ROUTE: Route = Route::new("readFeed", Method::Get, "/events", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<Self::Output> {
+        let after = self
+            .after
+            .map(|after| after.parse::<i64>().ok().filter(|id| (0..1 << 62).contains(id)).ok_or_else(bad_cursor))
+            .transpose()?;
+        let limit = limit(self.limit, LIMIT_DEFAULT)?;
+        // An id in the middle of a commit means that the commit is read again, for the rest of it.
+        let position = after.map(|after| (after + 1) / EVENTS_A_COMMIT - 1);
+        let feed = session.engine.feed(&session.tenant, position, limit, patience(self.wait)).await?;
+        let mut items = Vec::new();
+        for (address, commit) in &feed.commits {
+            let case = address.strip_prefix(&Case::address(""));
+            for (id, mut recorded) in (commit.position * EVENTS_A_COMMIT..).zip(Recorded::<Object>::all_in(commit)?) {
+                if items.len() == limit {
+                    return Ok(Page { next: items.last().map(|last: &FeedEvent| last.id.clone()), items });
+                }
+                recorded.event.extend(case.map(|case| ("caseId", case)));
+                items.extend(
+                    (Some(id) > after).then(|| FeedEvent { id: id.to_string(), event: EventView::new(recorded) }),
+                );
+            }
+        }
+        Ok(Page { items, next: Some(((feed.position + 1) * EVENTS_A_COMMIT - 1).to_string()) })
+    }
+}

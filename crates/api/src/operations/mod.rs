@@ -1,0 +1,46 @@
+//! The one list of operations. A request's doc comment is its description in OpenAPI.
+
+mod cases;
+mod cloud_events;
+mod history;
+mod inbox;
+mod project;
+mod steer;
+mod store;
+mod tokens;
+
+pub use cases::*;
+pub use cloud_events::*;
+pub use history::*;
+pub use inbox::*;
+pub use project::*;
+pub use steer::*;
+pub use store::*;
+pub use tokens::*;
+
+use crate::Described;
+
+pub const OPERATIONS: &[Described] = &[
+    Described::of::<StartCase>(),
+    Described::of::<ListCases>(),
+    Described::of::<GetCase>(),
+    Described::of::<ListCaseEvents>(),
+    Described::of::<ExplainCase>(),
+    Described::of::<SignalCase>(),
+    Described::of::<SuspendCase>(),
+    Described::of::<ResumeCase>(),
+    Described::of::<CancelCase>(),
+    Described::of::<RetryCase>(),
+    Described::of::<ListInbox>(),
+    Described::of::<ResolveInbox>(),
+    Described::of::<PublishEvent>(),
+    Described::of::<ReadFeed>(),
+    Described::of::<ListDefinitions>(),
+    Described::of::<ApplyProject>(),
+    Described::of::<CreateToken>(),
+    Described::of::<ListTokens>(),
+    Described::of::<RevokeToken>(),
+    Described::of::<VerifyStore>(),
+    Described::of::<BackupStore>(),
+    Described::of::<PruneStore>(),
+];

@@ -1,0 +1,121 @@
+//! Telling a case something.
+
+use casehive_core::case::{CaseView, Command};
+use casehive_engine::Request;
+use casehive_expr::Json;
+use casehive_spec::Interval;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::cases::{no_such_case, view};
+use crate::{Method, Need, Operation, Result, Route, Session};
+
+impl Session {
+    async fn command(&self, id: &str, command: Command, wait: Option<Interval>) -> Result<CaseView> {
+        view(&self.drive(&self.case_id(id).await?, Request::new(command), wait).await?)
+    }
+}
+
+/// Writes a value into a case's context.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SignalCase {
+    pub id: String,
+    /// Keys with dots between them, such as `order.status`; or `.` to write each key of an object.
+    pub path: String,
+    #[serde(deserialize_with = "required")]
+    pub value: Json,
+    /// Holds the answer for up to this long, until the case ends or waits for something outside.
+    pub wait: Option<Interval>,
+}
+
+/// A value that was forgotten must not be taken for null, which would erase the key.
+fn required<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Json, D::Error> {
+    Json::deserialize(deserializer)
+}
+
+impl Operation for SignalCase {
+    type Output = CaseView;
+    const ROUTE: Route = Route::new("signalCase", Method::Post, "/cases/{id}/signals", Need::Write);
+
+    async fn perform(self, session: &Session) -> Result<CaseView> {
+        session
+            .command(&self.id, Command::Signal { path: self.path, value: self.value, by: session.caller() }, self.wait)
+            .await
+    }
+}
+
+/// Stops a case and its awaited sub-cases from starting anything. Attempts in flight still end and are recorded.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuspendCase {
+    pub id: String,
+}
+
+impl Operation for SuspendCase {
+    type Output = CaseView;
+    const ROUTE: Route = Route::new("suspendCase", Method::Post, "/cases/{id}/suspend", Need::Write);
+
+    async fn perform(self, session: &Session) -> Result<CaseView> {
+        session.command(&self.id, Command::Suspend, None).await
+    }
+}
+
+/// Lets a suspended case go on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResumeCase {
+    pub id: String,
+    /// Holds the answer for up to this long, until the case ends or waits for something outside.
+    pub wait: Option<Interval>,
+}
+
+impl Operation for ResumeCase {
+    type Output = CaseView;
+    const ROUTE: Route = Route::new("resumeCase", Method::Post, "/cases/{id}/resume", Need::Write);
+
+    async fn perform(self, session: &Session) -> Result<CaseView> {
+        session.command(&self.id, Command::Resume, self.wait).await
+    }
+}
+
+/// Ends a case, with its attempts, timers, inbox entries and awaited sub-cases.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CancelCase {
+    pub id: String,
+    #[schemars(length(max = 1000))]
+    pub reason: Option<String>,
+}
+
+impl Operation for CancelCase {
+    type Output = CaseView;
+    const ROUTE: Route = Route::new("cancelCase", Method::Post, "/cases/{id}/cancel", Need::Write);
+
+    async fn perform(self, session: &Session) -> Result<CaseView> {
+        let reason = self.reason.unwrap_or_else(|| format!("cancelled by {}", session.caller().name));
+        if reason.chars().count() > 1000 {
+            return Err(crate::Problem::invalid("a reason has at most 1000 characters"));
+        }
+        session.command(&self.id, Command::Cancel { reason }, None).await
+    }
+}
+
+/// Starts a new case from a faulted one's context and finished work. Asking again gives the same new case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RetryCase {
+    pub id: String,
+    /// Holds the answer for up to this long, until the new case ends or waits for something outside.
+    pub wait: Option<Interval>,
+}
+
+impl Operation for RetryCase {
+    type Output = CaseView;
+    const ROUTE: Route = Route::new("retryCase", Method::Post, "/cases/{id}/retry", Need::Write).answering(201);
+
+    async fn perform(self, session: &Session) -> Result<CaseView> {
+        let new = session.command(&self.id, Command::Retry, None).await?.retried_as.ok_or_else(no_such_case)?;
+        view(&session.drive(&new, Request::look(), self.wait).await?)
+    }
+}

@@ -1,0 +1,151 @@
+//! Calls operations on a server if there is one, and otherwise on an engine in this process.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use casehive_api::{GetCase, Grant, Operation, Page, Problem, Session, TOKEN_PREFIX, hash_token};
+use casehive_core::case::{CaseView, Status};
+use casehive_engine::Engine;
+use casehive_spec::Interval;
+use casehive_store::Sqlite;
+
+use crate::home::{Address, Home, Options};
+use crate::show;
+
+/// How long one request waits for a case, before the next takes over.
+pub const WAIT: Option<Interval> = Some(Interval::seconds(50));
+
+#[derive(Clone)]
+pub enum Client {
+    Local { session: Session, _lock: Option<Arc<File>> },
+    Remote(casehive_server::Client),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intent {
+    Read,
+    Write,
+}
+
+/// Who writes to a data folder.
+pub enum Writer {
+    Us(File),
+    Server(Address),
+}
+
+/// Waits while another command has the store.
+pub async fn find_writer(home: &Home) -> Result<Writer> {
+    let mut said = false;
+    loop {
+        if let Some(writer) = home.server().map(Writer::Server).or(home.try_lock()?.map(Writer::Us)) {
+            return Ok(writer);
+        }
+        if !std::mem::replace(&mut said, true) {
+            show::note(format_args!("waiting for another casehive process to finish with {}", home.data.display()));
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}
+
+pub fn open_store(home: &Home) -> Result<Sqlite> {
+    Sqlite::open(&home.store()).with_context(|| format!("cannot open {}", home.store().display()))
+}
+
+impl Client {
+    /// For a command that makes no sense where there is neither a project nor a store.
+    pub async fn connect(options: &Options, intent: Intent) -> Result<Self> {
+        let home = options.home()?;
+        if options.url.is_none() && !home.store().exists() {
+            home.require_project()?;
+        }
+        Self::connect_at(options, &home, intent).await
+    }
+
+    pub async fn connect_at(options: &Options, home: &Home, intent: Intent) -> Result<Self> {
+        let remote = |url: &str, token: Option<String>| {
+            let token = options.token().map(str::to_owned).or(token);
+            Ok(Self::Remote(casehive_server::Client::new(url, token, options.tenant.clone())?))
+        };
+        let server = home.server();
+        if let Some(url) = options.url.as_deref().or(server.as_ref().map(|server| &*server.url)) {
+            // The local server's token goes to no other.
+            return remote(
+                url,
+                server.as_ref().filter(|it| it.url == url.trim_end_matches('/')).map(|it| it.token.clone()),
+            );
+        }
+        let path = home.store();
+        let reader = || Sqlite::open_read_only(&path).with_context(|| format!("cannot open {}", path.display()));
+        let (store, lock) = match if intent == Intent::Read { reader()? } else { None } {
+            Some(store) => (store, None),
+            None => match find_writer(home).await? {
+                Writer::Server(address) => return remote(&address.url, Some(address.token)),
+                Writer::Us(lock) => (open_store(home)?, Some(Arc::new(lock))),
+            },
+        };
+        let engine = Engine::start(Arc::new(store), casehive_engine::Options::new(home.folder.clone()));
+        let session = Session::open(&engine, local_grant(&engine, options).await?, options.tenant.clone()).await?;
+        Ok(Self::Local { session, _lock: lock })
+    }
+
+    pub async fn call<O: Operation>(&self, request: O) -> Result<O::Output, Problem> {
+        match self {
+            Self::Local { session, .. } => session.call(request).await,
+            Self::Remote(server) => server.call(request).await,
+        }
+    }
+
+    /// Up to `limit` items of a list. `request` gets where to go on from, and how many more are wanted.
+    pub async fn list<T, O>(
+        &self,
+        limit: usize,
+        request: impl Fn(Option<String>, Option<usize>) -> O,
+    ) -> Result<Page<T>>
+    where
+        O: Operation<Output = Page<T>>,
+    {
+        let mut all = self.call(request(None, Some(limit.min(1000)))).await?;
+        while all.next.is_some() && all.items.len() < limit {
+            let page = self.call(request(all.next, Some((limit - all.items.len()).min(1000)))).await?;
+            all.items.extend(page.items);
+            all.next = page.next;
+        }
+        Ok(all)
+    }
+
+    /// Returns when the case has ended or waits for something outside.
+    pub async fn settle(&self, mut case: CaseView) -> Result<CaseView, Problem> {
+        while case.summary.status == Status::Running {
+            case = self.call(GetCase { id: case.summary.id.to_string(), wait: WAIT }).await?;
+        }
+        Ok(case)
+    }
+
+    /// Like `settle`, and also for the cases above it, which what it did may have set going.
+    pub async fn settle_family(&self, case: CaseView) -> Result<CaseView, Problem> {
+        let case = self.settle(case).await?;
+        let mut above = case.summary.parent_id.clone();
+        while let Some(id) = above {
+            above = self.settle(self.call(GetCase { id: id.to_string(), wait: WAIT }).await?).await?.summary.parent_id;
+        }
+        Ok(case)
+    }
+
+    /// With no server, nobody else would finish what has been set going, such as a sub-case that is not awaited.
+    pub async fn finish(&self) {
+        if let Self::Local { session, .. } = self {
+            session.engine.quiet().await;
+        }
+    }
+}
+
+/// Whoever can open the store is the operator, unless they ask to act with a lesser token.
+async fn local_grant(engine: &Arc<Engine>, options: &Options) -> Result<Grant> {
+    let Some(token) = options.token().filter(|token| token.starts_with(TOKEN_PREFIX)) else {
+        return Ok(Grant::Operator);
+    };
+    let known = engine.access().await?.tokens.get(&hash_token(token)).cloned();
+    Ok(known.map(Grant::Token).ok_or_else(|| Problem::new(401, "the token is unknown, or has been revoked"))?)
+}

@@ -1,0 +1,57 @@
+use anyhow::Result;
+use casehive_api::{ApplyProject, GetCase, ListCases};
+use casehive_core::case::{Status, WaitKind};
+use casehive_spec::Sources;
+
+use super::Exit;
+use crate::client::{Client, Intent, WAIT};
+use crate::home::Options;
+use crate::show::{self, count};
+
+#[derive(clap::Args)]
+pub struct Apply {
+    /// Only say what would change
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Apply {
+    pub async fn run(self, options: &Options) -> Result<Exit> {
+        let home = options.home()?;
+        home.require_project()?;
+        let sources = Sources::read(&home.folder, &[])?;
+        let client =
+            Client::connect_at(options, &home, if self.dry_run { Intent::Read } else { Intent::Write }).await?;
+        let applied = client.call(ApplyProject::new(sources, self.dry_run)).await?;
+        show::answer(options, &applied, |applied| {
+            show::problems(&applied.problems);
+            applied.changes.iter().for_each(|change| show::line(format_args!("{:<8} {}", change.change, change.what)));
+            show::line(match (applied.changed, applied.dry_run) {
+                (false, _) => format!("no change: revision {} stands", applied.revision),
+                (true, true) => format!("nothing was applied: revision {} stands", applied.revision),
+                (true, false) => format!("revision {} is in force", applied.revision),
+            });
+        });
+        if let (Client::Local { .. }, true) = (&client, applied.changed && !applied.dry_run) {
+            heal(&client).await?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// A server offers waiting tasks to a new revision's agents by itself. With none, this command does.
+async fn heal(client: &Client) -> Result<()> {
+    let waiting = client
+        .list(usize::MAX, |after, limit| ListCases { status: Some(Status::Waiting), name: None, limit, after })
+        .await?;
+    let mut healed = 0;
+    for case in waiting.items.iter().filter(|case| case.waiting_for.iter().any(|wait| wait.kind == WaitKind::Agent)) {
+        let after = client.settle_family(client.call(GetCase { id: case.id.to_string(), wait: WAIT }).await?).await?;
+        healed += usize::from(after.summary.waiting_for != case.waiting_for);
+    }
+    client.finish().await;
+    if healed > 0 {
+        show::note(format_args!("{} that had no agent went on", count(healed, "case")));
+    }
+    Ok(())
+}

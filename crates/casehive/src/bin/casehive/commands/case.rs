@@ -1,0 +1,108 @@
+use anyhow::Result;
+use casehive_api::{
+    CancelCase, ExplainCase, GetCase, ListCaseEvents, ListCases, ResumeCase, RetryCase, SignalCase, SuspendCase,
+};
+use casehive_core::case::{CaseView, Status};
+
+use super::{Exit, json_or_text_argument, run};
+use crate::client::{Client, Intent};
+use crate::home::Options;
+use crate::show::{self, cases};
+
+#[derive(clap::Subcommand)]
+pub enum Case {
+    /// List cases, the newest first
+    List {
+        /// RUNNING, WAITING, SUSPENDED, COMPLETED, FAULTED or CANCELLED
+        #[arg(long, value_parser = status)]
+        status: Option<Status>,
+        /// Only this definition's
+        #[arg(long)]
+        name: Option<String>,
+        #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+        /// Go on from the `next` of an earlier list
+        #[arg(long)]
+        after: Option<String>,
+    },
+    /// Show a case and its context
+    Show { id: String },
+    /// Show everything that has happened to a case
+    Events { id: String },
+    /// Say why each binding has or has not fired, and why each agent was chosen
+    Why { id: String },
+    /// Write a value into a case's context, and let the case go on
+    Signal {
+        id: String,
+        /// Keys with dots between them, such as order.status
+        path: String,
+        /// JSON, a plain word, @FILE, or - for stdin
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
+    /// Stop a case from starting anything
+    Suspend { id: String },
+    /// Let a case go on: one that is suspended or, with no server, one that was interrupted or has a timer due
+    Resume { id: String },
+    /// End a case and its sub-cases
+    Cancel {
+        id: String,
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Start a new case from a faulted one's context and finished work
+    Retry { id: String },
+}
+
+fn status(word: &str) -> Result<Status, String> {
+    let known = Status::ALL.into_iter().find(|status| status.as_str().eq_ignore_ascii_case(word));
+    known.ok_or_else(|| format!("the choices are {}", Status::ALL.map(Status::as_str).join(", ")))
+}
+
+impl Case {
+    pub async fn run(self, options: &Options) -> Result<Exit> {
+        let reads = matches!(self, Self::List { .. } | Self::Show { .. } | Self::Events { .. } | Self::Why { .. });
+        let client = Client::connect(options, if reads { Intent::Read } else { Intent::Write }).await?;
+        match self {
+            Self::List { status, name, limit, after: first } => {
+                let request = |after: Option<String>, limit| ListCases {
+                    status,
+                    name: name.clone(),
+                    limit,
+                    after: after.or(first.clone()),
+                };
+                show::answer(options, &client.list(limit as usize, request).await?, cases::list);
+            }
+            Self::Show { id } => show::answer(options, &client.call(GetCase { id, wait: None }).await?, cases::one),
+            Self::Events { id } => {
+                let events =
+                    client.list(usize::MAX, |after, limit| ListCaseEvents { id: id.clone(), limit, after }).await?;
+                show::answer(options, &events, |events| cases::events(&events.items));
+            }
+            Self::Why { id } => show::answer(options, &client.call(ExplainCase { id }).await?, cases::why),
+            Self::Signal { id, path, value } => {
+                let value = json_or_text_argument("the value", &value, options)?;
+                follow(&client, client.call(SignalCase { id, path, value, wait: None }).await?, options).await?;
+            }
+            Self::Suspend { id } => follow(&client, client.call(SuspendCase { id }).await?, options).await?,
+            Self::Resume { id } => follow(&client, client.call(ResumeCase { id, wait: None }).await?, options).await?,
+            Self::Cancel { id, reason } => {
+                follow(&client, client.call(CancelCase { id, reason }).await?, options).await?
+            }
+            Self::Retry { id } => {
+                let case = client.settle(client.call(RetryCase { id, wait: None }).await?).await?;
+                client.finish().await;
+                return Ok(run::conclude(&case, options));
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Lets a case that has been told something go as far as it can, and says where it then stands.
+async fn follow(client: &Client, case: CaseView, options: &Options) -> Result<()> {
+    let case = client.settle_family(case).await?;
+    client.finish().await;
+    show::answer(options, &case, |case| show::styled_line(cases::standing(&case.summary)));
+    Ok(())
+}

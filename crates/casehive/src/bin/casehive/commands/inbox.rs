@@ -1,0 +1,105 @@
+use anyhow::Result;
+use casehive_api::{ListInbox, Problem, ResolveInbox, Resolved};
+use casehive_core::case::InboxEntry;
+use casehive_spec::Limits;
+
+use super::{Exit, json_argument};
+use crate::client::{Client, Intent};
+use crate::home::Options;
+use crate::show::{self, BOLD, cases, plain};
+
+#[derive(clap::Subcommand)]
+pub enum Inbox {
+    /// List the open entries
+    List {
+        /// Only this case's
+        #[arg(long, value_name = "ID")]
+        case: Option<String>,
+        #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+    },
+    /// Answer an entry, and let its case go on
+    Resolve {
+        /// The entry's id, or its case's
+        id: String,
+        /// One of the entry's outcomes, such as APPROVED
+        outcome: Option<String>,
+        /// More to go with the answer: a JSON object, @FILE, or - for stdin
+        #[arg(value_name = "DATA")]
+        answer: Option<String>,
+    },
+}
+
+impl Inbox {
+    pub async fn run(self, options: &Options) -> Result<Exit> {
+        match self {
+            Self::List { case, limit } => {
+                let client = Client::connect(options, Intent::Read).await?;
+                let entries = client
+                    .list(limit as usize, |after, limit| ListInbox { case_id: case.clone(), limit, after })
+                    .await?;
+                show::answer(options, &entries, cases::inbox);
+            }
+            Self::Resolve { id, outcome, answer } => {
+                // `--data` is the store's folder, and is easily taken for the answer's.
+                let mistaken = options.data.as_ref().is_some_and(|data| data.to_string_lossy().starts_with('{'));
+                anyhow::ensure!(!mistaken, "--data names the store's folder; give the answer's data after the outcome");
+                let data =
+                    answer.map(|data| json_argument("the data", &data, options, &Limits::default())).transpose()?;
+                let client = Client::connect(options, Intent::Write).await?;
+                let resolved = resolve(&client, ResolveInbox { id, outcome, data, wait: None }).await?;
+                client.finish().await;
+                show::answer(options, &resolved, |it| {
+                    it.case.iter().for_each(|case| show::styled_line(cases::standing(&case.summary)))
+                });
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+async fn resolve(client: &Client, request: ResolveInbox) -> Result<Resolved, Problem> {
+    let mut resolved = client.call(request).await?;
+    if let Some(case) = resolved.case.take() {
+        resolved.case = Some(client.settle_family(case).await?);
+    }
+    Ok(resolved)
+}
+
+/// Puts an entry to the person at the terminal. Returns false if they leave it for later.
+pub async fn ask(client: &Client, entry: &InboxEntry, options: &Options) -> Result<bool> {
+    let question = &entry.question;
+    show::styled_note(format_args!("\n{BOLD}{}{BOLD:#}\n{:#}", plain(&question.title), question.input));
+    let choices = if question.outcomes.is_empty() { "an outcome".to_owned() } else { question.outcomes.join(", ") };
+    loop {
+        let outcome = prompt(format!("Answer {} (nothing leaves it in the inbox): ", plain(&choices))).await?;
+        if outcome.is_empty() {
+            return Ok(false);
+        }
+        let wants_data = question.outcomes.is_empty() || !question.result_schema.is_null();
+        let data = if wants_data {
+            prompt("Data, as a JSON object (nothing for none): ".into()).await?
+        } else {
+            String::new()
+        };
+        let data =
+            (!data.is_empty()).then(|| json_argument("the data", &data, options, &Limits::default())).transpose();
+        let request = data.map(|data| ResolveInbox { id: entry.id.clone(), outcome: Some(outcome), data, wait: None });
+        match async { resolve(client, request.map_err(|error| Problem::invalid(format_args!("{error:#}")))?).await }
+            .await
+        {
+            Err(mistake @ Problem { status: 422, .. }) => show::error(mistake),
+            Ok(_) | Err(Problem { status: 409, .. }) => return Ok(true),
+            Err(other) => return Err(other.into()),
+        }
+    }
+}
+
+async fn prompt(text: String) -> Result<String> {
+    let read = tokio::task::spawn_blocking(move || {
+        anstream::eprint!("{text}");
+        let mut line = String::new();
+        std::io::stdin().read_line(&mut line).map(|_| line.trim().to_owned())
+    });
+    Ok(read.await??)
+}

@@ -1,0 +1,163 @@
+//! One file for each command.
+
+mod apply;
+mod batch;
+mod case;
+mod check;
+mod inbox;
+mod init;
+mod run;
+mod serve;
+mod store;
+mod target;
+mod token;
+
+use std::io::Read;
+
+use anyhow::{Context, Result};
+use casehive_core::case::Status;
+use casehive_expr::Json;
+use casehive_spec::Limits;
+use serde::de::DeserializeOwned;
+
+use crate::home::Options;
+use crate::show;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write a project that runs as it is
+    Init(init::Init),
+    /// Report every problem in a project, or in single files
+    Check(check::Check),
+    /// Run one case, or one for each line of a file
+    Run(run::Run),
+    /// Apply the project, resume open cases, and serve the API
+    Serve(serve::Serve),
+    /// Make the project's files the revision in force
+    Apply(apply::Apply),
+    /// Look at cases and steer them
+    #[command(subcommand)]
+    Case(case::Case),
+    /// See and answer what waits for a person
+    #[command(subcommand)]
+    Inbox(inbox::Inbox),
+    /// Give and take away access
+    #[command(subcommand)]
+    Token(token::Token),
+    /// Look after the store
+    #[command(subcommand)]
+    Store(store::Store),
+    /// Print a JSON Schema of the files, or the API's OpenAPI document
+    Schema {
+        #[arg(value_enum, default_value_t)]
+        of: Schema,
+    },
+}
+
+#[derive(Clone, Default, clap::ValueEnum)]
+pub enum Schema {
+    /// A file under cases/
+    #[default]
+    #[value(alias = "case")]
+    Definition,
+    /// casehive.yaml
+    Project,
+    Openapi,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Done = 0,
+    No = 1,
+    Trouble = 2,
+    Waiting = 3,
+    Interrupted = 130,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Completed => Self::Done,
+            Status::Faulted | Status::Cancelled => Self::No,
+            Status::Running | Status::Waiting | Status::Suspended => Self::Waiting,
+        }
+    }
+}
+
+impl Command {
+    pub async fn run(self, options: &Options) -> Result<Exit> {
+        if !matches!(self, Self::Serve(_)) {
+            tracing_subscriber::fmt()
+                .with_writer(std::io::stderr)
+                .with_max_level(tracing::Level::ERROR)
+                .with_ansi(false)
+                .without_time()
+                .with_target(false)
+                .init();
+        }
+        match self {
+            Self::Init(init) => init.run(options),
+            Self::Check(check) => check.run(options),
+            Self::Run(run) => run.run(options).await,
+            Self::Serve(serve) => serve.run(options).await,
+            Self::Apply(apply) => apply.run(options).await,
+            Self::Case(case) => case.run(options).await,
+            Self::Inbox(inbox) => inbox.run(options).await,
+            Self::Token(token) => token.run(options).await,
+            Self::Store(store) => store.run(options).await,
+            Self::Schema { of } => {
+                match of {
+                    Schema::Definition => show::json(casehive_spec::definition_schema()),
+                    Schema::Project => show::json(casehive_spec::project_schema()),
+                    Schema::Openapi => show::json(&casehive_server::openapi()),
+                }
+                Ok(Exit::Done)
+            }
+        }
+    }
+}
+
+/// The bytes of an argument that is given as itself, as `@FILE`, or as `-` for stdin.
+fn argument_bytes(argument: &str, options: &Options, limits: &Limits) -> Result<Vec<u8>> {
+    let source: Box<dyn Read> = match argument.strip_prefix('@') {
+        Some(path) => {
+            Box::new(std::fs::File::open(options.locate(path.as_ref())).with_context(|| format!("cannot read {path}"))?)
+        }
+        None if argument == "-" => Box::new(std::io::stdin()),
+        None => Box::new(argument.as_bytes()),
+    };
+    let mut bytes = Vec::new();
+    source
+        .take(limits.request.0 as u64 + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {argument}"))?;
+    anyhow::ensure!(
+        bytes.len() <= limits.request.0,
+        "it has more than {} bytes; the limit is {} (limits.request)",
+        limits.request.0,
+        limits.request
+    );
+    Ok(bytes)
+}
+
+fn json_argument<T: DeserializeOwned>(name: &str, argument: &str, options: &Options, limits: &Limits) -> Result<T> {
+    let parse = || {
+        Ok::<_, anyhow::Error>(casehive_expr::from_slice(
+            &argument_bytes(argument, options, limits)?,
+            limits.json_depth,
+        )?)
+    };
+    let hint = if options.locate(argument.as_ref()).is_file() {
+        format!(" (for the file, write @{argument})")
+    } else {
+        String::new()
+    };
+    parse().with_context(|| format!("{name} is not usable JSON{hint}"))
+}
+
+/// A plain word is text, so that it needs no second pair of quotes. What looks like JSON must be JSON.
+fn json_or_text_argument(name: &str, argument: &str, options: &Options) -> Result<Json> {
+    let meant_as_json = argument == "-" || argument.starts_with(['{', '[', '"', '@']);
+    json_argument(name, argument, options, &Limits::default())
+        .or_else(|error| if meant_as_json { Err(error) } else { Ok(argument.into()) })
+}

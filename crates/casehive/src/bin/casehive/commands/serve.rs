@@ -1,0 +1,115 @@
+use std::io::IsTerminal;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use casehive_api::{ApplyProject, Grant, Session, new_secret};
+use casehive_engine::Engine;
+use casehive_server::Server;
+use casehive_spec::{Interval, Sources};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::Exit;
+use crate::client::{Writer, find_writer, open_store};
+use crate::home::{Address, Home, Options};
+use crate::show;
+
+const TOKEN_FILE: &str = "operator.token";
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1:7400", env = "CASEHIVE_LISTEN")]
+    listen: String,
+    /// How long attempts in flight may go on after SIGTERM; the rest are made again on the next start
+    #[arg(long, default_value = "5s", value_name = "DURATION", env = "CASEHIVE_GRACE")]
+    grace: Interval,
+    /// error, warn, info or debug, which adds every request and every event. --json makes each line a JSON object
+    #[arg(long, default_value = "info", value_name = "LEVEL", env = "CASEHIVE_LOG")]
+    log: Level,
+}
+
+impl Serve {
+    pub async fn run(self, options: &Options) -> Result<Exit> {
+        self.start_log(options.json);
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let home = options.home()?;
+        if options.data.is_none() && !home.store().exists() {
+            home.require_project()?;
+        }
+        let sources = home.is_project.then(|| Sources::read(&home.folder, &[])).transpose()?;
+        let _lock = match find_writer(&home).await? {
+            Writer::Us(lock) => lock,
+            Writer::Server(other) => bail!("{} is already being served, at {}", home.data.display(), other.url),
+        };
+        let listener = listen(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
+        let settings = casehive_engine::Options { serving: true, ..casehive_engine::Options::new(home.folder.clone()) };
+        let engine = Engine::start(Arc::new(open_store(&home)?), settings);
+        let session = Session::open(&engine, Grant::Operator, options.tenant.clone()).await?;
+        if let Some(sources) = sources {
+            for warning in session.call(ApplyProject::new(sources, false)).await?.problems {
+                tracing::warn!(file = warning.file, line = warning.line, "{}", warning.message);
+            }
+        }
+        // Only now, so that what was interrupted goes on with the agents as they are today.
+        engine.resume_all();
+
+        let address = Address { url: url(listener.local_addr()?), token: new_secret()? };
+        // A token that was given is never shown or written down.
+        let shown = if options.token().is_some() { address.token.clone() } else { operator_token(&home)? };
+        let server = Server::new(engine.clone(), &[&address.token, options.token().unwrap_or(&shown)]);
+        let announced = home.announce(&address)?;
+        tracing::info!(url = address.url, tenant = %session.tenant.id, revision = session.tenant.current().number, "serving");
+        show::line(format_args!("{}/?token={shown}", address.url));
+
+        let stop = async {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            drop(announced);
+            tracing::info!(grace = %self.grace, "stopping");
+            tokio::select! {
+                () = engine.stop(self.grace.0) => {}
+                _ = interrupt.recv() => engine.stop(Default::default()).await,
+            }
+        };
+        tokio::join!(server.serve(listener), stop);
+        tracing::info!("stopped");
+        Ok(Exit::Done)
+    }
+
+    /// Libraries are kept out of the log: at their finer levels they print headers, which hold secrets.
+    fn start_log(&self, json: bool) {
+        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+        let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        let log = if json { log.json().flatten_event(true).boxed() } else { log.with_ansi(colour).boxed() };
+        tracing_subscriber::registry().with(log).with(Targets::new().with_target("casehive", self.log)).init();
+    }
+}
+
+async fn listen(address: &str) -> std::io::Result<TcpListener> {
+    let address = tokio::net::lookup_host(address).await?.next().ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(4096)
+}
+
+fn url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
+}
+
+/// Made on the first start. Deleting the file has the next start make another.
+fn operator_token(home: &Home) -> Result<String> {
+    let kept = std::fs::read_to_string(home.data.join(TOKEN_FILE)).unwrap_or_default();
+    if !kept.trim().is_empty() {
+        return Ok(kept.trim().to_owned());
+    }
+    let token = new_secret()?;
+    home.write_private(TOKEN_FILE, &format!("{token}\n")).map(|_| token)
+}

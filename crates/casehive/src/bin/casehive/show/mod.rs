@@ -1,0 +1,107 @@
+//! Writing to the terminal. Data goes to stdout, and all else to stderr.
+
+pub mod cases;
+pub mod progress;
+pub mod summary;
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+use casehive_core::Time;
+use casehive_spec::Problem;
+use serde::Serialize;
+
+use crate::home::Options;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const PENDING: Style = AnsiColor::Yellow.on_default();
+
+/// What the API returned, or what `render` makes of it.
+pub fn answer<T: Serialize>(options: &Options, value: &T, render: impl FnOnce(&T)) {
+    if options.json { json(value) } else { render(value) }
+}
+
+pub fn json(value: &impl Serialize) {
+    data(&serde_json::to_string_pretty(value).unwrap_or_default());
+}
+
+/// A line of stdout, exactly as given.
+pub fn data(text: &str) {
+    check(writeln!(std::io::stdout().lock(), "{text}"));
+}
+
+pub fn line(text: impl Display) {
+    styled_line(plain(&text.to_string()));
+}
+
+/// The styles are dropped where stdout is no terminal, or `NO_COLOR` is set.
+pub fn styled_line(text: impl Display) {
+    check(writeln!(anstream::stdout().lock(), "{text}"));
+}
+
+/// Output that cannot be written must not pass for success. All work is in the store, so leaving at once loses none.
+fn check(written: std::io::Result<()>) {
+    match written {
+        Ok(()) => {}
+        // As a process killed by SIGPIPE would: the reader has seen enough.
+        Err(closed) if closed.kind() == std::io::ErrorKind::BrokenPipe => std::process::exit(141),
+        Err(cause) => {
+            error(format_args!("cannot write to stdout: {cause}"));
+            std::process::exit(2);
+        }
+    }
+}
+
+pub fn note(text: impl Display) {
+    styled_note(plain(&text.to_string()));
+}
+
+pub fn styled_note(text: impl Display) {
+    writeln!(anstream::stderr().lock(), "{text}").ok();
+}
+
+pub fn error(text: impl Display) {
+    styled_note(format_args!("{}error{BAD:#}: {}", BAD.bold(), plain(&text.to_string())));
+}
+
+pub fn problems(problems: &[Problem]) {
+    problems.iter().for_each(|problem| styled_note(format_args!("{}\n", problem.render())));
+}
+
+/// Text from a case or an agent, without the characters that a terminal would obey.
+pub fn plain(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// The start of a text, on one line.
+pub fn brief(text: &str, most: usize) -> String {
+    let text = plain(text).replace('\n', " ");
+    text.char_indices().nth(most).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// To the second, in UTC.
+pub fn time(time: Time) -> String {
+    format!("{}Z", time.to_string().get(..19).unwrap_or_default().replace('T', " "))
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING).set_header(header);
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    let text = table.trim_fmt();
+    let (header, body) = text.split_once('\n').unwrap_or((&text, ""));
+    format!("{DIM}{header}{DIM:#}\n{body}")
+}
+
+pub fn list<const N: usize>(header: [&str; N], rows: impl ExactSizeIterator<Item = [String; N]>, if_empty: &str) {
+    if rows.len() == 0 { note(if_empty) } else { styled_line(table(header, rows)) }
+}

@@ -1,0 +1,1 @@
+//! casehive runs cases durably across a team of AI agents.

@@ -1,0 +1,320 @@
+//! Folds an event into a case. Nothing here decides, runs an expression, or knows the definition.
+
+use casehive_expr::{Json, List, Object};
+use casehive_spec::{Name, add_cost};
+
+use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried, Unfinished};
+use super::state::{Attempt, Case, Firing, Last, Part, Progress, Record, Stage, Status, Task};
+use super::{DIAGNOSTICS, Start};
+use crate::Time;
+use crate::plan::Next;
+
+const HISTORY_MAX: usize = 20;
+const EVENTS_SEEN_MAX: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Declined,
+    Failed,
+    Expired,
+}
+
+impl Case {
+    pub(super) fn fold(&mut self, event: &Event, at: Time) {
+        match event {
+            Event::CaseStarted(start) => self.start(start, at),
+            Event::CaseSuspended => (self.suspended, self.queues) = (true, Vec::new()),
+            Event::CaseResumed => self.suspended = false,
+            Event::CaseCompleted(ending) => self.end(Status::Completed, ending, at),
+            Event::CaseFaulted(ending) => self.end(Status::Faulted, ending, at),
+            Event::CaseCancelled(ending) => self.end(Status::Cancelled, ending, at),
+            Event::CaseRetried { retried_as } => self.retried_as = Some(retried_as.clone()),
+
+            Event::SignalReceived { path, value, .. } => self.write(None, &signalled(&self.context, path, value)),
+            Event::CloudEventReceived { key, bindings, event } => {
+                remember(&mut self.events_seen, key.clone(), EVENTS_SEEN_MAX);
+                bindings.iter().for_each(|binding| self.progress(binding).events.push_back(event.clone()));
+            }
+            Event::MilestoneChanged { milestone, state } => {
+                self.milestones.insert(milestone.clone(), *state);
+                self.context.insert("milestones", Json::of(&self.milestones));
+                self.changes += 1;
+            }
+            Event::GoalReached { goal } => self.goals.push(goal.clone()),
+            Event::ConditionFailed { subject, error } => drop(self.errors.insert(subject.clone(), error.clone())),
+            Event::TimerSet { binding, due } => self.progress(binding).timer = *due,
+
+            Event::BindingFired(fired) => self.fire(fired),
+            Event::BindingCompleted { binding, wrote, note } => {
+                if self.firing(binding).is_some_and(|firing| !firing.history.is_empty()) {
+                    self.diagnose(binding, "COMPLETED", None);
+                }
+                self.close(binding, Last::Completed { note: note.clone() });
+                self.write(Some(binding), wrote);
+            }
+            Event::BindingExhausted(exhausted) => self.exhaust(exhausted),
+            Event::BindingCancelled { binding } => self.close(binding, Last::Cancelled),
+            Event::ItemSkipped { part, .. } => self.settle(part, Json::Null),
+            Event::WriteRefused { .. } => {}
+
+            Event::TasksQueued { queues } => self.queues.clone_from(queues),
+            Event::TaskDispatched { part, agent, .. } => {
+                self.dispatches += 1;
+                let attempt =
+                    Attempt { dispatch: self.dispatches, agent: agent.clone(), part: part.clone(), since: at };
+                self.change_task(part, |task| task.stage = Stage::InFlight(attempt));
+            }
+            Event::TaskCompleted { tried, output } => {
+                self.count(tried, Record { completed: 1, ..Record::default() });
+                self.settle(&tried.part, output.clone());
+            }
+            Event::TaskDeclined(setback) => self.set_back(setback, Kind::Declined),
+            Event::TaskFailed(setback) => self.set_back(setback, Kind::Failed),
+            Event::TaskExpired(setback) => self.set_back(setback, Kind::Expired),
+            Event::TaskBusy { tried, same_key, .. } => {
+                self.spend(tried, Record::default());
+                self.change_task(&tried.part, |task| {
+                    task.stage = Stage::Ready;
+                    task.busy_since.get_or_insert(at);
+                    task.outcome_unknown |= same_key;
+                    task.key += u32::from(!task.outcome_unknown);
+                });
+            }
+            Event::TaskReady { part } => self.change_task(part, |task| task.stage = Stage::Ready),
+
+            Event::HumanTaskOpened { part, question } => {
+                self.questions = question.number;
+                self.set_part(part, Part::Question(question.clone()));
+            }
+            Event::HumanTaskCompleted { part, answer } => self.settle(part, answer.clone().into()),
+
+            Event::SubCaseStarted { part, child, awaited } => {
+                self.children.push(child.clone());
+                match awaited {
+                    true => self.set_part(part, Part::Child { id: child.clone(), running: true }),
+                    false => self.settle(part, Json::Null),
+                }
+            }
+            Event::SubCaseStatus { part, running } => {
+                if let Some(Part::Child { id, .. }) = self.part(part) {
+                    self.set_part(part, Part::Child { id: id.clone(), running: *running });
+                }
+            }
+            Event::SubCaseEnded { part, context, agents, .. } => {
+                agents.iter().for_each(|record| record.add_to(&mut self.agents));
+                match context {
+                    Some(context) => self.settle(part, context.clone().into()),
+                    None => self.set_part(part, Part::New),
+                }
+            }
+
+            Event::BudgetAsked { tasks, cost } => (self.ledger.tasks_asked, self.ledger.cost_told) = (*tasks, *cost),
+            Event::BudgetGranted { tasks } => self.ledger.tasks_granted += tasks,
+            Event::BudgetDrawn { tasks, cost, .. } => {
+                self.ledger.tasks += tasks;
+                self.ledger.cost = add_cost(self.ledger.cost, *cost);
+            }
+        }
+    }
+
+    fn start(&mut self, start: &Start, at: Time) {
+        let Start { id, definition, revision, context, fingerprint, lineage, carried, .. } = start.clone();
+        *self = Self { id, definition, revision, context, fingerprint, lineage, started_at: at, ..Self::default() };
+        let Some(carried) = carried else { return };
+        (self.retry_of, self.goals, self.milestones) = (Some(carried.from), carried.goals, carried.milestones);
+        for (binding, fired) in carried.fired {
+            let unfinished = carried.unfinished.get(&binding).cloned();
+            self.bindings
+                .insert(binding, Progress { fired, redo: unfinished.is_some(), unfinished, ..Progress::default() });
+        }
+    }
+
+    fn end(&mut self, status: Status, ending: &Ending, at: Time) {
+        self.ended = Some((status, ending.clone(), at));
+        self.queues.clear();
+        for progress in self.bindings.values_mut().filter(|progress| progress.firing.is_some()) {
+            progress.unfinished = progress.firing.take().map(unfinished);
+            progress.last = Some(Last::Cancelled);
+        }
+    }
+
+    fn fire(&mut self, fired: &Fired) {
+        let binding = &fired.binding;
+        fired.wrote.iter().for_each(|wrote| self.write(Some(binding), wrote));
+        for escalated in &fired.escalates {
+            let progress = self.progress(escalated);
+            if let Some(Last::Exhausted { handled, .. }) = &mut progress.last {
+                (*handled, progress.unfinished) = (true, None);
+            }
+        }
+        self.firings += 1;
+        self.ledger.tasks += fired.charge;
+        let (serial, context, changes) = (self.firings, self.context.clone(), self.changes);
+        let progress = self.progress(binding);
+        let redone = progress.unfinished.take().filter(|_| progress.redo);
+        let mut firing = Firing {
+            serial,
+            context,
+            event: redone.map(|it| it.event).or_else(|| progress.events.pop_front()).unwrap_or_default(),
+            plan: fired.plan.clone(),
+            asked: 0,
+            open: Default::default(),
+            results: fired.kept.iter().cloned().collect(),
+            attempts: 0,
+            history: Default::default(),
+        };
+        ask(&mut firing);
+        progress.fired += 1;
+        (progress.seen, progress.redo, progress.last, progress.firing) = (changes, false, None, Some(firing));
+        self.set_diagnostics(binding, None);
+    }
+
+    fn exhaust(&mut self, Exhausted { binding, status, reason, tolerated, group }: &Exhausted) {
+        self.diagnose(binding, status, Some(reason));
+        if let Some(group) = group {
+            self.set_diagnostics(group, self.context[DIAGNOSTICS][binding].as_object().cloned());
+        }
+        let left = self.firing(binding).cloned().map(unfinished);
+        self.close(binding, Last::Exhausted { reason: reason.clone(), handled: *tolerated });
+        let progress = self.progress(binding);
+        progress.unfinished = left.or(progress.unfinished.take());
+    }
+
+    fn close(&mut self, binding: &Name, last: Last) {
+        self.queues.retain(|(queued, _)| queued != binding);
+        let progress = self.progress(binding);
+        (progress.firing, progress.last) = (None, Some(last));
+    }
+
+    fn set_back(&mut self, Setback { tried, reason, retry }: &Setback, kind: Kind) {
+        let (outcome, record) = match kind {
+            Kind::Declined => ("declined", Record { declined: 1, ..Record::default() }),
+            Kind::Failed => ("failed", Record { failed: 1, ..Record::default() }),
+            Kind::Expired => ("expired", Record { expired: 1, ..Record::default() }),
+        };
+        let Tried { part, agent, attempt, .. } = tried;
+        self.count(tried, record);
+        self.ledger.tasks += u64::from(retry.is_some());
+        self.change_task(part, |task| {
+            task.stage = retry.and_then(|retry| retry.not_before).map_or(Stage::Ready, Stage::BackingOff);
+            task.attempts += 1;
+            task.outcome_unknown = kind == Kind::Expired;
+            task.key += u32::from(!task.outcome_unknown);
+            task.last_failure = Some(reason.clone());
+            task.setbacks.push(format!("{agent} {outcome}: {reason}"));
+            task.declined.extend((kind == Kind::Declined).then(|| agent.clone()));
+            let tries = task.staying.take().filter(|(stayer, _)| stayer == agent).map_or(0, |(_, tries)| tries) + 1;
+            match retry {
+                Some(retry) if retry.same_agent => task.staying = Some((agent.clone(), tries)),
+                _ => task.left.push(agent.clone()),
+            }
+        });
+        let mut entry = Object::default().with("agent", &**agent).with("attempt", *attempt);
+        entry.extend([("outcome", outcome), ("reason", reason)]);
+        entry.extend(part.item.map(|item| ("item", item)));
+        if let Some(firing) = &mut self.progress(&part.binding).firing {
+            remember(&mut firing.history, entry.into(), HISTORY_MAX);
+        }
+        self.diagnose(&part.binding, "RETRYING", None);
+    }
+
+    fn count(&mut self, tried: &Tried, record: Record) {
+        self.spend(tried, record);
+        self.progress(&tried.part.binding).firing.iter_mut().for_each(|firing| firing.attempts += 1);
+    }
+
+    fn spend(&mut self, tried: &Tried, record: Record) {
+        Record { name: tried.agent.clone(), usage: tried.usage, ..record }.add_to(&mut self.agents);
+        self.ledger.cost = add_cost(self.ledger.cost, tried.usage.cost);
+    }
+
+    fn settle(&mut self, part: &PartId, result: Json) {
+        if let Some(firing) = &mut self.progress(&part.binding).firing {
+            firing.open.remove(&part.index());
+            firing.results.insert(part.index(), result);
+            ask(firing);
+        }
+    }
+
+    fn set_part(&mut self, id: &PartId, part: Part) {
+        self.progress(&id.binding).firing.as_mut().map(|firing| firing.open.insert(id.index(), part));
+    }
+
+    fn change_task(&mut self, id: &PartId, change: impl FnOnce(&mut Task)) {
+        let firing = self.progress(&id.binding).firing.as_mut();
+        let Some(part) = firing.and_then(|firing| firing.open.get_mut(&id.index())) else { return };
+        if let Part::New = part {
+            *part = Part::Task(Box::default());
+        }
+        if let Part::Task(task) = part {
+            change(task);
+        }
+    }
+
+    fn progress(&mut self, binding: &Name) -> &mut Progress {
+        self.bindings.entry(binding.clone()).or_default()
+    }
+
+    fn write(&mut self, writer: Option<&Name>, values: &Object) {
+        for (key, value) in values.iter() {
+            if self.context.get(key) != Some(value) {
+                self.context.insert(key.clone(), value.clone());
+                self.writers.insert(key.clone(), writer.cloned());
+                self.changes += 1;
+            }
+        }
+    }
+
+    fn diagnose(&mut self, binding: &Name, status: &str, reason: Option<&str>) {
+        let mut entry =
+            self.context[DIAGNOSTICS][binding].as_object().cloned().unwrap_or_default().with("status", status);
+        if let Some(firing) = self.firing(binding) {
+            entry = entry.with("attempts", firing.attempts).with("history", List::from_iter(firing.history.clone()));
+        }
+        entry.extend(reason.map(|reason| ("reason", reason)));
+        self.set_diagnostics(binding, Some(entry));
+    }
+
+    fn set_diagnostics(&mut self, name: &str, entry: Option<Object>) {
+        if entry.is_none() && self.context[DIAGNOSTICS][name].is_null() {
+            return;
+        }
+        let mut all = self.context[DIAGNOSTICS].as_object().cloned().unwrap_or_default();
+        match entry {
+            Some(entry) => all.insert(name, entry),
+            None => drop(all.remove(name)),
+        }
+        self.context.insert(DIAGNOSTICS, all);
+    }
+}
+
+/// Opens the parts that the plan asks for next.
+fn ask(firing: &mut Firing) {
+    if let Next::Ask(parts) = firing.next() {
+        firing.asked = parts.end;
+        firing.open.extend(parts.filter(|part| !firing.results.contains_key(part)).map(|part| (part, Part::New)));
+    }
+}
+
+fn unfinished(firing: Firing) -> Unfinished {
+    Unfinished { plan: firing.plan, results: firing.results.into_iter().collect(), event: firing.event }
+}
+
+fn remember<T>(latest: &mut std::collections::VecDeque<T>, new: T, most: usize) {
+    if latest.len() == most {
+        latest.pop_front();
+    }
+    latest.push_back(new);
+}
+
+/// The top-level keys that a signal writes, with their new values.
+pub(super) fn signalled(context: &Object, path: &[String], value: &Json) -> Object {
+    fn put(under: &Json, path: &[String], value: &Json) -> Json {
+        let Some((key, rest)) = path.split_first() else { return value.clone() };
+        under.as_object().cloned().unwrap_or_default().with(&**key, put(&under[key], rest, value)).into()
+    }
+    match path.split_first() {
+        Some((key, rest)) => Object::default().with(&**key, put(&context[key], rest, value)),
+        None => value.as_object().cloned().unwrap_or_default(),
+    }
+}

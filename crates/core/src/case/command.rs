@@ -1,0 +1,93 @@
+use casehive_expr::{Json, Object};
+use casehive_spec::{DefinitionId, Reply};
+use serde::{Deserialize, Serialize};
+
+use super::event::{Carried, PartId};
+use super::state::{Lineage, Record};
+use crate::CaseId;
+use crate::access::Caller;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Command {
+    /// Starts the case, or does nothing if the same request already has.
+    Start(Box<Start>),
+    /// Lets time pass.
+    Tick,
+    Signal {
+        path: String,
+        value: Json,
+        by: Caller,
+    },
+    /// A CloudEvent in its JSON form.
+    Notify {
+        event: Json,
+    },
+    /// An answer to the case's nth human task.
+    Answer {
+        question: u32,
+        outcome: Option<String>,
+        data: Object,
+        by: Caller,
+    },
+    /// The end of the case's nth dispatch.
+    Reply {
+        dispatch: u64,
+        reply: Reply,
+    },
+    Suspend,
+    Resume,
+    Cancel {
+        reason: String,
+    },
+    /// Starts a new case from this faulted one's context and finished work.
+    Retry,
+
+    // The rest are letters between the cases of one family.
+    ChildStatus {
+        child: CaseId,
+        part: PartId,
+        running: bool,
+    },
+    ChildEnded {
+        child: CaseId,
+        part: PartId,
+        result: Result<Object, String>,
+        agents: Vec<Record>,
+    },
+    /// A descendant asks the root to cover what it has spent.
+    Draw {
+        child: CaseId,
+        tasks: u64,
+        cost: f64,
+        attached: bool,
+    },
+    Grant {
+        tasks: u64,
+    },
+    Deny {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Start {
+    #[serde(rename = "caseId")]
+    pub id: CaseId,
+    pub definition: DefinitionId,
+    pub revision: u64,
+    pub context: Object,
+    /// A hash of the request, to tell a repeat of it from another request with the same key.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub fingerprint: String,
+    /// Who asked, unless another case did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    /// Whether the context may not hold keys that only human tasks write.
+    #[serde(skip)]
+    pub untrusted: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Lineage>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Carried>,
+}

@@ -1,0 +1,227 @@
+//! When a binding fires, and how its firing ends.
+
+use casehive_expr::{Json, Object, Scope, Template};
+use casehive_spec::{Binding, Name, Planning, Target};
+
+use super::Decider;
+use crate::Time;
+use crate::case::event::{Event, Exhausted, Fired, PartId};
+use crate::case::state::{Last, Part};
+use crate::case::{Command, DIAGNOSTICS};
+use crate::plan::{Next, Plan};
+
+pub(super) const EXHAUSTED: &str = "REROUTES_EXHAUSTED";
+
+impl<'a> Decider<'a, '_> {
+    /// Fires what is due, in file order. Returns true as soon as a firing gives reason to look at the goals again.
+    pub(super) fn fire_bindings(&mut self) -> bool {
+        for binding in self.bindings() {
+            if self.is_due(binding) {
+                let changes = self.case.changes;
+                self.fire(binding);
+                if self.case.changes != changes || self.case.firing(&binding.name).is_none() {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    fn is_due(&mut self, binding: &Binding) -> bool {
+        let progress = self.case.bindings.get(&binding.name);
+        match progress {
+            Some(progress) if progress.firing.is_some() => return false,
+            Some(progress) if progress.redo || !progress.events.is_empty() => return true,
+            Some(progress) if progress.timer.is_some_and(|due| due <= self.case.now) => {
+                let holds = self.conditions_hold(binding);
+                if !holds {
+                    self.reset_timer(binding);
+                }
+                return holds;
+            }
+            Some(progress) if progress.fired >= binding.firings_max() => return false,
+            Some(progress) if progress.fired > 0 && progress.seen == self.case.changes => return false,
+            _ => {}
+        }
+        let its_turn =
+            self.definition.spec.planning_strategy == Planning::Parallel || self.case.firings().next().is_none();
+        binding.follows_context() && its_turn && !self.group_is_closed(binding) && self.conditions_hold(binding)
+    }
+
+    fn conditions_hold(&mut self, binding: &Binding) -> bool {
+        binding.conditions().all(|condition| self.holds_now(condition, ("binding", &binding.name)))
+    }
+
+    /// Counts from now, so that a cron missed while casehive was down fires once.
+    pub(super) fn set_timer(&mut self, binding: &Binding) {
+        let Some(schedule) = &binding.on.schedule else { return };
+        let fired = self.case.bindings.get(&binding.name).map_or(0, |progress| progress.fired);
+        let due =
+            schedule.next_after(self.case.now.timestamp()).map(Time::from).filter(|_| fired < binding.firings_max());
+        self.record(Event::TimerSet { binding: binding.name.clone(), due: due.filter(|due| *due > self.case.now) });
+    }
+
+    /// After a tick whose conditions did not hold: a plain `every` has had its one chance.
+    fn reset_timer(&mut self, binding: &Binding) {
+        if binding.firings_max() > 1 || binding.on.schedule.as_ref().is_some_and(|schedule| schedule.cron.is_some()) {
+            self.set_timer(binding);
+        } else {
+            self.record(Event::TimerSet { binding: binding.name.clone(), due: None });
+        }
+    }
+
+    fn fire(&mut self, binding: &'a Binding) {
+        let mut fired =
+            Fired { binding: binding.name.clone(), escalates: self.escalated_by(binding), ..Fired::default() };
+        let prepared = self.prepare(binding, &mut fired);
+        fired.charge = self.charge(binding, &fired);
+        if let Err(reason) = self.afford(fired.charge, &binding.name) {
+            return self.fault(reason);
+        }
+        self.record(Event::BindingFired(fired));
+        self.set_timer(binding);
+        match (prepared, binding.target()) {
+            (Err(reason), _) => self.exhaust(binding, EXHAUSTED, reason),
+            (Ok(()), Some(Target::Signal(template))) => {
+                let scope = self.case.firing_scope(&binding.name, &self.scope);
+                match self.written(template, &scope) {
+                    Ok(wrote) => self.write_result(binding, wrote, None),
+                    Err(reason) => self.exhaust(binding, EXHAUSTED, format!("`signal` failed: {reason}")),
+                }
+            }
+            (Ok(()), _) => {}
+        }
+    }
+
+    fn prepare(&self, binding: &Binding, fired: &mut Fired) -> Result<(), String> {
+        if binding.for_each.is_none() && binding.context_write.is_none() {
+            return Ok(());
+        }
+        let progress = self.case.bindings.get(&binding.name);
+        let redone = progress.filter(|progress| progress.redo).and_then(|progress| progress.unfinished.as_ref());
+        let event = redone.map(|it| &it.event).or(progress.and_then(|progress| progress.events.front()));
+        let number = progress.map_or(0, |progress| progress.fired) + 1;
+        let scope = self.scope.clone().with("$firing", number).with("$event", event.cloned());
+
+        if let Some(redone) = redone.filter(|redone| binding.for_each.is_some() && !redone.plan.is_one()) {
+            (fired.plan, fired.kept) = (redone.plan.clone(), redone.results.clone());
+        } else if let Some(jq) = &binding.for_each {
+            let limit = self.world.limits().for_each_items;
+            fired.plan = match jq.run(&self.case.context.clone().into(), &scope) {
+                Ok(Json::List(items)) if items.len() <= limit => Plan::Each(items),
+                Ok(Json::List(items)) => {
+                    return Err(format!(
+                        "`forEach` gave {} items; the limit is {limit} (limits.forEachItems)",
+                        items.len()
+                    ));
+                }
+                Ok(other) => return Err(format!("`forEach` must give a list, not {}", other.preview())),
+                Err(error) => return Err(format!("`forEach` failed: {error}")),
+            };
+        }
+        if let Some(template) = &binding.context_write {
+            let wrote = self.written(template, &scope).and_then(|wrote| self.fits(&wrote).map(|()| wrote));
+            fired.wrote = Some(wrote.map_err(|reason| format!("`contextWrite` failed: {reason}"))?);
+        }
+        Ok(())
+    }
+
+    fn written(&self, template: &Template, scope: &Scope) -> Result<Object, String> {
+        let value = template.render(&self.case.context.clone().into(), scope).map_err(|error| error.to_string())?;
+        Ok(self.without_own_keys(&value.as_object().cloned().unwrap_or_default()))
+    }
+
+    /// The exhausted bindings whose `_diagnostics` this one's conditions read.
+    fn escalated_by(&self, binding: &Binding) -> Vec<Name> {
+        let reads = || binding.conditions().flat_map(|jq| jq.reads()).filter(|path| path.root() == Some(DIAGNOSTICS));
+        let answered = |other: &&Binding| {
+            let names =
+                |name: &str| &*other.name == name || other.group_id().is_some_and(|group| self.group_has(group, name));
+            let last = self.case.bindings.get(&other.name).and_then(|progress| progress.last.as_ref());
+            matches!(last, Some(Last::Exhausted { handled: false, .. }))
+                && reads().any(|path| path.0.get(1).is_none_or(|name| names(name)))
+        };
+        if reads().next().is_none() {
+            Vec::new()
+        } else {
+            self.bindings().filter(answered).map(|it| it.name.clone()).collect()
+        }
+    }
+
+    /// Hands new parts to people and to child cases. Returns whether one of them failed.
+    pub(super) fn open_parts(&mut self) -> bool {
+        let mut failed = false;
+        for binding in self.bindings().filter(|binding| binding.human_task.is_some() || binding.sub_case.is_some()) {
+            let Some(firing) = self.case.firing(&binding.name).filter(|_| self.is_covered()) else { continue };
+            let new = firing.open.iter().filter(|(_, part)| matches!(part, Part::New));
+            for part in new.map(|(index, _)| firing.part_id(&binding.name, *index)).collect::<Vec<_>>() {
+                let opened = match binding.target() {
+                    _ if self.case.part(&part).is_none() => break,
+                    Some(Target::Person(task)) => self.ask(&part, task),
+                    Some(Target::SubCase(child)) => self.start_child(&part, child),
+                    _ => Ok(()),
+                };
+                if let Err(reason) = opened {
+                    self.fail_part(&part, EXHAUSTED, reason);
+                    failed = true;
+                }
+            }
+        }
+        failed
+    }
+
+    pub(super) fn has_ended_firing(&self) -> bool {
+        self.case.firings().any(|(_, firing)| firing.open.is_empty())
+    }
+
+    /// One at a time, so that the goals see every change.
+    pub(super) fn end_a_firing(&mut self) {
+        let ended = self.case.firings().find_map(|(name, firing)| match firing.next() {
+            Next::End(result) => Some((self.definition.binding(name)?, result)),
+            Next::Ask(_) | Next::Wait => None,
+        });
+        let Some((binding, result)) = ended else { return };
+        if binding.sub_case.as_ref().is_some_and(|child| child.wait_for_completion == Some(false)) {
+            return self.write_result(binding, Object::default(), None);
+        }
+        match self.project(binding, &result) {
+            Ok(values) => {
+                let took_nothing = values.values().all(Json::is_null) || values.keys().map(|key| &**key).eq(["stdout"]);
+                let note = took_nothing.then(|| {
+                    format!("its result was {}, which wrote {}", result.preview(), Json::from(values.clone()).preview())
+                });
+                let values = self.without_forgery(binding, values);
+                self.write_result(binding, values, note);
+            }
+            Err(reason) => self.exhaust(binding, EXHAUSTED, reason),
+        }
+    }
+
+    /// A part that will not be tried again either becomes null or takes its firing with it.
+    pub(super) fn fail_part(&mut self, part: &PartId, status: &str, reason: String) {
+        let Some(binding) = self.definition.binding(&part.binding) else { return };
+        match part.item {
+            Some(_) if binding.skips_failed_items() => self.record(Event::ItemSkipped { part: part.clone(), reason }),
+            Some(item) => self.exhaust(binding, status, format!("item {item}: {reason}")),
+            None => self.exhaust(binding, status, reason),
+        }
+    }
+
+    pub(super) fn exhaust(&mut self, binding: &Binding, status: &str, reason: String) {
+        match binding.group_id() {
+            Some(group) => self.lose_group_member(binding, group, reason),
+            None => self.record_exhaustion(Exhausted {
+                binding: binding.name.clone(),
+                status: status.to_owned(),
+                reason,
+                tolerated: false,
+                group: None,
+            }),
+        }
+    }
+
+    pub(super) fn record_exhaustion(&mut self, exhausted: Exhausted) {
+        self.tell_children(Some(&exhausted.binding), &Command::Cancel { reason: "its parent gave up on it".into() });
+        self.record(Event::BindingExhausted(exhausted));
+    }
+}

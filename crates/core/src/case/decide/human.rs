@@ -1,0 +1,130 @@
+//! Asking a person, and taking the answer.
+
+use casehive_expr::{Jq, Json, Object};
+use casehive_spec::{Candidates, HumanTask, Interval};
+
+use super::Decider;
+use crate::access::Caller;
+use crate::case::event::{Event, PartId};
+use crate::case::state::{Part, Question};
+use crate::{Refusal, Time};
+
+impl Decider<'_, '_> {
+    pub(super) fn ask(&mut self, part: &PartId, task: &HumanTask) -> Result<(), String> {
+        let run = |key: &str, jq: &Jq| {
+            self.case.evaluate(jq, part, &self.scope).map_err(|error| format!("`{key}` failed: {error}"))
+        };
+        // An expression that gives null leaves the plain setting in force.
+        let text = |key: &str, jq: &Option<Jq>| {
+            let value = jq.as_ref().map(|jq| run(key, jq)).transpose()?;
+            Ok::<_, String>(value.filter(|value| !value.is_null()).map(|value| value.to_text()))
+        };
+        let names = |key: &str, candidates: &Option<Candidates>| match candidates {
+            None => Ok(Vec::new()),
+            Some(Candidates::Listed(names)) => Ok(names.clone()),
+            Some(Candidates::Computed(jq)) => run(key, jq).map(|value| {
+                let names = std::iter::once(&value).chain(value.items());
+                names.filter_map(Json::as_str).map(str::to_owned).collect()
+            }),
+        };
+        let expires_in =
+            text("expiresInExpression", &task.expires_in_expression)?.map(|it| it.parse::<Interval>()).transpose()?;
+        let expires_at =
+            text("expiresAtExpression", &task.expires_at_expression)?.map(|it| it.parse::<Time>()).transpose()?;
+        let expires_at = expires_at.or(expires_in.or(task.expires_in).map(|interval| self.case.now + interval.0));
+        let restricts = |candidates: &Option<Candidates>| !matches!(candidates, None | Some(Candidates::Listed(_)));
+        let (groups, users) =
+            (names("candidateGroups", &task.candidate_groups)?, names("candidateUsers", &task.candidate_users)?);
+        let question = Question {
+            number: self.case.questions + 1,
+            title: text("titleExpression", &task.title_expression)?
+                .or(task.title.clone())
+                .unwrap_or(part.binding.to_string()),
+            input: self.case.input(part, self.definition, &self.scope)?,
+            outcomes: task.outcomes.clone(),
+            // An expression that finds nobody must not open the task to everybody.
+            restricted: groups.len() + users.len() > 0
+                || restricts(&task.candidate_groups)
+                || restricts(&task.candidate_users),
+            candidate_groups: groups,
+            candidate_users: users,
+            opened_at: self.case.now,
+            expires_at,
+            scope: text("scopeExpression", &task.scope_expression)?.or(task.scope.clone()),
+            priority: task.priority.clone(),
+            result_schema: task.result_schema.as_ref().map(|schema| schema.json().clone()).into(),
+        };
+        self.record(Event::HumanTaskOpened { part: part.clone(), question: Box::new(question) });
+        Ok(())
+    }
+
+    fn questions(&self) -> impl Iterator<Item = (PartId, &Question)> {
+        self.case
+            .parts()
+            .filter_map(|(id, part)| if let Part::Question(question) = part { Some((id, &**question)) } else { None })
+    }
+
+    /// An expired task writes nothing but its diagnostics, so it can never read as an approval.
+    pub(super) fn expire_questions(&mut self) {
+        let expired = self.questions().filter(|(_, question)| question.has_expired(self.case.now));
+        for (part, title) in expired.map(|(part, question)| (part, question.title.clone())).collect::<Vec<_>>() {
+            if self.case.part(&part).is_some() {
+                self.fail_part(&part, "EXPIRED", format!("the human task \"{title}\" expired with no answer"));
+            }
+        }
+    }
+
+    pub(super) fn answer(
+        &mut self,
+        number: u32,
+        outcome: Option<String>,
+        data: Object,
+        by: &Caller,
+    ) -> Result<(), Refusal> {
+        let open =
+            self.questions().find(|(_, question)| question.number == number && !question.has_expired(self.case.now));
+        let Some((part, question)) = open else {
+            return Err(match (1..=self.case.questions).contains(&number) {
+                true => {
+                    Refusal::Conflict("this entry is closed: it was answered, it expired, or its case ended".into())
+                }
+                false => Refusal::NotFound("there is no such inbox entry".into()),
+            });
+        };
+        if !question.is_for(by) {
+            return Err(Refusal::Forbidden(format!("this entry is not meant for `{}` or its groups", by.name)));
+        }
+        let outcome = match (outcome, &question.outcomes[..]) {
+            (outcome, []) => outcome.unwrap_or("COMPLETED".into()),
+            (outcome, allowed) => {
+                let chosen =
+                    allowed.iter().find(|it| outcome.as_ref().is_some_and(|outcome| it.eq_ignore_ascii_case(outcome)));
+                chosen
+                    .cloned()
+                    .ok_or_else(|| Refusal::Invalid(format!("the outcome must be one of {}", allowed.join(", "))))?
+            }
+        };
+        let task = self.definition.binding(&part.binding).and_then(|binding| binding.human_task.as_ref());
+        if let Some(schema) = task.and_then(|task| task.result_schema.as_ref()) {
+            let checked = schema.validate(&data.clone().into());
+            checked.map_err(|error| {
+                Refusal::Invalid(format!("the data does not meet the task's resultSchema: {error}"))
+            })?;
+        }
+        let answer = data.with("outcome", outcome).with("completedBy", &*by.name);
+        self.record(Event::HumanTaskCompleted { part, answer });
+        Ok(())
+    }
+}
+
+impl Question {
+    pub fn has_expired(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|at| at <= now)
+    }
+
+    fn is_for(&self, caller: &Caller) -> bool {
+        let named = self.candidate_users.contains(&caller.name)
+            || caller.groups.iter().any(|it| self.candidate_groups.contains(it));
+        caller.operator || named || !self.restricted
+    }
+}

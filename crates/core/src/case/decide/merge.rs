@@ -1,0 +1,116 @@
+//! From a firing's result to the keys that it changes.
+
+use casehive_expr::{Json, Object};
+use casehive_spec::{Binding, Merge, Name};
+
+use super::Decider;
+use super::firing::EXHAUSTED;
+use crate::case::DIAGNOSTICS;
+use crate::case::event::Event;
+
+impl Decider<'_, '_> {
+    /// Runs the binding's output projection.
+    pub(super) fn project(&self, binding: &Binding, result: &Json) -> Result<Object, String> {
+        let projected = match self.definition.output_projection(binding) {
+            None => result.clone(),
+            Some(jq) => {
+                let mut scope =
+                    self.case.firing_scope(&binding.name, &self.scope).with("$context", self.case.context.clone());
+                if jq.reads_of("$input").next().is_some() {
+                    scope = scope.with("$input", self.inputs(&binding.name));
+                }
+                jq.run(result, &scope).map_err(|error| format!("the output projection failed: {error}"))?
+            }
+        };
+        match projected {
+            Json::Object(values) => Ok(self.without_own_keys(&values)),
+            Json::Null => Ok(Object::default()),
+            other => Err(format!(
+                "only an object can be merged into the context, not {}; an output projection such as `{{result: .}}` names it",
+                other.preview()
+            )),
+        }
+    }
+
+    /// The input of a firing's one part, or the list of its items' inputs.
+    fn inputs(&self, binding: &Name) -> Json {
+        let Some(firing) = self.case.firing(binding) else { return Json::Null };
+        let input =
+            |index| self.case.input(&firing.part_id(binding, index), self.definition, &self.scope).unwrap_or_default();
+        if firing.plan.is_one() { input(0) } else { (0..firing.plan.parts()).map(input).collect() }
+    }
+
+    pub(super) fn is_own_key(&self, key: &str) -> bool {
+        key == DIAGNOSTICS || (key == "milestones" && !self.definition.spec.milestones.is_empty())
+    }
+
+    /// An agent that is given the whole context often gives it back, with casehive's own keys as they were then.
+    pub(super) fn without_own_keys(&self, values: &Object) -> Object {
+        let mut values = values.clone();
+        for key in [DIAGNOSTICS, "milestones"].into_iter().filter(|key| self.is_own_key(key)) {
+            values.remove(key);
+        }
+        values
+    }
+
+    /// Leaves out what only a person may write, and records the try unless it was an echo of the input.
+    pub(super) fn without_forgery(&mut self, binding: &Binding, mut values: Object) -> Object {
+        for key in self.definition.human_keys().iter().filter(|_| binding.human_task.is_none()) {
+            let Some(value) = values.remove(key) else { continue };
+            let echoed = self.case.firing(&binding.name).is_some_and(|firing| firing.context[key] == value);
+            if !echoed && self.case.context[key] != value {
+                self.record(Event::WriteRefused { binding: binding.name.clone(), key: key.clone() });
+            }
+        }
+        values
+    }
+
+    /// Completes a firing by merging its values under the binding's strategy.
+    pub(super) fn write_result(&mut self, binding: &Binding, values: Object, note: Option<String>) {
+        let mut wrote = Object::default();
+        for (key, new) in values.iter() {
+            let old = self.case.context.get(key);
+            let contested = old.is_some_and(|old| !old.is_null() && old != new);
+            let writer = self.case.writers.get(key);
+            let value = match binding.conflict_resolver_strategy {
+                Merge::DeepMerge => old.cloned().unwrap_or_default().merged(new),
+                Merge::FirstWriterWins if contested => continue,
+                Merge::Fail if contested && writer != Some(&Some(binding.name.clone())) => {
+                    let first = match writer {
+                        Some(Some(other)) => format!("binding `{other}`"),
+                        Some(None) => "a signal".into(),
+                        None => "the starting context".into(),
+                    };
+                    return self
+                        .fault(format!("conflict on `{key}`: {first} and binding `{}` both wrote it", binding.name));
+                }
+                Merge::LastWriterWins | Merge::FirstWriterWins | Merge::Fail => new.clone(),
+            };
+            wrote.extend((old != Some(&value)).then(|| (key.clone(), value)));
+        }
+        if let Err(reason) = self.fits(&wrote) {
+            return self.exhaust(binding, EXHAUSTED, reason);
+        }
+        self.record(Event::BindingCompleted { binding: binding.name.clone(), wrote, note });
+        self.close_group(binding);
+    }
+
+    /// Whether the context stays within its limits once these keys are written.
+    pub(super) fn fits(&self, writes: &Object) -> Result<(), String> {
+        let (context, limits) = (&self.case.context, self.world.limits());
+        let replaced: usize = writes.keys().filter_map(|key| Some(key.len() + context.get(key)?.size())).sum();
+        let size = context.size() + writes.size() - replaced;
+        if size > limits.context.0 {
+            return Err(format!(
+                "the context would have {size} bytes; the limit is {} (limits.context)",
+                limits.context
+            ));
+        }
+        match (writes.depth(), limits.json_depth) {
+            (depth, limit) if depth > limit => {
+                Err(format!("the context would be nested {depth} deep; the limit is {limit} (limits.jsonDepth)"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

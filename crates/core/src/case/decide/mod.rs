@@ -1,0 +1,140 @@
+//! Turns a command into events. Each command does its own part and then lets the case `react`.
+
+mod budget;
+mod child;
+mod firing;
+mod human;
+mod lifecycle;
+mod merge;
+mod outside;
+mod react;
+mod task;
+
+use casehive_expr::{Jq, Json, Scope};
+use casehive_spec::{Binding, Definition};
+
+pub use task::Work;
+
+use super::event::{Event, PartId};
+use super::{Case, Command, Status, World};
+use crate::routing::{Assignment, ReadyTask};
+use crate::{Refusal, Turn};
+
+struct Decider<'a, 't> {
+    case: &'a mut Turn<'t, Case>,
+    world: &'a World,
+    definition: &'a Definition,
+    scope: Scope,
+    /// What the parent, if it awaits this case, last heard.
+    was_running: bool,
+}
+
+pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> Result<(), Refusal> {
+    let mut decider = Decider::new(turn, world);
+    // What came due before this command happens before it, even if no node was there to see it.
+    if matches!(command, Command::Tick) || decider.case.next_deadline().is_some_and(|due| due <= decider.case.now) {
+        decider.react();
+    }
+    let outcome = decider.carry_out(command);
+    decider.write_to_family();
+    outcome
+}
+
+impl Case {
+    /// Offers each ready task to `assign`, and records where it goes or whom it waits for.
+    pub fn offer_tasks(turn: &mut Turn<Self>, world: &World, mut assign: impl FnMut(&ReadyTask) -> Assignment) {
+        let mut decider = Decider::new(turn, world);
+        while decider.case.is_active() && decider.offer(&mut assign).is_break() {
+            decider.react();
+        }
+        decider.write_to_family();
+    }
+
+    /// The scope of an expression that belongs to a binding's current firing.
+    fn firing_scope(&self, binding: &str, scope: &Scope) -> Scope {
+        let Some(progress) = self.bindings.get(binding) else { return scope.clone() };
+        let event = progress.firing.as_ref().map(|firing| firing.event.clone());
+        scope.clone().with("$firing", progress.fired).with("$event", event)
+    }
+
+    /// Runs one of a part's expressions on the context that its firing saw.
+    fn evaluate(&self, jq: &Jq, part: &PartId, scope: &Scope) -> Result<Json, String> {
+        let Some(firing) = self.firing(&part.binding) else { return Ok(Json::Null) };
+        let scope = self.firing_scope(&part.binding, scope).with("$item", firing.plan.item(part.index()).cloned());
+        jq.run(&firing.context.clone().into(), &scope).map_err(|error| error.to_string())
+    }
+
+    /// What a part's agent, person or child gets. It is worked out afresh each time, rather than stored in the log.
+    fn input(&self, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, String> {
+        match definition.binding(&part.binding).and_then(|binding| definition.input_projection(binding)) {
+            Some(jq) => self.evaluate(jq, part, scope).map_err(|error| format!("the input projection failed: {error}")),
+            None => Ok(self.firing(&part.binding).map(|firing| firing.context.clone()).into()),
+        }
+    }
+}
+
+impl<'a, 't> Decider<'a, 't> {
+    fn new(case: &'a mut Turn<'t, Case>, world: &'a World) -> Self {
+        let was_running = !case.exists() || (case.lineage.is_some() && case.status() == Status::Running);
+        Self { case, world, definition: &world.definition, scope: world.scope(), was_running }
+    }
+
+    fn carry_out(&mut self, command: Command) -> Result<(), Refusal> {
+        match command {
+            Command::Start(start) => self.start(*start)?,
+            _ if !self.case.exists() => return Err(Refusal::NotFound("there is no such case".into())),
+            Command::Tick => return Ok(()),
+            Command::Signal { path, value, by } => self.signal(&path, value, &by)?,
+            Command::Notify { event } => self.notify(event)?,
+            Command::Answer { question, outcome, data, by } => self.answer(question, outcome, data, &by)?,
+            Command::Reply { dispatch, reply } => self.reply(dispatch, reply)?,
+            Command::Suspend => self.suspend()?,
+            Command::Resume => self.resume()?,
+            Command::Cancel { reason } => self.cancel(reason)?,
+            Command::Retry => self.retry()?,
+            Command::ChildStatus { child, part, running } => self.child_status(&child, part, running),
+            Command::ChildEnded { child, part, result, agents } => self.child_ended(child, part, result, agents),
+            Command::Draw { child, tasks, cost, attached } => self.cover(child, tasks, cost, attached),
+            Command::Grant { tasks } if self.case.ended.is_none() => self.record(Event::BudgetGranted { tasks }),
+            Command::Deny { reason } if self.case.ended.is_none() => self.fault(reason),
+            Command::Grant { .. } | Command::Deny { .. } => {}
+        }
+        self.react();
+        Ok(())
+    }
+
+    fn record(&mut self, event: Event) {
+        self.case.record(event);
+    }
+
+    fn bindings(&self) -> std::slice::Iter<'a, Binding> {
+        self.definition.spec.bindings.iter()
+    }
+
+    fn must_be_open(&self) -> Result<(), Refusal> {
+        match &self.case.ended {
+            Some((status, ..)) => Err(Refusal::Conflict(format!("the case has ended: it is {}", status.as_str()))),
+            None => Ok(()),
+        }
+    }
+
+    /// Only `true` holds. An error counts as false, and is recorded the first time.
+    fn holds(&mut self, jq: &Jq, input: &Json, scope: &Scope, subject: (&str, &str)) -> bool {
+        let error = match jq.run(input, scope) {
+            Ok(value) => return matches!(value, Json::Bool(true)),
+            Err(error) => error.to_string(),
+        };
+        let subject = format!("{} {}", subject.0, subject.1);
+        if !self.case.errors.contains_key(&subject) {
+            self.record(Event::ConditionFailed { subject, error });
+        }
+        false
+    }
+
+    fn holds_now(&mut self, jq: &Jq, subject: (&str, &str)) -> bool {
+        let scope = std::mem::take(&mut self.scope);
+        let holds = self.holds(jq, &self.case.context.clone().into(), &scope, subject);
+        self.scope = scope;
+        holds
+    }
+}

@@ -1,0 +1,94 @@
+//! Signals and CloudEvents: what reaches a case from outside.
+
+use casehive_expr::{Json, KeyPath};
+
+use super::Decider;
+use crate::access::Caller;
+use crate::case::apply::signalled;
+use crate::case::event::Event;
+use crate::{Refusal, digest};
+
+/// CloudEvents that one binding may have waiting behind its current firing.
+const EVENTS_WAITING_MAX: usize = 1000;
+
+impl Decider<'_, '_> {
+    pub(super) fn signal(&mut self, path: &str, value: Json, by: &Caller) -> Result<(), Refusal> {
+        self.must_be_open()?;
+        let path = self.signal_path(path, &value)?;
+        let writes = signalled(&self.case.context, &path, &value);
+        if let Some(key) = writes.keys().find(|key| self.is_own_key(key)) {
+            return Err(Refusal::Forbidden(format!("only casehive writes `{key}`")));
+        }
+        if !by.operator {
+            self.refuse_forgery(writes.keys().map(|key| &**key))?;
+        }
+        self.fits(&writes).map_err(Refusal::TooLarge)?;
+        self.record(Event::SignalReceived { path, value, by: by.name.clone() });
+        Ok(())
+    }
+
+    fn signal_path(&self, text: &str, value: &Json) -> Result<Vec<String>, Refusal> {
+        let invalid = |message| Err(Refusal::Invalid(message));
+        let path: Vec<String> = match text.strip_prefix('.').unwrap_or(text) {
+            "" if value.as_object().is_none() => {
+                return invalid("a signal to `.` must be an object of keys to write".into());
+            }
+            "" => Vec::new(),
+            keys => keys.split('.').map(str::to_owned).collect(),
+        };
+        if path.iter().any(|key| key.is_empty() || key.contains(['[', ']']))
+            || path.len() > self.world.limits().json_depth
+        {
+            return invalid("a signal's path is keys with dots between them, such as `order.status`".into());
+        }
+        let context = self.case.context.clone().into();
+        for above in (1..path.len()).map(|length| KeyPath(path[..length].to_vec())) {
+            let found = above.find(&context);
+            if !found.is_null() && found.as_object().is_none() {
+                return invalid(format!("cannot write under `{above}`, which holds {}", found.preview()));
+            }
+        }
+        Ok(path)
+    }
+
+    /// An approval must come from the inbox.
+    pub(super) fn refuse_forgery<'k>(&self, mut keys: impl Iterator<Item = &'k str>) -> Result<(), Refusal> {
+        match keys.find(|key| self.definition.human_keys().contains(*key)) {
+            Some(key) => Err(Refusal::Forbidden(format!("only a human task writes `{key}`; answer it in the inbox"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn notify(&mut self, event: Json) -> Result<(), Refusal> {
+        self.must_be_open()?;
+        let key = digest(&[&event["source"].to_text(), &event["id"].to_text()]);
+        if self.case.events_seen.contains(&key) {
+            return Ok(());
+        }
+        let context = Json::from(self.case.context.clone());
+        let scope = self.scope.clone().with("$event", event.clone()).with("$context", context.clone());
+        let mut bindings = Vec::new();
+        for binding in self.bindings() {
+            let Some(trigger) = binding.on.cloud_event.as_ref().filter(|trigger| trigger.describes(&event)) else {
+                continue;
+            };
+            let (fired, waiting) =
+                self.case.bindings.get(&binding.name).map_or((0, 0), |it| (it.fired, it.events.len()));
+            let subject = ("binding", &*binding.name);
+            let wanted = fired as usize + waiting < binding.firings_max() as usize
+                && trigger.filter().is_none_or(|filter| self.holds(filter, &event, &scope, subject))
+                && binding.when.as_ref().is_none_or(|when| self.holds(when, &context, &scope, subject));
+            if wanted && waiting >= EVENTS_WAITING_MAX {
+                return Err(Refusal::TooLarge(format!(
+                    "binding `{}` already has {waiting} events waiting",
+                    binding.name
+                )));
+            }
+            bindings.extend(wanted.then(|| binding.name.clone()));
+        }
+        if !bindings.is_empty() {
+            self.record(Event::CloudEventReceived { key, bindings, event });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! After each change: milestones, then goals, then, if the case has not ended, bindings.
+
+use casehive_spec::{Completion, EndStatus, Milestone, Name, SlaStart};
+
+use super::Decider;
+use crate::case::event::{Ending, Event};
+use crate::case::state::{Last, Lifecycle, MilestoneState, Sla};
+
+impl Decider<'_, '_> {
+    /// Every round of this loop ends a firing or starts one, and the budget bounds those.
+    pub(super) fn react(&mut self) {
+        if self.case.is_active() && self.case.next_deadline().is_some_and(|due| due <= self.case.now) {
+            self.end_back_offs();
+            self.expire_questions();
+        }
+        while self.case.is_active() {
+            self.end_a_firing();
+            self.look_at_goals();
+            let again = self.case.is_active() && (self.fire_bindings() || self.open_parts() || self.has_ended_firing());
+            if !again {
+                break;
+            }
+        }
+        self.fault_if_stuck();
+    }
+
+    fn look_at_goals(&mut self) {
+        if !self.case.is_active() {
+            return;
+        }
+        let spec = &self.definition.spec;
+        // One milestone may wait for another.
+        while spec.milestones.iter().filter(|milestone| self.move_milestone(milestone)).count() > 0 {}
+        for goal in &spec.goals {
+            if !self.case.goals.contains(&goal.name) && self.holds_now(&goal.condition, ("goal", &goal.name)) {
+                self.record(Event::GoalReached { goal: goal.name.clone() });
+            }
+        }
+        for (kind, completion) in &spec.completion {
+            let holds = match completion {
+                Completion::When(jq) => self.holds_now(jq, ("completion", kind)),
+                Completion::Goals(rule) => rule.holds(&|goal| self.case.goals.contains(goal)),
+            };
+            if let Some(status) = completion.status(kind).filter(|_| holds) {
+                return self.complete(kind, status, completion.goals());
+            }
+        }
+        if spec.done_when.as_ref().is_some_and(|jq| self.holds_now(jq, ("completion", "doneWhen"))) {
+            self.complete(&"doneWhen".into(), EndStatus::Completed, Vec::new());
+        }
+    }
+
+    fn complete(&mut self, kind: &Name, status: EndStatus, goals: Vec<&Name>) {
+        let outcome = if &**kind == "doneWhen" { "success".into() } else { kind.clone() };
+        let reason = (&*outcome != "success").then(|| {
+            let reached =
+                goals.into_iter().filter(|goal| self.case.goals.contains(goal)).map(|goal| format!("`{goal}`"));
+            match reached.collect::<Vec<_>>().join(", ") {
+                none if none.is_empty() => format!("{kind}: its condition holds"),
+                goals => format!("{kind}: reached {goals}"),
+            }
+        });
+        self.end(status, Ending { outcome: Some(outcome), reason });
+    }
+
+    /// Whether it changed.
+    fn move_milestone(&mut self, milestone: &Milestone) -> bool {
+        let before = self.case.milestones.get(&milestone.name).copied();
+        let mut state: MilestoneState = before.unwrap_or_default();
+        if state.lifecycle_status == Lifecycle::Completed {
+            return false;
+        }
+        let subject = ("milestone", &*milestone.name);
+        if state.lifecycle_status == Lifecycle::Pending
+            && milestone.entry_criteria.as_ref().is_none_or(|criteria| self.holds_now(criteria, subject))
+        {
+            state.lifecycle_status = Lifecycle::Active;
+        }
+        let clock_started = match milestone.sla_start_from {
+            SlaStart::CaseCreated => Some(self.case.started_at),
+            SlaStart::MilestoneActivated => (state.lifecycle_status == Lifecycle::Active).then_some(self.case.now),
+        };
+        state.sla_deadline =
+            state.sla_deadline.or(clock_started.zip(milestone.sla_duration).map(|(at, sla)| at + sla.0));
+        if let Some(deadline) = state.sla_deadline {
+            state.sla_status = if deadline <= self.case.now { Sla::Breached } else { Sla::OnTrack };
+        }
+        if state.lifecycle_status == Lifecycle::Active && self.holds_now(&milestone.condition, subject) {
+            state.lifecycle_status = Lifecycle::Completed;
+        }
+        let changed = before != Some(state);
+        if changed {
+            self.record(Event::MilestoneChanged { milestone: milestone.name.clone(), state });
+        }
+        changed
+    }
+
+    /// An exhaustion that nothing has answered faults the case, once nothing else is under way.
+    fn fault_if_stuck(&mut self) {
+        if !self.case.is_active() || self.case.firings().next().is_some() {
+            return;
+        }
+        let stuck = self.bindings().filter(|binding| !binding.waits_when_exhausted()).filter_map(|binding| {
+            let Last::Exhausted { reason, handled: false } = self.case.bindings.get(&binding.name)?.last.as_ref()?
+            else {
+                return None;
+            };
+            Some(format!("binding `{}` is exhausted: {reason}", binding.name))
+        });
+        let reasons: Vec<String> = stuck.collect();
+        if !reasons.is_empty() {
+            self.fault(reasons.join("; "));
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Giving a task to an agent, and what follows its reply.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use casehive_expr::{Json, Object};
+use casehive_spec::{Agent, Binding, Interval, Name, Outcome, Reaction, Reply, Target};
+
+use super::Decider;
+use super::firing::EXHAUSTED;
+use crate::Refusal;
+use crate::case::event::{Event, PartId, Retry, Setback, Tried};
+use crate::case::state::{Attempt, Part, Stage, Task};
+use crate::case::{Case, World};
+use crate::routing::{Assignment, Pool, ReadyTask};
+
+/// All that an agent is told of an attempt.
+pub struct Work {
+    pub key: String,
+    pub capability: Name,
+    pub attempt: u32,
+    pub last_failure: Option<String>,
+    pub input: Json,
+}
+
+impl Case {
+    /// The same before and after a restart.
+    pub fn work(&self, attempt: &Attempt, world: &World) -> Result<Work, String> {
+        let part = &attempt.part;
+        let target = world.definition.binding(&part.binding).and_then(Binding::target);
+        let (Some(Target::Capability(capability)), Some(firing), Some(task)) =
+            (target, self.firing(&part.binding), self.part(part).and_then(Part::task))
+        else {
+            return Err("the attempt is over".into());
+        };
+        Ok(Work {
+            key: format!("{}-{}-{}-{}", self.id, firing.serial, part.index(), task.key),
+            capability: capability.clone(),
+            attempt: task.attempts + 1,
+            last_failure: task.last_failure.clone(),
+            input: self.input(part, &world.definition, &world.scope())?,
+        })
+    }
+}
+
+impl<'a> Decider<'a, '_> {
+    /// Breaks if a task failed without an agent, so that the case must react before the rest are offered.
+    pub(super) fn offer(&mut self, assign: &mut impl FnMut(&ReadyTask) -> Assignment) -> ControlFlow<()> {
+        let most = self.definition.spec.max_concurrent_dispatches;
+        let mut room = most.map_or(usize::MAX, |most| most.saturating_sub(self.case.attempts_owed().count()));
+        let mut queues: Vec<(Name, Pool)> = Vec::new();
+        for binding in self.bindings() {
+            let (Some(Target::Capability(capability)), true) = (binding.target(), self.is_covered()) else { continue };
+            // Untried tasks of one firing have the same candidates, so once one must wait, all must.
+            let (mut from, mut untried_wait) = (0, false);
+            while let Some(part) = self.next_ready(&binding.name, from, untried_wait).filter(|_| room > 0) {
+                from = part.index() + 1;
+                if let Err(reason) = self.case.input(&part, self.definition, &self.scope) {
+                    self.fail_part(&part, EXHAUSTED, reason);
+                    return ControlFlow::Break(());
+                }
+                if let Err(reason) = self.can_pay(&binding.name) {
+                    self.fault(reason);
+                    return ControlFlow::Break(());
+                }
+                let task = self.case.part(&part).and_then(Part::task);
+                let attempt = task.map_or(0, |task| task.attempts) + 1;
+                match assign(&ReadyTask {
+                    case: &self.case.id,
+                    binding,
+                    capability,
+                    agents: self.eligible(binding, task),
+                }) {
+                    Assignment::To { agent, decision } => {
+                        room -= 1;
+                        self.record(Event::TaskDispatched {
+                            part,
+                            capability: capability.clone(),
+                            agent,
+                            attempt,
+                            routing: decision,
+                        });
+                    }
+                    Assignment::Wait(pool) => {
+                        untried_wait |= task.is_none();
+                        let queue = (binding.name.clone(), pool);
+                        queues.extend((!queues.contains(&queue)).then_some(queue));
+                    }
+                }
+            }
+        }
+        if queues != self.case.queues {
+            self.record(Event::TasksQueued { queues });
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn next_ready(&self, binding: &Name, from: usize, tried_only: bool) -> Option<PartId> {
+        let firing = self.case.firing(binding)?;
+        // Parts are first offered in order, so none that has been tried lies beyond an untried one.
+        let (index, part) = firing.open.range(from..).find(|(_, part)| part.is_ready())?;
+        (!tried_only || part.task().is_some()).then(|| firing.part_id(binding, *index))
+    }
+
+    fn eligible(&self, binding: &Binding, task: Option<&Task>) -> Vec<(&'a Agent, usize)> {
+        let all = self.world.current.candidates(self.definition, binding);
+        let Some(task) = task else { return all.into_iter().map(|agent| (agent, 0)).collect() };
+        if let Some(stayer) =
+            all.iter().find(|agent| task.staying.as_ref().is_some_and(|(name, _)| *name == agent.name))
+        {
+            return vec![(stayer, 0)];
+        }
+        let willing = all.into_iter().filter(|agent| !task.declined.contains(&agent.name));
+        willing.map(|agent| (agent, task.left.iter().filter(|name| **name == agent.name).count())).collect()
+    }
+
+    pub(super) fn end_back_offs(&mut self) {
+        let over = |part: &Part| {
+            part.task().is_some_and(|task| matches!(task.stage, Stage::BackingOff(until) if until <= self.case.now))
+        };
+        for part in self.case.parts().filter(|(_, part)| over(part)).map(|(id, _)| id).collect::<Vec<_>>() {
+            self.record(Event::TaskReady { part });
+        }
+    }
+
+    pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage }: Reply) -> Result<(), Refusal> {
+        let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
+        let Attempt { part, agent, since, .. } =
+            self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
+        let binding = self.definition.binding(&part.binding).ok_or_else(late)?;
+        let task = self.case.part(&part).and_then(Part::task).ok_or_else(late)?;
+        let (policy, now) = (&binding.outcome_policy, self.case.now);
+        let busy_limit = self.world.current.project.routing.busy_limit;
+        let busy_too_long = task.busy_since.is_some_and(|since| now.since(since) >= busy_limit.0);
+        let duration_ms = now.since(since).as_millis() as u64;
+        let tried = Tried { part, agent, attempt: task.attempts + 1, duration_ms, usage };
+        match outcome {
+            Outcome::Output(output) => match self.accept(binding, &tried, output) {
+                Ok(output) => self.record(Event::TaskCompleted { tried, output }),
+                Err(reason) => self.set_back(binding, tried, reason, policy.on_failure, Event::TaskFailed),
+            },
+            Outcome::Declined(reason) => self.set_back(binding, tried, reason, policy.on_decline, Event::TaskDeclined),
+            Outcome::Failed(reason) => self.set_back(binding, tried, reason, policy.on_failure, Event::TaskFailed),
+            Outcome::Expired(reason) => self.set_back(binding, tried, reason, policy.on_expired, Event::TaskExpired),
+            Outcome::Busy(busy) if busy_too_long => {
+                let reason = format!("still busy after {busy_limit} (routing.busyLimit): {}", busy.reason);
+                self.set_back(binding, tried, reason, policy.on_failure, Event::TaskFailed);
+            }
+            Outcome::Busy(busy) => self.record(Event::TaskBusy { tried, reason: busy.reason, same_key: busy.same_key }),
+        }
+        Ok(())
+    }
+
+    fn agent(&self, name: &Name) -> Option<&'a Agent> {
+        self.world.current.agents_for(self.definition).find(|agent| agent.name == *name)
+    }
+
+    /// The output as the definition expects it, or why it will not do.
+    fn accept(&self, binding: &Binding, tried: &Tried, mut output: Json) -> Result<Json, String> {
+        let Some(Target::Capability(capability)) = binding.target() else { return Ok(output) };
+        let input = || self.case.input(&tried.part, self.definition, &self.scope);
+        let unmet = |error| format!("the output does not meet resultSchema: {error}");
+        if let Some(offer) = self.agent(&tried.agent).and_then(|agent| agent.offer(capability)) {
+            offer.result_schema.iter().try_for_each(|schema| schema.validate(&output)).map_err(unmet)?;
+            if let Some(jq) = &offer.output_projection {
+                let scope = self.world.current.scope(self.definition).with("$input", input()?);
+                output = jq
+                    .run(&output, &scope)
+                    .map_err(|error| format!("the agent's output projection failed: {error}"))?;
+            }
+        }
+        if let Some(declared) = self.definition.capability(capability) {
+            declared.result_schema.iter().try_for_each(|schema| schema.validate(&output)).map_err(unmet)?;
+            if let Some(jq) = &declared.accept {
+                let pair = Object::default().with("input", input()?).with("output", output.clone());
+                let verdict = jq.run(&pair.into(), &self.scope).map_err(|error| format!("`accept` failed: {error}"))?;
+                if verdict != Json::Bool(true) {
+                    return Err(format!("the output {} was not accepted by `{}`", output.preview(), jq.source()));
+                }
+            }
+        }
+        // Another agent may give a shape that the projection can use.
+        if tried.part.item.is_none() {
+            self.project(binding, &output)?;
+        }
+        Ok(output)
+    }
+
+    fn set_back(
+        &mut self,
+        binding: &Binding,
+        tried: Tried,
+        reason: String,
+        reaction: Reaction,
+        event: fn(Setback) -> Event,
+    ) {
+        let part = tried.part.clone();
+        let mut setback = Setback { tried, reason, retry: None };
+        let declined = matches!(event(setback.clone()), Event::TaskDeclined(_));
+        let retry = self.retry_after(binding, &setback.tried, declined, reaction);
+        let affordable = if retry.is_some() { self.afford(1, &binding.name) } else { Ok(()) };
+        setback.retry = retry.filter(|_| affordable.is_ok());
+        self.record(event(setback));
+        if retry.is_some() && affordable.is_ok() {
+            return;
+        }
+        let mut setbacks =
+            self.case.part(&part).and_then(Part::task).map(|task| task.setbacks.clone()).unwrap_or_default();
+        setbacks.dedup();
+        match (affordable, reaction) {
+            (Err(reason), _) => self.fault(format!("{reason} ({})", setbacks.join("; "))),
+            (Ok(()), Reaction::Fault) => {
+                self.fault(format!("binding `{}` is set to fault: {}", binding.name, setbacks.join("; ")))
+            }
+            (Ok(()), Reaction::Reroute) => self.fail_part(&part, EXHAUSTED, setbacks.join("; ")),
+        }
+    }
+
+    /// The agent's own retries come first, then an agent not yet tried, then one that was, after a back-off.
+    fn retry_after(&self, binding: &Binding, tried: &Tried, declined: bool, reaction: Reaction) -> Option<Retry> {
+        let task = self.case.part(&tried.part)?.task()?;
+        let after = |delay: Duration| (!delay.is_zero()).then(|| self.case.now + delay);
+        let retries = self.agent(&tried.agent).map(Agent::retries).unwrap_or_default();
+        if !declined && task.staying.as_ref().map_or(0, |(_, tries)| *tries) + 1 < retries.max_attempts {
+            return Some(Retry { same_agent: true, not_before: after(Interval::millis(retries.delay_ms).0) });
+        }
+        if reaction == Reaction::Fault || task.left.len() + 1 >= binding.outcome_policy.max_reroute_attempts as usize {
+            return None;
+        }
+        let mut others = self.world.current.candidates(self.definition, binding);
+        others.retain(|agent| !(task.declined.contains(&agent.name) || (declined && agent.name == tried.agent)));
+        if others.iter().any(|agent| agent.name != tried.agent && !task.left.contains(&agent.name)) {
+            return Some(Retry { same_agent: false, not_before: None });
+        }
+        let routing = &self.world.current.project.routing;
+        let doublings = (task.left.len() + 1).saturating_sub(others.len()).min(30);
+        let delay = routing.backoff.0.saturating_mul(1 << doublings).min(routing.max_backoff.0);
+        (!others.is_empty()).then(|| Retry { same_agent: false, not_before: after(delay) })
+    }
+}

@@ -1,0 +1,277 @@
+//! What can happen to a case. These are stored, and users read them: a field may be added, and nothing else may change.
+
+use std::collections::BTreeMap;
+
+use casehive_expr::{Json, Object};
+use casehive_spec::{Name, Usage};
+use serde::{Deserialize, Serialize};
+
+use super::Start;
+use super::state::{MilestoneState, Question, Record};
+use crate::plan::Plan;
+use crate::routing::{Decision, Pool};
+use crate::{CaseId, Time};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "SCREAMING_SNAKE_CASE", rename_all_fields = "camelCase")]
+pub enum Event {
+    CaseStarted(Box<Start>),
+    CaseSuspended,
+    CaseResumed,
+    CaseCompleted(Ending),
+    CaseFaulted(Ending),
+    CaseCancelled(Ending),
+    CaseRetried {
+        retried_as: CaseId,
+    },
+
+    /// An empty path lays an object's keys over the context.
+    SignalReceived {
+        path: Vec<String>,
+        value: Json,
+        by: String,
+    },
+    CloudEventReceived {
+        key: String,
+        bindings: Vec<Name>,
+        event: Json,
+    },
+    MilestoneChanged {
+        milestone: Name,
+        #[serde(flatten)]
+        state: MilestoneState,
+    },
+    GoalReached {
+        goal: Name,
+    },
+    ConditionFailed {
+        subject: String,
+        error: String,
+    },
+    TimerSet {
+        binding: Name,
+        due: Option<Time>,
+    },
+
+    BindingFired(Fired),
+    BindingCompleted {
+        binding: Name,
+        /// The keys that changed, with their new values.
+        wrote: Object,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+    },
+    BindingExhausted(Exhausted),
+    BindingCancelled {
+        binding: Name,
+    },
+    ItemSkipped {
+        #[serde(flatten)]
+        part: PartId,
+        reason: String,
+    },
+    /// A result named a key that only a person may write.
+    WriteRefused {
+        binding: Name,
+        key: String,
+    },
+
+    TasksQueued {
+        queues: Vec<(Name, Pool)>,
+    },
+    TaskDispatched {
+        #[serde(flatten)]
+        part: PartId,
+        capability: Name,
+        agent: Name,
+        attempt: u32,
+        routing: Decision,
+    },
+    TaskCompleted {
+        #[serde(flatten)]
+        tried: Tried,
+        output: Json,
+    },
+    TaskDeclined(Setback),
+    TaskFailed(Setback),
+    TaskExpired(Setback),
+    TaskBusy {
+        #[serde(flatten)]
+        tried: Tried,
+        reason: String,
+        same_key: bool,
+    },
+    /// A back-off is over.
+    TaskReady {
+        #[serde(flatten)]
+        part: PartId,
+    },
+
+    HumanTaskOpened {
+        #[serde(flatten)]
+        part: PartId,
+        #[serde(flatten)]
+        question: Box<Question>,
+    },
+    HumanTaskCompleted {
+        #[serde(flatten)]
+        part: PartId,
+        answer: Object,
+    },
+
+    SubCaseStarted {
+        #[serde(flatten)]
+        part: PartId,
+        child: CaseId,
+        awaited: bool,
+    },
+    SubCaseStatus {
+        #[serde(flatten)]
+        part: PartId,
+        running: bool,
+    },
+    SubCaseEnded {
+        #[serde(flatten)]
+        part: PartId,
+        child: CaseId,
+        /// Only if the child completed.
+        context: Option<Object>,
+        agents: Vec<Record>,
+    },
+
+    /// A child has told the root what it has spent, in all.
+    BudgetAsked {
+        tasks: u64,
+        cost: f64,
+    },
+    BudgetGranted {
+        tasks: u64,
+    },
+    /// The root has covered a descendant's spending.
+    BudgetDrawn {
+        child: CaseId,
+        tasks: u64,
+        cost: f64,
+    },
+}
+
+impl Event {
+    pub fn ends_case(&self) -> bool {
+        matches!(self, Self::CaseCompleted(_) | Self::CaseFaulted(_) | Self::CaseCancelled(_))
+    }
+
+    /// If this is the end of an attempt: how it ended, and the attempt.
+    pub fn attempt(&self) -> Option<(&'static str, &Tried)> {
+        match self {
+            Self::TaskCompleted { tried, .. } => Some(("completed", tried)),
+            Self::TaskDeclined(setback) => Some(("declined", &setback.tried)),
+            Self::TaskFailed(setback) => Some(("failed", &setback.tried)),
+            Self::TaskExpired(setback) => Some(("expired", &setback.tried)),
+            Self::TaskBusy { tried, .. } => Some(("busy", tried)),
+            _ => None,
+        }
+    }
+}
+
+/// One part of a binding's current firing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PartId {
+    pub binding: Name,
+    /// Its place in a `forEach`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<usize>,
+}
+
+impl PartId {
+    pub(super) fn index(&self) -> usize {
+        self.item.unwrap_or(0)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ending {
+    /// The kind of `completion` that held, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Name>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fired {
+    pub binding: Name,
+    #[serde(skip_serializing_if = "Plan::is_one")]
+    pub plan: Plan,
+    /// Results that a retry took over.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<(usize, Json)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrote: Option<Object>,
+    /// The exhausted bindings that this firing answers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub escalates: Vec<Name>,
+    /// What it takes from the budget.
+    pub charge: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exhausted {
+    pub binding: Name,
+    /// What `_diagnostics` will say.
+    pub status: String,
+    pub reason: String,
+    /// Whether the case can go on without it.
+    pub tolerated: bool,
+    /// The group of sub-cases that is exhausted with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<Name>,
+}
+
+/// An attempt that has ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tried {
+    #[serde(flatten)]
+    pub part: PartId,
+    pub agent: Name,
+    pub attempt: u32,
+    pub duration_ms: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+/// An attempt that has ended badly.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setback {
+    #[serde(flatten)]
+    pub tried: Tried,
+    pub reason: String,
+    /// None if the task is not tried again.
+    pub retry: Option<Retry>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Retry {
+    pub same_agent: bool,
+    pub not_before: Option<Time>,
+}
+
+/// What a retry takes over from the faulted case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Carried {
+    pub from: CaseId,
+    pub fired: BTreeMap<Name, u32>,
+    pub unfinished: BTreeMap<Name, Unfinished>,
+    pub goals: Vec<Name>,
+    pub milestones: BTreeMap<Name, MilestoneState>,
+}
+
+/// What is worth keeping of a firing that did not complete.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub plan: Plan,
+    pub results: Vec<(usize, Json)>,
+    pub event: Json,
+}

@@ -1,0 +1,86 @@
+//! A case: one run of a definition.
+//!
+//! `command` comes in, `decide` turns it into `event`s, `apply` folds those into `state`, and `view` shows the state.
+
+mod apply;
+mod command;
+mod decide;
+mod event;
+mod state;
+mod view;
+
+use std::sync::Arc;
+
+use casehive_expr::Scope;
+use casehive_spec::{Definition, Limits, Revision};
+
+pub use command::{Command, Start};
+pub use decide::Work;
+pub use event::{Ending, Event, Setback, Tried};
+pub use state::{Attempt, Case, Record, Status};
+pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
+
+use crate::{Refusal, Row, Stream, Time, Turn};
+
+/// The key of the context under which casehive says what went wrong.
+pub const DIAGNOSTICS: &str = "_diagnostics";
+
+/// The configuration that a case decides under.
+#[derive(Clone)]
+pub struct World {
+    /// A case keeps the definition that it started with, and that revision's `$config`.
+    pub definition: Arc<Definition>,
+    pub own: Arc<Revision>,
+    /// It takes agents and limits from the current revision, so that mending those heals it.
+    pub current: Arc<Revision>,
+    pub current_number: u64,
+}
+
+impl World {
+    fn scope(&self) -> Scope {
+        self.own.scope(&self.definition)
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.current.project.limits
+    }
+}
+
+impl Stream for Case {
+    const KIND: &'static str = "case";
+    type Command = Command;
+    type Event = Event;
+    /// None for a case that has not started, and is not about to.
+    type World = Option<World>;
+
+    fn decide(turn: &mut Turn<Self>, command: Command, world: &Option<World>) -> Result<(), Refusal> {
+        match world {
+            Some(world) => decide::decide(turn, command, world),
+            None => Err(Refusal::NotFound("there is no such case".into())),
+        }
+    }
+
+    fn apply(&mut self, event: &Event, at: Time) {
+        self.fold(event, at);
+    }
+
+    fn tick() -> Option<Command> {
+        Some(Command::Tick)
+    }
+
+    fn wake_at(&self) -> Option<Time> {
+        self.next_deadline()
+    }
+
+    fn owes_work(&self) -> bool {
+        self.attempts_owed().next().is_some()
+    }
+
+    fn rows(&self, world: &Option<World>) -> Vec<Row> {
+        world.as_ref().filter(|_| self.exists()).map_or_else(Vec::new, |world| view::rows(self, world))
+    }
+
+    fn weight(&self) -> usize {
+        self.context.size() + self.firings().map(|(_, firing)| firing.context.size()).sum::<usize>()
+    }
+}

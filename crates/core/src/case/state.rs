@@ -1,0 +1,381 @@
+//! What a case knows. All of it follows from the events.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use casehive_expr::{Json, Object};
+use casehive_spec::{DefinitionId, Name, Usage};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::event::{Ending, PartId, Unfinished};
+use crate::plan::{Next, Plan};
+use crate::routing::Pool;
+use crate::{CaseId, Time};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Case {
+    pub id: CaseId,
+    pub definition: DefinitionId,
+    /// Zero until the case has started.
+    pub revision: u64,
+    pub context: Object,
+    pub children: Vec<CaseId>,
+    pub retried_as: Option<CaseId>,
+    pub(super) retry_of: Option<CaseId>,
+    pub(super) fingerprint: String,
+    pub(super) lineage: Option<Lineage>,
+    pub(super) started_at: Time,
+    pub(super) ended: Option<(Status, Ending, Time)>,
+    pub(super) suspended: bool,
+    /// How often the context has changed, `_diagnostics` aside.
+    pub(super) changes: u64,
+    /// The binding that last wrote each key; None for a signal.
+    pub(super) writers: BTreeMap<Arc<str>, Option<Name>>,
+    pub(super) goals: Vec<Name>,
+    pub(super) milestones: BTreeMap<Name, MilestoneState>,
+    pub(super) bindings: BTreeMap<Name, Progress>,
+    /// The first error of each condition.
+    pub(super) errors: BTreeMap<String, String>,
+    /// For each binding whose tasks found no free agent, whom they wait for.
+    pub(super) queues: Vec<(Name, Pool)>,
+    /// The latest CloudEvents, so that a repeat is known.
+    pub(super) events_seen: VecDeque<String>,
+    pub(super) agents: Vec<Record>,
+    pub(super) ledger: Ledger,
+    pub(super) dispatches: u64,
+    pub(super) questions: u32,
+    pub(super) firings: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Status {
+    Running,
+    Waiting,
+    Suspended,
+    Completed,
+    Faulted,
+    Cancelled,
+}
+
+impl Status {
+    pub const ALL: [Self; 6] =
+        [Self::Running, Self::Waiting, Self::Suspended, Self::Completed, Self::Faulted, Self::Cancelled];
+
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Faulted | Self::Cancelled)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "RUNNING",
+            Self::Waiting => "WAITING",
+            Self::Suspended => "SUSPENDED",
+            Self::Completed => "COMPLETED",
+            Self::Faulted => "FAULTED",
+            Self::Cancelled => "CANCELLED",
+        }
+    }
+}
+
+/// Where a sub-case stands in its family.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Lineage {
+    pub root: CaseId,
+    pub parent: CaseId,
+    pub part: PartId,
+    /// The definitions above it, the root's first.
+    pub ancestors: Vec<Name>,
+    pub awaited: bool,
+    /// Whether every case up to the root awaits its child, so that the root's end will reach this one.
+    pub attached: bool,
+    /// The root's `budget.tasks`.
+    pub budget: Option<u64>,
+}
+
+/// What one binding has done in this case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub fired: u32,
+    /// [`Case::changes`] when it last fired.
+    pub seen: u64,
+    pub timer: Option<Time>,
+    /// CloudEvents that it has yet to fire for.
+    pub events: VecDeque<Json>,
+    pub firing: Option<Firing>,
+    pub last: Option<Last>,
+    /// Left by a firing that did not complete. In a retry, the binding fires again to finish it.
+    pub unfinished: Option<Unfinished>,
+    pub redo: bool,
+}
+
+/// How a binding's last firing ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Last {
+    Completed { note: Option<String> },
+    Exhausted { reason: String, handled: bool },
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Firing {
+    /// Its place among all the firings of the case.
+    pub serial: u64,
+    /// The context as it was then, so that every attempt gets the same input.
+    pub context: Object,
+    pub event: Json,
+    pub plan: Plan,
+    pub asked: usize,
+    pub open: BTreeMap<usize, Part>,
+    pub results: BTreeMap<usize, Json>,
+    pub attempts: u32,
+    /// The latest setbacks, as `_diagnostics` shows them.
+    pub history: VecDeque<Json>,
+}
+
+impl Firing {
+    pub fn next(&self) -> Next {
+        self.plan.next(self.asked, &self.results)
+    }
+
+    pub fn part_id(&self, binding: &Name, index: usize) -> PartId {
+        PartId { binding: binding.clone(), item: (!self.plan.is_one()).then_some(index) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Part {
+    /// Asked for by the plan, and not yet given to anyone.
+    New,
+    Task(Box<Task>),
+    Question(Box<Question>),
+    Child {
+        id: CaseId,
+        running: bool,
+    },
+}
+
+impl Part {
+    pub fn task(&self) -> Option<&Task> {
+        if let Self::Task(task) = self { Some(task) } else { None }
+    }
+
+    /// Whether it waits only to be given to someone.
+    pub fn is_ready(&self) -> bool {
+        matches!(self, Self::New) || self.task().is_some_and(|task| matches!(task.stage, Stage::Ready))
+    }
+}
+
+/// One piece of work for one agent. Only a task knows of retries.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Task {
+    pub stage: Stage,
+    /// Attempts that have ended, busy ones aside.
+    pub attempts: u32,
+    /// The agents that it has moved on from, once for each time.
+    pub left: Vec<Name>,
+    pub declined: Vec<Name>,
+    /// The agent that is to try again, and how often it has tried.
+    pub staying: Option<(Name, u32)>,
+    /// Raised whenever an outcome is known, so that a service which honours keys does not replay that outcome.
+    pub key: u32,
+    pub outcome_unknown: bool,
+    pub busy_since: Option<Time>,
+    /// Each setback in words.
+    pub setbacks: Vec<String>,
+    pub last_failure: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) enum Stage {
+    #[default]
+    Ready,
+    InFlight(Attempt),
+    BackingOff(Time),
+}
+
+/// An attempt whose reply has not been recorded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Its place among all the dispatches of the case. A reply names this, so a late one finds nothing to change.
+    pub dispatch: u64,
+    pub agent: Name,
+    pub(super) part: PartId,
+    pub(super) since: Time,
+}
+
+/// An open human task.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    /// Its place among the human tasks of its case.
+    pub number: u32,
+    pub title: String,
+    pub input: Json,
+    /// The answers allowed; if empty, any.
+    pub outcomes: Vec<String>,
+    pub candidate_groups: Vec<String>,
+    pub candidate_users: Vec<String>,
+    /// Whether only the candidates, and the operator, may answer.
+    pub restricted: bool,
+    pub opened_at: Time,
+    pub expires_at: Option<Time>,
+    pub scope: Option<String>,
+    pub priority: Json,
+    pub result_schema: Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MilestoneState {
+    pub lifecycle_status: Lifecycle,
+    pub sla_status: Sla,
+    pub sla_deadline: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Lifecycle {
+    #[default]
+    Pending,
+    Active,
+    Completed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Sla {
+    #[default]
+    NotStarted,
+    OnTrack,
+    Breached,
+}
+
+/// How an agent's attempts ended, and what they used.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AgentRecord")]
+pub struct Record {
+    pub name: Name,
+    pub completed: u64,
+    pub failed: u64,
+    pub declined: u64,
+    pub expired: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+impl Record {
+    /// Adds this to the record of the same agent in a list.
+    pub fn add_to(&self, records: &mut Vec<Record>) {
+        let Some(total) = records.iter_mut().find(|record| record.name == self.name) else {
+            return records.push(self.clone());
+        };
+        total.completed += self.completed;
+        total.failed += self.failed;
+        total.declined += self.declined;
+        total.expired += self.expired;
+        total.usage += self.usage;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    /// What this case has spent, and in a root also what its descendants have drawn.
+    pub tasks: u64,
+    pub cost: f64,
+    /// In a child: how much of that it has told the root of, and how much the root has covered.
+    pub tasks_asked: u64,
+    pub cost_told: f64,
+    pub tasks_granted: u64,
+}
+
+impl Case {
+    pub fn exists(&self) -> bool {
+        self.revision > 0
+    }
+
+    pub fn status(&self) -> Status {
+        if let Some((status, ..)) = &self.ended {
+            return *status;
+        }
+        let running = |(binding, part): (&Name, &Part)| match part {
+            _ if part.is_ready() => !self.queues.iter().any(|(queued, pool)| queued == binding && !pool.available),
+            Part::New | Part::Task(_) => true,
+            Part::Question(_) => false,
+            Part::Child { running, .. } => *running,
+        };
+        let mut parts = self.firings().flat_map(|(name, firing)| firing.open.values().map(move |part| (name, part)));
+        match self.suspended {
+            true => Status::Suspended,
+            false if parts.any(running) => Status::Running,
+            false => Status::Waiting,
+        }
+    }
+
+    /// Derived from the state, so a restart finds the same attempts still owed.
+    pub fn attempts_owed(&self) -> impl Iterator<Item = &Attempt> {
+        let tasks = self.firings().flat_map(|(_, firing)| firing.open.values()).filter_map(Part::task);
+        tasks.filter_map(|task| if let Stage::InFlight(attempt) = &task.stage { Some(attempt) } else { None })
+    }
+
+    pub fn ended_at(&self) -> Option<Time> {
+        self.ended.as_ref().map(|(.., at)| *at)
+    }
+
+    /// The number of its latest dispatch.
+    pub fn last_dispatch(&self) -> u64 {
+        self.dispatches
+    }
+
+    /// The pools that it has tasks waiting in.
+    pub fn pools(&self) -> impl Iterator<Item = &Pool> {
+        self.queues.iter().map(|(_, pool)| pool)
+    }
+
+    /// Its parent and its children.
+    pub fn kin(&self) -> impl Iterator<Item = &CaseId> {
+        self.lineage.iter().map(|lineage| &lineage.parent).chain(&self.children)
+    }
+
+    /// The numbers of its open human tasks.
+    pub fn open_questions(&self) -> impl Iterator<Item = u32> {
+        self.parts()
+            .filter_map(|(_, part)| if let Part::Question(question) = part { Some(question.number) } else { None })
+    }
+
+    pub(super) fn is_active(&self) -> bool {
+        self.exists() && self.ended.is_none() && !self.suspended
+    }
+
+    pub(super) fn firings(&self) -> impl Iterator<Item = (&Name, &Firing)> {
+        self.bindings.iter().filter_map(|(name, progress)| Some((name, progress.firing.as_ref()?)))
+    }
+
+    pub(super) fn firing(&self, binding: &str) -> Option<&Firing> {
+        self.bindings.get(binding)?.firing.as_ref()
+    }
+
+    pub(super) fn parts(&self) -> impl Iterator<Item = (PartId, &Part)> {
+        self.firings()
+            .flat_map(|(name, firing)| firing.open.iter().map(|(index, part)| (firing.part_id(name, *index), part)))
+    }
+
+    pub(super) fn part(&self, id: &PartId) -> Option<&Part> {
+        self.firing(&id.binding)?.open.get(&id.index())
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Time> {
+        let parts = self.firings().flat_map(|(_, firing)| firing.open.values()).filter_map(|part| match part {
+            Part::Task(task) if let Stage::BackingOff(until) = task.stage => Some(until),
+            Part::Question(question) => question.expires_at,
+            Part::New | Part::Task(_) | Part::Child { .. } => None,
+        });
+        // A timer that comes due during its binding's last firing waits for that to end.
+        let timers = self.bindings.values().filter(|progress| progress.firing.is_none()).filter_map(|it| it.timer);
+        let slas = self.milestones.values().filter(|it| it.sla_status == Sla::OnTrack);
+        let slas = slas.filter(|it| it.lifecycle_status != Lifecycle::Completed).filter_map(|it| it.sla_deadline);
+        parts.chain(timers).chain(slas).min().filter(|_| self.is_active())
+    }
+}

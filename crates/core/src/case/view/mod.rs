@@ -1,0 +1,159 @@
+//! A case as users see it. These types are the API's JSON.
+
+mod waiting;
+mod why;
+
+use casehive_expr::Object;
+use casehive_spec::{DefinitionId, Name, Usage};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use waiting::{Wait, WaitKind};
+pub use why::{BindingReport, GoalReport, Why};
+
+use super::state::{Part, Question, Record};
+use super::{Case, Status, World};
+use crate::stream::to_json;
+use crate::{CaseId, Row, Time};
+
+/// The lists that a case appears in.
+pub mod lists {
+    /// A [`CaseSummary`](super::CaseSummary), by status and by the definition's name.
+    pub const CASES: &str = "cases";
+    /// An [`InboxEntry`](super::InboxEntry).
+    pub const INBOX: &str = "inbox";
+    /// Cases with a task that found no free agent. The name is the pool, as JSON.
+    pub const QUEUE: &str = "queue";
+    /// Cases that a CloudEvent may fire a binding of. The name is the event's type.
+    pub const LISTENERS: &str = "listeners";
+
+    pub const ALL: [&str; 4] = [CASES, INBOX, QUEUE, LISTENERS];
+}
+
+/// A case without its context.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CaseSummary {
+    pub id: CaseId,
+    #[serde(flatten)]
+    pub definition: DefinitionId,
+    pub status: Status,
+    /// The kind of `completion` that ended it, if one did.
+    pub outcome: Option<Name>,
+    /// Why it ended, unless that was plain success.
+    pub reason: Option<String>,
+    /// Empty once it has ended, and in a list also while it is running.
+    pub waiting_for: Vec<Wait>,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
+    pub parent_id: Option<CaseId>,
+    /// Sub-cases included.
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+/// One run of a definition.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Case")]
+pub struct CaseView {
+    #[serde(flatten)]
+    pub summary: CaseSummary,
+    pub context: Object,
+    /// The goals that it has reached.
+    pub goals: Vec<Name>,
+    /// Who worked on it, and on its ended sub-cases.
+    pub agents: Vec<Record>,
+    pub revision: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<CaseId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<CaseId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retried_as: Option<CaseId>,
+}
+
+/// Something that waits for a person.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InboxEntry {
+    pub id: String,
+    /// `humanTask`.
+    pub kind: String,
+    pub case_id: Option<CaseId>,
+    pub binding: Option<Name>,
+    #[serde(flatten)]
+    pub question: Question,
+}
+
+impl Case {
+    pub fn view(&self, world: &World) -> CaseView {
+        CaseView {
+            summary: self.summary(self.waiting_for(world)),
+            context: self.context.clone(),
+            goals: self.goals.clone(),
+            agents: self.agents.clone(),
+            revision: self.revision,
+            children: self.children.clone(),
+            retry_of: self.retry_of.clone(),
+            retried_as: self.retried_as.clone(),
+        }
+    }
+
+    fn summary(&self, waiting_for: Vec<Wait>) -> CaseSummary {
+        let mut usage = Usage::default();
+        self.agents.iter().for_each(|record| usage += record.usage);
+        // The ledger also knows of children that have not ended.
+        usage.cost = usage.cost.max(self.ledger.cost);
+        CaseSummary {
+            id: self.id.clone(),
+            definition: self.definition.clone(),
+            status: self.status(),
+            outcome: self.ended.as_ref().and_then(|(_, ending, _)| ending.outcome.clone()),
+            reason: self.ended.as_ref().and_then(|(_, ending, _)| ending.reason.clone()),
+            waiting_for,
+            started_at: self.started_at,
+            ended_at: self.ended_at(),
+            parent_id: self.lineage.as_ref().map(|lineage| lineage.parent.clone()),
+            usage,
+        }
+    }
+
+    fn inbox_id(&self, question: &Question) -> String {
+        format!("{}-{}", self.id, question.number)
+    }
+}
+
+pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
+    let status = case.status();
+    // What a running case waits for changes at every step, and would have its row rewritten each time.
+    let summary = case.summary(if status == Status::Running { Vec::new() } else { case.waiting_for(world) });
+    let name = case.definition.name.to_string();
+    let mut rows =
+        vec![Row { list: lists::CASES, key: String::new(), status: status.as_str(), name, body: to_json(&summary) }];
+    if status.has_ended() {
+        return rows;
+    }
+    for (binding, firing) in case.firings() {
+        for question in
+            firing.open.values().filter_map(|part| if let Part::Question(it) = part { Some(&**it) } else { None })
+        {
+            let entry = InboxEntry {
+                id: case.inbox_id(question),
+                kind: "humanTask".into(),
+                case_id: Some(case.id.clone()),
+                binding: Some(binding.clone()),
+                question: question.clone(),
+            };
+            let key = format!("{:08}", question.number);
+            rows.push(Row { list: lists::INBOX, key, status: "", name: String::new(), body: to_json(&entry) });
+        }
+    }
+    let pools = case.pools().map(|pool| (lists::QUEUE, to_json(pool)));
+    let triggers = world.definition.spec.bindings.iter().filter_map(|binding| binding.on.cloud_event.as_ref());
+    for (list, name) in pools.chain(triggers.map(|trigger| (lists::LISTENERS, trigger.kind().to_owned()))) {
+        let row = Row { list, key: name.clone(), status: "", name, body: String::new() };
+        rows.extend((!rows.contains(&row)).then_some(row));
+    }
+    rows
+}

@@ -1,0 +1,18 @@
+//! Every decision that casehive makes. Internal to casehive: this API may change in any release.
+//!
+//! Invariant: no clock, socket, file, database or unseeded chance. The same events give the same state on every node.
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
+pub mod access;
+pub mod case;
+pub mod config;
+mod id;
+mod plan;
+pub mod receipt;
+pub mod routing;
+mod stream;
+mod time;
+
+pub use id::{CaseId, TenantId, digest};
+pub use stream::{Effects, Letter, Refusal, Row, Stream, Turn};
+pub use time::Time;

@@ -1,0 +1,135 @@
+//! A state that is the fold of its events. Everything durable is one of these.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Time;
+
+pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// The first part of its address: `KIND/id`.
+    const KIND: &'static str;
+
+    type Command: Clone + Serialize + DeserializeOwned + Send + Sync;
+    type Event: Serialize + DeserializeOwned + Send + Sync;
+    /// What deciding may consult besides the state.
+    type World: Send + Sync;
+
+    /// Deciding may refuse. A command that is refused has recorded nothing of its own.
+    fn decide(turn: &mut Turn<Self>, command: Self::Command, world: &Self::World) -> Result<(), Refusal>;
+
+    /// Applying may not refuse, and consults nothing, so replay never decides again.
+    fn apply(&mut self, event: &Self::Event, at: Time);
+
+    /// The command that lets time pass, for a stream that has deadlines.
+    fn tick() -> Option<Self::Command> {
+        None
+    }
+
+    /// When it next needs a tick.
+    fn wake_at(&self) -> Option<Time> {
+        None
+    }
+
+    /// Whether it has work in flight, which must be taken up again if this node dies.
+    fn owes_work(&self) -> bool {
+        false
+    }
+
+    /// How it appears in lists.
+    fn rows(&self, _world: &Self::World) -> Vec<Row> {
+        Vec::new()
+    }
+
+    /// About how many bytes a snapshot would take.
+    fn weight(&self) -> usize;
+
+    fn address(id: &str) -> String {
+        [Self::KIND, "/", id].concat()
+    }
+}
+
+/// Why a command was not carried out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    TooLarge(String),
+}
+
+/// A stream in the middle of deciding. The state can be read, and changes only by recording an event.
+pub struct Turn<'a, S: Stream> {
+    state: &'a mut S,
+    effects: &'a mut Effects<S>,
+    pub now: Time,
+}
+
+/// What one commit will hold.
+pub struct Effects<S: Stream> {
+    pub events: Vec<S::Event>,
+    pub letters: Vec<Letter>,
+}
+
+impl<S: Stream> Default for Effects<S> {
+    fn default() -> Self {
+        Self { events: Vec::new(), letters: Vec::new() }
+    }
+}
+
+impl<'a, S: Stream> Turn<'a, S> {
+    pub fn new(state: &'a mut S, effects: &'a mut Effects<S>, now: Time) -> Self {
+        Self { state, effects, now }
+    }
+
+    pub fn record(&mut self, event: S::Event) {
+        self.state.apply(&event, self.now);
+        self.effects.events.push(event);
+    }
+
+    /// The events of this turn so far.
+    pub fn recorded(&self) -> &[S::Event] {
+        &self.effects.events
+    }
+
+    pub fn send<To: Stream>(&mut self, id: &str, command: &To::Command) {
+        self.effects.letters.push(Letter { to: To::address(id), command: to_json(command) });
+    }
+}
+
+impl<S: Stream> std::ops::Deref for Turn<'_, S> {
+    type Target = S;
+
+    fn deref(&self) -> &S {
+        self.state
+    }
+}
+
+/// A command for another stream of the same tenant. It is stored in the sender's commit and removed in the receiver's,
+/// so it arrives exactly once, and after the sender's earlier letters.
+#[derive(Clone, Debug)]
+pub struct Letter {
+    pub to: String,
+    pub command: String,
+}
+
+/// An entry of a list, kept in step with its stream by every commit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub list: &'static str,
+    /// Tells apart one stream's rows in a list.
+    pub key: String,
+    /// A list can be filtered by `status` and `name`.
+    pub status: &'static str,
+    pub name: String,
+    pub body: String,
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}

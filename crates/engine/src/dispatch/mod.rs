@@ -1,0 +1,240 @@
+//! Shares a tenant's agents among its cases.
+//!
+//! An agent has as many seats as it can have attempts. A task that finds none free waits in the line of its pool, and
+//! a seat that comes free is handed straight to the first case in line, so that no newcomer can take it. A case with
+//! more tasks then joins the back, so one with ten thousand does not starve one with one.
+
+mod line;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use casehive_core::CaseId;
+use casehive_core::case::Case;
+use casehive_core::routing::{Assignment, Candidate, Pool, ReadyTask, Route};
+use casehive_spec::{Agent, Name};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use crate::runner::Message;
+use crate::{Current, Engine, Tenant};
+use line::Line;
+
+/// The cases of a line that is out of date are woken to find a new one. They take seats of a made-up agent with no
+/// name, which bounds how many are awake at once.
+const REQUEUEING_MAX: usize = 128;
+
+pub(crate) struct Dispatcher {
+    engine: Weak<Engine>,
+    tenant: Weak<Tenant>,
+    hall: Mutex<Hall>,
+}
+
+#[derive(Default)]
+struct Hall {
+    /// By agent id.
+    benches: HashMap<Name, Bench>,
+    lines: BTreeMap<Pool, Line>,
+    /// Counts joinings, so that the lines which share an agent are served in one order.
+    tickets: u64,
+}
+
+/// One agent's seats.
+#[derive(Default)]
+struct Bench {
+    taken: usize,
+    resting_until: Option<Instant>,
+    /// Attempts that a crash cut off, and how many seats their agent has.
+    reclaiming: VecDeque<(oneshot::Sender<Seat>, usize)>,
+}
+
+impl Bench {
+    fn is_free(&self, capacity: usize) -> bool {
+        self.taken < capacity && self.resting_until.is_none_or(|until| until <= Instant::now())
+    }
+}
+
+/// The right to one attempt on one agent. Dropping it passes it on.
+pub struct Seat {
+    dispatcher: Arc<Dispatcher>,
+    agent: Name,
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let waited_for = {
+            let mut hall = self.dispatcher.hall.lock();
+            let bench = hall.benches.entry(self.agent.clone()).or_default();
+            bench.taken -= 1;
+            !bench.reclaiming.is_empty() || !hall.lines.is_empty()
+        };
+        if waited_for {
+            self.dispatcher.serve_all();
+        }
+    }
+}
+
+impl Dispatcher {
+    pub fn new(engine: Weak<Engine>, tenant: Weak<Tenant>) -> Arc<Self> {
+        Arc::new(Self { engine, tenant, hall: Mutex::default() })
+    }
+
+    /// Routes a task, and takes a seat for it if it goes anywhere. `offered` are the seats handed to its case.
+    pub fn assign(
+        self: &Arc<Self>,
+        task: &ReadyTask,
+        revision: u64,
+        offered: &mut Vec<Seat>,
+    ) -> (Assignment, Option<Seat>) {
+        let wait = |agents: Vec<&Agent>, available| {
+            (
+                Assignment::Wait(Pool {
+                    revision,
+                    agents: agents.iter().map(|agent| agent.id.clone()).collect(),
+                    available,
+                }),
+                None,
+            )
+        };
+        let Some(engine) = self.engine.upgrade() else { return wait(Vec::new(), false) };
+        let capacity = |agent: &Agent| engine.agents.capacity(agent);
+        let mut agents: Vec<_> =
+            task.agents.iter().filter_map(|&(agent, tries)| Some((agent, tries, capacity(agent)?))).collect();
+        let Some(fewest_tries) = agents.iter().map(|(_, tries, _)| *tries).min() else {
+            return wait(task.agents.iter().map(|(agent, _)| *agent).collect(), false);
+        };
+        agents.retain(|(_, tries, _)| *tries == fewest_tries);
+
+        let mut hall = self.hall.lock();
+        let candidate = |&(agent, _, capacity): &(&Agent, usize, usize)| {
+            let awaited = hall
+                .lines
+                .iter()
+                .any(|(pool, line)| line.is_waiting() && pool.available && pool.agents.contains(&agent.id));
+            let held = offered.iter().filter(|seat| seat.agent == agent.id).count();
+            let bench = hall.benches.entry(agent.id.clone()).or_default();
+            Candidate {
+                name: agent.name.clone(),
+                workload: ((bench.taken - held) as f64 / agent.max_concurrent() as f64).min(1.0),
+                free: if held > 0 { bench.is_free(usize::MAX) } else { bench.is_free(capacity) && !awaited },
+            }
+        };
+        let candidates: Vec<_> = agents.iter().map(candidate).collect();
+        let (chosen, decision) = match engine.options.router.route(task, &candidates, fastrand::u64(..)) {
+            Route::To { candidate, decision } if candidates.get(candidate).is_some_and(|it| it.free) => {
+                (agents[candidate].0, decision)
+            }
+            Route::To { candidate, .. } => {
+                return wait(agents.get(candidate).map(|it| it.0).into_iter().collect(), true);
+            }
+            Route::Wait(awaited) => {
+                return wait(awaited.into_iter().filter_map(|index| Some(agents.get(index)?.0)).collect(), true);
+            }
+        };
+        let seat = match offered.iter().position(|seat| seat.agent == chosen.id) {
+            Some(index) => offered.swap_remove(index),
+            None => self.take_seat(&mut hall, &chosen.id),
+        };
+        (Assignment::To { agent: chosen.name.clone(), decision }, Some(seat))
+    }
+
+    pub fn in_flight(&self, agent: &Agent) -> usize {
+        self.hall.lock().benches.get(&agent.id).map_or(0, |bench| bench.taken)
+    }
+
+    fn take_seat(self: &Arc<Self>, hall: &mut Hall, agent: &Name) -> Seat {
+        hall.benches.entry(agent.clone()).or_default().taken += 1;
+        Seat { dispatcher: self.clone(), agent: agent.clone() }
+    }
+
+    pub async fn reclaim_seat(self: &Arc<Self>, agent: &Agent) -> Option<Seat> {
+        let (sender, seat) = oneshot::channel();
+        self.hall
+            .lock()
+            .benches
+            .entry(agent.id.clone())
+            .or_default()
+            .reclaiming
+            .push_back((sender, agent.max_concurrent()));
+        self.serve_all();
+        seat.await.ok()
+    }
+
+    /// Gives a busy agent nothing for a while.
+    pub fn rest(self: &Arc<Self>, agent: &Agent, asked: Option<Duration>) {
+        let Some(current) = self.tenant.upgrade().map(|tenant| tenant.current()) else { return };
+        let routing = &current.revision.project.routing;
+        // An agent that keeps asking for no rest at all must not be called in a tight loop.
+        let until =
+            Instant::now() + asked.unwrap_or(routing.rest.0).max(Duration::from_millis(50)).min(routing.busy_limit.0);
+        let mut hall = self.hall.lock();
+        let bench = hall.benches.entry(agent.id.clone()).or_default();
+        bench.resting_until = bench.resting_until.max(Some(until));
+        let dispatcher = self.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep_until(until).await;
+            dispatcher.serve_all();
+        });
+    }
+
+    /// Call after the commit that records the wait, so that a line which has spilled finds the case in the store.
+    pub fn join_line(self: &Arc<Self>, pool: &Pool, case: &CaseId) {
+        let may_spill = self.engine.upgrade().is_some_and(|engine| engine.options.serving);
+        let mut hall = self.hall.lock();
+        hall.tickets += 1;
+        let ticket = hall.tickets;
+        hall.lines.entry(pool.clone()).or_default().join(case, ticket, may_spill);
+        drop(hall);
+        self.serve_all();
+    }
+
+    /// Hands out every seat that is both free and waited for.
+    pub fn serve_all(self: &Arc<Self>) {
+        let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else { return };
+        if engine.is_stopping() {
+            return;
+        }
+        let (current, mut reclaimed, mut handed) = (tenant.current(), Vec::new(), Vec::new());
+        let mut hall = self.hall.lock();
+        for (agent, bench) in &mut hall.benches {
+            while let Some((sender, _)) = bench.reclaiming.pop_front_if(|(_, capacity)| bench.taken < *capacity) {
+                bench.taken += 1;
+                reclaimed.push((sender, Seat { dispatcher: self.clone(), agent: agent.clone() }));
+            }
+        }
+        while let Some((pool, agent)) = hall.next_to_serve(&engine, &current) {
+            let case = hall.lines.get_mut(&pool).and_then(Line::leave);
+            handed.extend(case.map(|case| (case, self.take_seat(&mut hall, &agent))));
+        }
+        hall.lines.retain(|_, line| line.is_waiting());
+        for (pool, line) in &mut hall.lines {
+            if let Some(page) = line.begin_refill() {
+                tokio::spawn(self.clone().refill(pool.clone(), page));
+            }
+        }
+        // A seat that finds no taker is dropped, which takes the lock again.
+        drop(hall);
+        reclaimed.into_iter().for_each(|(sender, seat)| drop(sender.send(seat)));
+        handed.into_iter().for_each(|(case, seat)| engine.place(&tenant, &case).post::<Case>(Message::Hint(seat)));
+    }
+}
+
+impl Hall {
+    /// The line whose first case has waited longest, among those that a free seat would help, and whose seat that is.
+    fn next_to_serve(&self, engine: &Engine, current: &Current) -> Option<(Pool, Name)> {
+        let is_free = |id: &Name, capacity| self.benches.get(id).map_or(capacity > 0, |bench| bench.is_free(capacity));
+        let servable = self.lines.iter().filter_map(|(pool, line)| {
+            let ticket = line.first_ticket()?;
+            let mut available =
+                pool.agents.iter().filter_map(|id| Some((id, engine.agents.capacity(current.agent(id)?)?))).peekable();
+            let agent = match pool.revision == current.number && pool.available == available.peek().is_some() {
+                true => available.find(|(id, capacity)| is_free(id, *capacity))?.0.clone(),
+                false => Some(Name::default()).filter(|nobody| is_free(nobody, REQUEUEING_MAX))?,
+            };
+            Some((ticket, pool, agent))
+        });
+        servable.min_by_key(|(ticket, ..)| *ticket).map(|(_, pool, agent)| (pool.clone(), agent))
+    }
+}

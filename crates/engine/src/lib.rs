@@ -1,0 +1,149 @@
+//! The async shell around the core: it runs streams, commits what they decide, and then acts on it.
+//! Internal to casehive: this API may change in any release.
+//!
+//! Invariant: nothing is answered, and no agent that can have an effect is called, before the commit that holds it is
+//! synced. All that is in memory can be rebuilt from the store. Nothing here knows of HTTP or terminals.
+
+mod cases;
+mod dispatch;
+mod history;
+pub mod metrics;
+mod runner;
+mod simple;
+mod sweeper;
+mod tenant;
+mod verify;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use casehive_agents::Agents;
+use casehive_core::access::Access;
+use casehive_core::case::Case;
+use casehive_core::routing::{PlainRouter, RoutingStrategy};
+use casehive_core::{CaseId, Refusal, TenantId, Time};
+use casehive_store::Store;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+pub use history::Recorded;
+use runner::Registry;
+pub use runner::{Driven, Request, Seen};
+pub use tenant::{Current, Tenant};
+pub use verify::Verdict;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] casehive_store::Error),
+    #[error("casehive is shutting down")]
+    Stopping,
+}
+
+pub struct Options {
+    /// Where commands run, unless their revision names a folder.
+    pub folder: PathBuf,
+    /// Whether to take up all the work in the store, as a server does, or only the cases that it is asked about.
+    pub serving: bool,
+    pub router: Arc<dyn RoutingStrategy>,
+}
+
+impl Options {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, serving: false, router: Arc::new(PlainRouter) }
+    }
+}
+
+pub struct Engine {
+    pub store: Arc<dyn Store>,
+    pub options: Options,
+    pub agents: Agents,
+    tenants: Mutex<HashMap<TenantId, Arc<Tenant>>>,
+    access: Mutex<Option<Arc<Access>>>,
+    registry: Registry,
+    committed: Notify,
+    /// No new attempt starts, and nobody is kept waiting.
+    stopping: CancellationToken,
+    /// Attempts in flight are dropped too.
+    halted: CancellationToken,
+}
+
+pub fn now() -> Time {
+    jiff::Timestamp::now().into()
+}
+
+impl Engine {
+    pub fn start(store: Arc<dyn Store>, options: Options) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            options,
+            agents: Agents::default(),
+            tenants: Mutex::default(),
+            access: Mutex::default(),
+            registry: Registry::default(),
+            committed: Notify::new(),
+            stopping: CancellationToken::new(),
+            halted: CancellationToken::new(),
+        })
+    }
+
+    /// Starts taking up whatever is due in the store, now and until it stops. For an engine that is serving.
+    pub fn resume_all(self: &Arc<Self>) {
+        tokio::spawn(sweeper::run(self.clone()));
+    }
+
+    /// Takes up a case and all its kin where they were left. An engine that is serving has already done so.
+    pub async fn take_up(self: &Arc<Self>, tenant: &Arc<Tenant>, case: &Case) -> Result<()> {
+        let mut seen = HashSet::from([case.id.clone()]);
+        let mut kin: Vec<CaseId> = case.kin().filter(|_| !self.options.serving).cloned().collect();
+        while let Some(id) = kin.pop() {
+            if seen.insert(id.clone()) {
+                kin.extend(self.send::<Case>(tenant, &id, Request::look()).await?.state.kin().cloned());
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns when no stream is at work. For an engine that is not serving, that is when it has done all it can.
+    pub async fn quiet(&self) {
+        self.registry.empty().await;
+    }
+
+    /// Gives attempts in flight `grace` to end. Those that do not are made again, at no cost, on the next start.
+    pub async fn stop(&self, grace: Duration) {
+        self.stopping.cancel();
+        tokio::time::timeout(grace, self.quiet()).await.ok();
+        self.halted.cancel();
+        self.quiet().await;
+    }
+
+    /// The tenants that this node has met.
+    pub fn tenants(&self) -> Vec<Arc<Tenant>> {
+        self.tenants.lock().values().cloned().collect()
+    }
+
+    /// How many streams are in memory.
+    pub fn resident(&self) -> usize {
+        self.registry.len()
+    }
+
+    pub async fn stopping(&self) {
+        self.stopping.cancelled().await;
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+}
+
+/// What a stored record that cannot be read amounts to.
+fn damaged(what: &str, cause: impl std::fmt::Display) -> Error {
+    casehive_store::Error::Damaged(format!("{what} cannot be read: {cause}")).into()
+}

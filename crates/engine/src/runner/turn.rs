@@ -1,0 +1,182 @@
+//! One turn: load, decide, commit.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use casehive_core::{Effects, Row, Stream, Time, Turn};
+use casehive_store::{Append, LETTERS_MAX, Letter, Loaded};
+
+use super::actor::Actor;
+use super::{Driven, Message, replay};
+use crate::{Error, Result, damaged, now};
+
+/// A snapshot is written when the events since the last one outweigh it twice over, and this much more. So snapshots
+/// add at most half to what is written, and loading never reads much more than the state's own size.
+const SNAPSHOT_SLACK: usize = 32 << 10;
+
+pub(super) struct Resident<S: Stream> {
+    pub state: Arc<S>,
+    pub world: Arc<S::World>,
+    /// The stream is taken to be new, and no commit has yet borne that out.
+    pub assumed: bool,
+    stored: Stored,
+}
+
+/// What the store holds for the stream.
+#[derive(Default)]
+struct Stored {
+    version: u64,
+    rows: Vec<Row>,
+    snapshot_bytes: usize,
+    tail_bytes: usize,
+}
+
+impl<S: Driven> Actor<S> {
+    /// Gives the outcome of each request in the batch. After an error the state is gone, and the batch can be tried again.
+    pub async fn turn(&mut self, batch: &mut Vec<Message<S>>) -> Result<Vec<Result<bool>>> {
+        let engine = self.place.engine.clone();
+        let _turn = engine.registry.turns.acquire().await.map_err(|_| Error::Stopping)?;
+        let assumed =
+            self.resident.is_none() && matches!(&batch[..], [Message::Request(request, _)] if request.probably_new);
+        let (mut state, mut stored, letters) = self.load(batch, assumed).await?;
+
+        let read = |letter: &Letter| {
+            casehive_expr::from_trusted_slice(letter.body.as_bytes()).map_err(|error| damaged("a letter", error))
+        };
+        let mailed: Vec<S::Command> = letters.iter().map(read).collect::<Result<_>>()?;
+        let commands: Vec<_> = mailed.iter().chain(batch.iter().filter_map(command_of)).collect();
+        let world = state.world(&self.place, &commands).await?;
+        if stored.rows.is_empty() && stored.version > 0 {
+            stored.rows = state.rows(&world);
+        }
+
+        let (mut effects, at) = (Effects::default(), now());
+        let outcomes = self.decide(Arc::make_mut(&mut state), &mut effects, at, &world, mailed, batch);
+
+        let wrote = !effects.events.is_empty() || !effects.letters.is_empty() || !letters.is_empty();
+        if wrote {
+            engine.store.commit(self.append(&state, &world, &effects, at, &letters, &mut stored)?).await?;
+            engine.committed.notify_waiters();
+        }
+        effects.letters.iter().for_each(|letter| engine.wake(&self.place.tenant, &letter.to));
+        if letters.len() == LETTERS_MAX {
+            engine.wake(&self.place.tenant, &self.key.stream);
+        }
+        state.committed(&mut self.local, &self.place, &world, &effects.events);
+        self.resident = Some(Resident { state, world: Arc::new(world), assumed: assumed && !wrote, stored });
+        Ok(outcomes)
+    }
+
+    async fn load(&mut self, batch: &[Message<S>], assumed: bool) -> Result<(Arc<S>, Stored, Vec<Letter>)> {
+        let store = &self.place.engine.store;
+        if let Some(Resident { state, stored, .. }) = self.resident.take() {
+            let woken = batch.iter().any(|message| matches!(message, Message::Wake));
+            return Ok((state, stored, if woken { store.letters(&self.key).await? } else { Vec::new() }));
+        }
+        let loaded = if assumed { Loaded::default() } else { store.load(&self.key).await? };
+        let stored = Stored {
+            version: loaded.version,
+            rows: Vec::new(),
+            snapshot_bytes: loaded.snapshot.as_ref().map_or(0, |(_, state)| state.len()),
+            tail_bytes: loaded.commits.iter().map(|commit| commit.events.len()).sum(),
+        };
+        Ok((Arc::new(replay(&loaded)?), stored, loaded.letters))
+    }
+
+    fn decide(
+        &mut self,
+        state: &mut S,
+        effects: &mut Effects<S>,
+        at: Time,
+        world: &S::World,
+        mailed: Vec<S::Command>,
+        batch: &mut Vec<Message<S>>,
+    ) -> Vec<Result<bool>> {
+        let mut turn = Turn::new(state, effects, at);
+        let tick = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at));
+        // Nobody hears the refusal of a letter: it only means that the stream has moved on.
+        for command in tick.into_iter().chain(mailed) {
+            S::decide(&mut turn, command, world).ok();
+        }
+        let mut outcomes = Vec::new();
+        for message in batch.iter() {
+            let before = turn.recorded().len();
+            let outcome = command_of(message).map_or(Ok(()), |command| S::decide(&mut turn, command.clone(), world));
+            if let Message::Request(..) = message {
+                outcomes.push(outcome.map(|()| turn.recorded().len() > before).map_err(Error::from));
+            }
+        }
+        let hints = batch.extract_if(.., |message| matches!(message, Message::Hint(_)));
+        let hints = hints.filter_map(|message| if let Message::Hint(hint) = message { Some(hint) } else { None });
+        S::conclude(&mut turn, &mut self.local, &self.place, world, hints.collect());
+        outcomes
+    }
+
+    /// Also moves `stored` on, which is safe because a failed commit drops it.
+    fn append(
+        &self,
+        state: &S,
+        world: &S::World,
+        effects: &Effects<S>,
+        at: Time,
+        letters: &[Letter],
+        stored: &mut Stored,
+    ) -> Result<Append> {
+        let mut append = Append {
+            key: self.key.clone(),
+            version: stored.version,
+            at: at.millis(),
+            events: None,
+            wake_at: due(state),
+            snapshot: None,
+            put_rows: Vec::new(),
+            delete_rows: Vec::new(),
+            send: effects.letters.iter().map(|letter| (letter.to.clone(), letter.command.clone())).collect(),
+            consume: letters.iter().map(|letter| letter.id).collect(),
+            tallies: Vec::new(),
+        };
+        if effects.events.is_empty() {
+            return Ok(append);
+        }
+        let events = serde_json::to_string(&effects.events).map_err(|error| damaged("an event", error))?;
+        stored.version += effects.events.len() as u64;
+        stored.tail_bytes += events.len();
+        append.events = Some((effects.events.len() as u64, events));
+        if stored.tail_bytes > 2 * stored.snapshot_bytes.max(state.weight()) + SNAPSHOT_SLACK {
+            let snapshot = serde_json::to_string(state).map_err(|error| damaged("a state", error))?;
+            (stored.snapshot_bytes, stored.tail_bytes) = (snapshot.len(), 0);
+            append.snapshot = Some(snapshot);
+        }
+
+        let rows = state.rows(world);
+        let mut gone: BTreeMap<_, _> = stored.rows.iter().map(|row| ((row.list, &*row.key), row)).collect();
+        append.put_rows =
+            rows.iter().filter(|row| gone.remove(&(row.list, &*row.key)) != Some(row)).map(store_row).collect();
+        append.delete_rows = gone.into_values().map(store_row).collect();
+        stored.rows = rows;
+        Ok(append)
+    }
+}
+
+/// When the store should hand the stream to a node that does not have it in memory.
+pub(crate) fn due(state: &impl Stream) -> Option<i64> {
+    if state.owes_work() { Some(Time::EPOCH) } else { state.wake_at() }.map(Time::millis)
+}
+
+fn command_of<S: Driven>(message: &Message<S>) -> Option<&S::Command> {
+    match message {
+        Message::Request(request, _) => request.command.as_ref(),
+        Message::Tell(command) => Some(command),
+        Message::Hint(_) | Message::Wake => None,
+    }
+}
+
+fn store_row(Row { list, key, status, name, body }: &Row) -> casehive_store::Row {
+    casehive_store::Row {
+        list: (*list).into(),
+        key: key.clone(),
+        status: (*status).into(),
+        name: name.clone(),
+        body: body.clone(),
+    }
+}

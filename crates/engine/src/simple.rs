@@ -1,0 +1,43 @@
+//! The streams that need little of the shell.
+
+use std::sync::Arc;
+
+use casehive_core::TenantId;
+use casehive_core::access::{Access, Change};
+use casehive_core::receipt::Receipt;
+
+use crate::runner::{Driven, Place};
+use crate::{Engine, Result};
+
+impl Engine {
+    /// The tokens, which every request needs, and so are kept in memory.
+    pub async fn access(self: &Arc<Self>) -> Result<Arc<Access>> {
+        if let Some(access) = &*self.access.lock() {
+            return Ok(access.clone());
+        }
+        let stored = self.read::<Access>(&self.tenant(&TenantId::system()).await?, Access::ID).await?.state;
+        Ok(self.access.lock().get_or_insert(stored).clone())
+    }
+}
+
+impl Driven for Access {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, _: &Place, _: &[&Change]) -> Result<()> {
+        Ok(())
+    }
+
+    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Change]) {
+        *place.engine.access.lock() = Some(self.clone());
+    }
+}
+
+impl Driven for Receipt {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, _: &Place, _: &[&Self::Command]) -> Result<()> {
+        Ok(())
+    }
+}

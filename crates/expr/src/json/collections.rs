@@ -1,0 +1,195 @@
+//! Lists and objects that share their contents and know their size and depth, so that a limit costs nothing to check.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Json;
+
+type Entries = IndexMap<Arc<str>, Json, foldhash::fast::RandomState>;
+
+#[derive(Clone, Default)]
+struct Measured<T> {
+    contents: T,
+    bytes: usize,
+    deepest: usize,
+}
+
+impl<T> Measured<T> {
+    fn count(&mut self, key_bytes: usize, value: &Json) {
+        self.bytes = self.bytes.saturating_add(key_bytes + 1).saturating_add(value.size());
+        self.deepest = self.deepest.max(value.depth());
+    }
+}
+
+/// A JSON array.
+#[derive(Clone, Default)]
+pub struct List(Arc<Measured<Vec<Json>>>);
+
+impl List {
+    pub fn push(&mut self, value: Json) {
+        let list = Arc::make_mut(&mut self.0);
+        list.count(0, &value);
+        list.contents.push(value);
+    }
+
+    pub fn into_vec(self) -> Vec<Json> {
+        Arc::unwrap_or_clone(self.0).contents
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.0.bytes.max(1).saturating_add(1)
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.0.deepest + 1
+    }
+
+    /// Whether changing this list would copy it first.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
+
+impl Deref for List {
+    type Target = [Json];
+
+    fn deref(&self) -> &[Json] {
+        &self.0.contents
+    }
+}
+
+impl From<Vec<Json>> for List {
+    fn from(items: Vec<Json>) -> Self {
+        let mut list = Measured::<Vec<Json>>::default();
+        items.iter().for_each(|item| list.count(0, item));
+        list.contents = items;
+        Self(Arc::new(list))
+    }
+}
+
+impl<T: Into<Json>> FromIterator<T> for List {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        items.into_iter().map(Into::into).collect::<Vec<_>>().into()
+    }
+}
+
+impl PartialEq for List {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || **self == **other
+    }
+}
+
+/// A JSON object. Keys stay in the order they were first written.
+#[derive(Clone, Default)]
+pub struct Object(Arc<Measured<Entries>>);
+
+/// A key's quotes and its colon.
+const KEY_PUNCTUATION: usize = 3;
+
+impl Object {
+    pub fn insert(&mut self, key: impl Into<Arc<str>>, value: impl Into<Json>) {
+        let (key, value) = (key.into(), value.into());
+        let (key_bytes, depth) = (key.len() + KEY_PUNCTUATION, value.depth());
+        let object = Arc::make_mut(&mut self.0);
+        object.count(key_bytes, &value);
+        if let Some(old) = object.contents.insert(key, value) {
+            object.uncount(key_bytes, &old, depth);
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Json> {
+        let index = self.get_index_of(key)?;
+        let object = Arc::make_mut(&mut self.0);
+        let (_, old) = object.contents.shift_remove_index(index)?;
+        object.uncount(key.len() + KEY_PUNCTUATION, &old, 0);
+        Some(old)
+    }
+
+    #[must_use]
+    pub fn with(mut self, key: impl Into<Arc<str>>, value: impl Into<Json>) -> Self {
+        self.insert(key, value);
+        self
+    }
+
+    /// See [`Json::size`].
+    pub fn size(&self) -> usize {
+        self.0.bytes.max(1).saturating_add(1)
+    }
+
+    /// See [`Json::depth`].
+    pub fn depth(&self) -> usize {
+        self.0.deepest + 1
+    }
+
+    pub(crate) fn sorted(&self) -> Vec<(Arc<str>, &Json)> {
+        let mut entries: Vec<_> = self.iter().map(|(key, value)| (key.clone(), value)).collect();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries
+    }
+
+    /// Whether changing this object would copy it first.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
+
+impl Measured<Entries> {
+    fn uncount(&mut self, key_bytes: usize, old: &Json, depth_in_its_place: usize) {
+        self.bytes = self.bytes.saturating_sub(key_bytes + 1).saturating_sub(old.size());
+        if old.depth() == self.deepest && depth_in_its_place < self.deepest {
+            self.deepest = self.contents.values().map(Json::depth).max().unwrap_or(0);
+        }
+    }
+}
+
+impl Deref for Object {
+    type Target = Entries;
+
+    fn deref(&self) -> &Entries {
+        &self.0.contents
+    }
+}
+
+/// A missing key reads as null.
+impl std::ops::Index<&str> for Object {
+    type Output = Json;
+
+    fn index(&self, key: &str) -> &Json {
+        self.get(key).unwrap_or(&Json::Null)
+    }
+}
+
+impl<K: Into<Arc<str>>, V: Into<Json>> Extend<(K, V)> for Object {
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+        entries.into_iter().for_each(|(key, value)| self.insert(key, value));
+    }
+}
+
+impl<K: Into<Arc<str>>, V: Into<Json>> FromIterator<(K, V)> for Object {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut object = Self::default();
+        object.extend(entries);
+        object
+    }
+}
+
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || **self == **other
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Json::Object(self.clone()).fmt(f)
+    }
+}
+
+impl fmt::Debug for List {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Json::List(self.clone()).fmt(f)
+    }
+}

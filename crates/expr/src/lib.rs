@@ -1,0 +1,11 @@
+//! JSON values, bounded jq, and `${ }` templates. Internal to casehive: this API may change in any release.
+//!
+//! Invariant: an expression reads only its input and its [`Scope`], and always comes back, with JSON or with an error.
+
+mod jq;
+mod json;
+mod template;
+
+pub use jq::{Bounds, Comparison, Jq, JqError, KeyPath, Scope, SyntaxError};
+pub use json::{Json, List, Object, ParseError, from_slice, from_trusted_slice};
+pub use template::{Template, TextTemplate};

@@ -1,0 +1,159 @@
+#![allow(clippy::unwrap_used)]
+
+use casehive_expr::{Jq, Json, Scope, Template, from_slice};
+use serde_json::json;
+
+fn run(source: &str) -> Result<String, String> {
+    Jq::new(source).run(&Json::Null, &Scope::default()).map(|value| value.to_string()).map_err(|e| e.to_string())
+}
+
+/// Each line is `expression => what jq 1.7 prints`.
+const AS_IN_JQ: &str = r#"
+{} | .a.b = 1 => {"a":{"b":1}}
+null | .a[2] += 1 => {"a":[null,null,1]}
+{} | .a.b |= . + 1 | .c //= 5 => {"a":{"b":1},"c":5}
+null | setpath(["a", 0]; 1) => {"a":[1]}
+4 / 2 => 2
+7 / 2 => 3.5
+0.1 + 0.2 => 0.30000000000000004
+9007199254740993 + 2 => 9007199254740995
+9007199254740993 == 9007199254740992 => false
+[5 % 3, -5 % 3, 5.9 % 3] => [2,-2,2]
+[(3.7 | floor), (2.5 | round), (16 | sqrt), pow(2; 10), (-3 | abs)] => [3,3,4,1024,3]
+1 == 1.0 and {a: 1, b: 2} == {b: 2, a: 1} => true
+[{}, [], "a", 1, true, false, null] | sort => [null,false,true,1,"a",[],{}]
+["a", null, 1, true] | join("-") => "a--1-true"
+[] | join(",") => ""
+[(2 | IN(1, 2)), IN(3, 4; 1, 2)] => [true,false]
+[{id: 1}, {id: 2}] | INDEX(.id) => {"1":{"id":1},"2":{"id":2}}
+["a\"b", 1, null, true] | @csv => "\"a\"\"b\",1,,true"
+["a\tb", "c\\"] | @tsv => "a\\tb\tc\\\\"
+@json "x\([1, "a"])" => "x[1,\"a\"]"
+"a b&c" | [@uri, @base64, (@base64 | @base64d), @html, @sh] => ["a%20b%26c","YSBiJmM=","a b&c","a b&amp;c","'a b&c'"]
+[0, 1, 2, 3] | del(.[0, 2]) => [1,3]
+{a: 1, b: 2, c: 3} | del(.a) => {"b":2,"c":3}
+{a: 1} | del(.x.y) => {"a":1}
+[1, 2, 3, 4] | del(.[] | select(. % 2 == 0)) => [1,3]
+[0, 1, 2, 3] | del(.[1:3]) => [0,3]
+[0, 1, 2] | .[1:] = ["x"] => [0,"x"]
+[{name: "a", value: false}, {k: "b", v: 2}, {key: 1}] | from_entries => {"a":false,"b":2,"1":null}
+{a: 1} | with_entries(.value += 1) => {"a":2}
+{a: {b: 1, c: 2}} | pick(.a.b) => {"a":{"b":1}}
+{a: {b: 1}} * {a: {c: 2}} => {"a":{"b":1,"c":2}}
+[null | .a.b, .[0], .[1:], length, reverse] => [null,null,null,0,[]]
+"héllo" | [length, .[1:3], .[-2:], reverse, index("l"), ascii_upcase] => [5,"él","lo","olléh",2,"HéLLO"]
+[1, 2, 3] | [.[-1], .[5], .[1.5], index(2), has(3)] => [3,null,2,1,false]
+[(1 | ltrimstr("a")), ("ab" | ltrimstr("a"), rtrimstr("b"))] => [1,"b","a"]
+["a,b" / ",", ("" | split(",")), "ab" / "", "ab" * 2] => [["a","b"],[],["a","b"],"abab"]
+"a1b22" | [test("\\d"), gsub("\\d+"; "-"), [scan("\\d+")], capture("(?<n>b.)")] => [true,"a-b-",["1","22"],{"n":"b2"}]
+[("1.5" | tonumber), (12 | tostring), ("[1]" | fromjson), ([1] | tojson)] => [1.5,"12",[1],"[1]"]
+{a: [1, "xy"]} | [contains({a: ["x"]}), ("x" | inside("xy")), ("a" | in({a: 1}))] => [true,true,true]
+[[1, 2], [3]] | [transpose, flatten, add] => [[[1,3],[2,null]],[1,2,3],[1,2,3]]
+[{a: 2}, {a: 1}, {a: 2}] | [unique_by(.a), max_by(.a), (group_by(.a) | map(length))] => [[{"a":1},{"a":2}],{"a":2},[1,2]]
+{a: [1]} | [[paths], [leaf_paths], keys, (to_entries | length)] => [[["a"],["a",0]],[["a",0]],["a"],1]
+[1, [2]] | walk(if type == "number" then . + 1 else . end) => [2,[3]]
+[limit(2; range(10))] | reduce .[] as $n (10; . + $n) => 11
+"2026-01-02T03:04:05Z" | fromdate | [., todate] => [1767323045,"2026-01-02T03:04:05Z"]
+try error("boom") catch . => "boom"
+[(1 | .a?), (null // "d"), (false // "d")] => ["d","d"]
+${ 1 + 1 } => 2
+"#;
+
+#[test]
+fn expressions_give_what_jq_gives() {
+    for (source, expected) in AS_IN_JQ.lines().filter_map(|line| line.rsplit_once(" => ")) {
+        assert_eq!(run(source).as_deref(), Ok(expected), "{source}");
+    }
+}
+
+#[test]
+fn mistakes_are_errors_that_name_the_cause() {
+    for (source, cause) in [
+        ("1 / 0", "the divisor is zero"),
+        ("1 % 0", "the divisor is zero"),
+        ("\"a\" | .b", r#"cannot index string ("a") with "b""#),
+        ("null | .[]", "cannot iterate over null"),
+        ("{(1): 2}", "cannot make an object key of number"),
+        ("\"x\" | tonumber", "cannot read a number"),
+        ("1, 2", "more than one value"),
+    ] {
+        assert!(run(source).unwrap_err().contains(cause), "{source}: {:?}", run(source));
+    }
+}
+
+#[test]
+fn a_runaway_expression_is_stopped_even_inside_try() {
+    for (source, limit) in [
+        ("def f: 1 + f; f", "expressionStack"),
+        ("def f: [f]; f", "expressionStack"),
+        ("def f: f; f", "expressionSteps"),
+        ("try last(repeat(1)) catch 0", "expressionSteps"),
+        ("last(range(1e18))", "expressionSteps"),
+        ("[range(1e10)]", "expressionSteps"),
+        ("null | .[1e12] = 1", "expressionSteps"),
+        ("\"x\" * 10000000000", "expressionMemory"),
+        ("reduce range(99) as $n (\"x\"; . + .)", "expressionMemory"),
+        ("reduce range(99) as $n (1; [., .])", "expressionMemory"),
+        ("reduce range(99999) as $n (1; [.])", "nested more than"),
+    ] {
+        assert!(run(source).unwrap_err().contains(limit), "{source}: {:?}", run(source));
+    }
+    assert_eq!(run("[range(10000) | {n: .}] | map(.n) | add").unwrap(), "49995000");
+}
+
+#[test]
+fn checking_refuses_bad_text_and_anything_that_sees_the_outside() {
+    for (source, cause) in [
+        (".a ==", "it ends where a term should follow"),
+        (".a = = 1", "at `=`"),
+        ("(.a", "closing parenthesis"),
+        (".status == done", "text is `\"done\"`"),
+        ("$item", "`$item` is not available here, only $config"),
+        ("env", "no function `env`"),
+        ("$ENV", "not available"),
+        ("now", "no function `now`"),
+        ("halt", "no function `halt`"),
+        (&"[".repeat(1000), "nested more than"),
+        (&["1"; 5000].join("+"), "tokens"),
+    ] {
+        let error = Jq::new(source).check(&["$config"]).unwrap_err().to_string();
+        assert!(error.contains(cause), "{source}: {error}");
+    }
+    assert_eq!(Jq::new(". as $x | $x + $config").check(&["$config"]), Ok(()));
+}
+
+#[test]
+fn an_expression_says_which_keys_it_reads_and_writes() {
+    let jq =
+        Jq::new(r#"{a, b: .x.y[0].z, c: (.list | map(.inner)), "d-e": ($secret.k.v + ."p-q")} + {f: (.g == "h")}"#);
+    assert_eq!(
+        jq.reads().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        [".a", ".x.y", ".list", ".\"p-q\"", ".g"]
+    );
+    assert_eq!(jq.writes(), ["a", "b", "c", "d-e", "f"]);
+    assert_eq!(jq.reads_of("$secret").map(ToString::to_string).collect::<Vec<_>>(), [".k.v"]);
+    assert_eq!(jq.comparisons()[0].literal, "h".into());
+}
+
+#[test]
+fn a_template_keeps_the_type_of_a_lone_expression_and_never_reads_data_as_a_template() {
+    let template = json!({"n": "${ .n }", "text": "n=${.n} ${ {a: \"}\\(.n)\"}.a } $${x}", "data": ["${ .t }!", 1]});
+    let rendered =
+        Template::parse(&template.into()).unwrap().render(&json!({"n": 1, "t": "${.n}"}).into(), &Scope::default());
+    assert_eq!(rendered.unwrap(), json!({"n": 1, "text": "n=1 }1 ${x}", "data": ["${.n}!", 1]}).into());
+    assert!(Template::parse(&"${ .a".into()).is_err());
+}
+
+#[test]
+fn size_and_depth_follow_every_change() {
+    let source = r#"{a: [1, 22, {b: "xyz"}], c: null} | .a[2].d = [[true]] | .e = {} | del(.a[2].d) | .a += [333]"#;
+    let value = Jq::new(source).run(&Json::Null, &Scope::default()).unwrap();
+    assert_eq!((value.size(), value.depth()), (value.to_string().len(), 3));
+}
+
+#[test]
+fn json_from_outside_may_have_a_byte_order_mark_but_not_too_many_levels() {
+    assert_eq!(from_slice::<Json>("\u{feff}[\"[[\\\"[\"]\r\n".as_bytes(), 1).unwrap(), json!(["[[\"["]).into());
+    let error = from_slice::<Json>("[".repeat(100_000).as_bytes(), 128).unwrap_err().to_string();
+    assert!(error.contains("100000 deep; the limit is 128"), "{error}");
+}

@@ -1,0 +1,40 @@
+//! The operations over HTTP, from both ends. Internal to casehive: this API may change in any release.
+//!
+//! Invariant: every route under the prefix comes from the one list of operations, as does the OpenAPI document and the
+//! client. Nothing here knows of SQL.
+
+mod auth;
+mod client;
+mod cloud_events;
+mod layout;
+mod listen;
+mod metrics;
+mod openapi;
+mod request;
+mod routes;
+mod stream;
+
+use std::sync::Arc;
+
+use casehive_api::hash_token;
+use casehive_engine::Engine;
+
+pub use client::Client;
+pub use openapi::openapi;
+
+const PREFIX: &str = "/api/v1";
+const TENANT_HEADER: &str = "casehive-tenant";
+
+pub struct Server {
+    engine: Arc<Engine>,
+    operator_hashes: Vec<String>,
+    load: request::Load,
+}
+
+impl Server {
+    /// Each of `operator_tokens` signs in as the operator.
+    pub fn new(engine: Arc<Engine>, operator_tokens: &[&str]) -> Arc<Self> {
+        let operator_hashes = operator_tokens.iter().copied().map(hash_token).collect();
+        Arc::new(Self { engine, operator_hashes, load: request::Load::default() })
+    }
+}

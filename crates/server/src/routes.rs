@@ -1,0 +1,118 @@
+//! One handler serves every operation.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, get, on};
+use casehive_api::{Described, OPERATIONS, Problem, Result, Session};
+use casehive_spec::Name;
+use schemars::SchemaGenerator;
+use serde_json::Value;
+
+use crate::{PREFIX, Server, auth, layout, metrics, openapi, request, stream};
+
+struct Endpoint {
+    operation: &'static Described,
+    name: Name,
+    input: Value,
+}
+
+impl Server {
+    pub(crate) fn router(self: &Arc<Self>) -> Router {
+        static OPENAPI: LazyLock<String> = LazyLock::new(|| openapi().to_string());
+        let describe = get(async || json_response(200, OPENAPI.clone().into_bytes()));
+        let mut router = Router::new()
+            .route("/", get(auth::sign_in))
+            .route("/healthz", get(healthz))
+            .route("/metrics", get(metrics::serve))
+            .route("/openapi.json", describe.clone())
+            .route(&format!("{PREFIX}/openapi.json"), describe)
+            .route(&format!("{PREFIX}/stream"), get(stream::serve));
+        for operation in OPERATIONS {
+            let input = (operation.input)(&mut SchemaGenerator::default()).to_value();
+            let endpoint = Arc::new(Endpoint { operation, name: operation.route.name.into(), input });
+            let filter = MethodFilter::try_from(layout::method(&operation.route)).unwrap_or(MethodFilter::GET);
+            let handler =
+                move |State(server): State<Arc<Self>>, request| async move { server.handle(&endpoint, request).await };
+            router = router.route(&format!("{PREFIX}{}", operation.route.path), on(filter, handler));
+        }
+        router
+            .fallback(async || {
+                Failure(Problem::not_found(format_args!("there is no such route; see {PREFIX}/openapi.json")))
+            })
+            .method_not_allowed_fallback(async || Failure(Problem::new(405, "this route does not take that method")))
+            .with_state(self.clone())
+    }
+
+    async fn handle(&self, endpoint: &Endpoint, request: Request) -> std::result::Result<Response, Failure> {
+        let began = Instant::now();
+        let session = self.session(request.headers()).await?;
+        let outcome = self.perform(endpoint, &session, request).await;
+        let (tenant, operation) = (&session.tenant, endpoint.operation.route.name);
+        if let Err(problem @ Problem { status: 500.., .. }) = &outcome {
+            tracing::warn!(tenant = %tenant.id, operation, status = problem.status, %problem, "a request failed");
+        }
+        let response =
+            outcome.map(|json| json_response(endpoint.operation.route.status, json)).map_err(Failure).into_response();
+        tenant.metrics.count_request(&endpoint.name, response.status().as_str().into(), began.elapsed());
+        tracing::debug!(tenant = %tenant.id, operation, status = response.status().as_u16(), ms = began.elapsed().as_millis(), "request");
+        Ok(response)
+    }
+
+    async fn perform(&self, endpoint: &Endpoint, session: &Session, request: Request) -> Result<Vec<u8>> {
+        let (route, current) = (&endpoint.operation.route, session.tenant.current());
+        let limits = &current.revision.project.limits;
+        session.permit(route.need)?;
+        let mut admitted = self.load.admit(session, limits)?;
+        let fields = {
+            let (parts, body) = request.into_parts();
+            request::fields(route, &endpoint.input, &parts, &admitted.read(body, limits).await?, limits)?
+        };
+        (endpoint.operation.invoke)(session, fields).await
+    }
+}
+
+/// Whether the store answers. It needs no token, and says nothing else.
+async fn healthz(State(server): State<Arc<Server>>) -> std::result::Result<Response, Failure> {
+    match server.engine.store.feed("", None, 1).await {
+        Ok(_) if server.engine.is_stopping() => Err(Problem::from(casehive_engine::Error::Stopping).into()),
+        Ok(_) => Ok(json_response(200, br#"{"status":"ok"}"#.to_vec())),
+        Err(_) => Err(Problem::new(503, "the store does not answer").into()),
+    }
+}
+
+fn json_response(status: u16, json: Vec<u8>) -> Response {
+    let headers = [
+        (CONTENT_TYPE, HeaderValue::from_static("application/json")),
+        (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
+    ];
+    (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, json).into_response()
+}
+
+pub(crate) struct Failure(pub Problem);
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let mut response = json_response(self.0.status, serde_json::to_vec(&self.0).unwrap_or_default());
+        let advice = match self.0.status {
+            401 => Some((WWW_AUTHENTICATE, "Bearer")),
+            429 | 503 => Some((RETRY_AFTER, "1")),
+            _ => None,
+        };
+        for (name, value) in advice.into_iter().chain([(CONTENT_TYPE, "application/problem+json")]) {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        response
+    }
+}

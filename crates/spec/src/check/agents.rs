@@ -1,0 +1,123 @@
+use casehive_expr::TextTemplate;
+
+use super::unique;
+use crate::read::{At, Report};
+use crate::{Agent, Auth, AuthKind, Body, Definition, LanguageModel, Provider, Revision, Step, secret_variable};
+
+pub(super) fn check(agents: &[Agent], at: &At, report: &mut Report) {
+    unique("agent", agents.iter().map(|agent| &agent.name), at, report);
+    for (index, agent) in agents.iter().enumerate() {
+        let at = at / index;
+        unique("capability", agent.capabilities.iter().map(|offered| offered.name()), &(&at / "capabilities"), report);
+        if agent.bodies().count() > 1 {
+            let problem = report.error(&(&at / "name"), format!("agent `{}` has more than one body", agent.name));
+            problem.help("keep one of `command`, `http`, `agent`, `mcp`, `a2a` and `do`");
+        }
+        check_settings_apply(agent, &at, report);
+        match agent.body() {
+            Body::Command(_) | Body::Remote => {}
+            Body::Http(http) => check_service(Some((&http.url, "url")), &http.auth, &(at / "http"), report),
+            Body::A2a(a2a) => check_service(Some((&a2a.endpoint, "endpoint")), &a2a.auth, &(at / "a2a"), report),
+            Body::Mcp(mcp) if mcp.command.is_some() == mcp.url.is_some() => {
+                report.error(&(at / "mcp"), "`mcp` needs either `command` or `url`".into());
+            }
+            Body::Mcp(mcp) => check_service(mcp.url.as_ref().map(|url| (url, "url")), &mcp.auth, &(at / "mcp"), report),
+            Body::Model(model) => check_model(agent, model, &(at / "agent"), report),
+            Body::Steps(steps) => {
+                for (index, named) in steps.iter().enumerate() {
+                    named.iter().for_each(|(name, step)| check_step(step, &(&at / "do" / index / name), report));
+                }
+            }
+        }
+    }
+}
+
+fn check_settings_apply(agent: &Agent, at: &At, report: &mut Report) {
+    let starts_a_process = agent.command.is_some() || agent.mcp.as_ref().is_some_and(|mcp| mcp.command.is_some());
+    if !agent.env.is_empty() && !starts_a_process {
+        report.warning(&(at / "env"), "`env` has no effect on an agent that starts no command".into());
+    }
+    if agent.lease.is_some() && !matches!(agent.body(), Body::Remote) {
+        report.warning(&(at / "lease"), "`lease` has no effect on an agent that is not remote".into());
+    }
+}
+
+fn check_service(url: Option<(&TextTemplate, &str)>, auth: &Option<Auth>, at: &At, report: &mut Report) {
+    if let Some((url, key)) = url {
+        check_url(url, &(at / key), report);
+    }
+    let Some(auth) = auth.as_ref().filter(|auth| auth.kind != AuthKind::None) else { return };
+    if auth.token.is_some() == auth.token_config_key.is_some() {
+        report.error(&(at / "auth"), "`auth` needs either `token` or `tokenConfigKey`".into());
+    }
+    if let Some(Err(message)) = auth.token_config_key.as_ref().map(|key| secret_variable(&[key])) {
+        report.error(&(at / "auth" / "tokenConfigKey"), message);
+    }
+}
+
+fn check_url(url: &TextTemplate, at: &At, report: &mut Report) {
+    if let Some(url) =
+        url.as_literal().filter(|url| !url.is_empty() && !url.starts_with("http://") && !url.starts_with("https://"))
+    {
+        report.error(at, format!("`{url}` is not a URL")).help("it must start with `http://` or `https://`");
+    }
+}
+
+fn check_step(step: &Step, at: &At, report: &mut Report) {
+    match (&step.set, step.call, &step.with) {
+        (Some(_), None, None) => {}
+        (None, Some(_), Some(call)) => check_url(call.endpoint.uri(), &(at / "with" / "endpoint" / "uri"), report),
+        _ => _ = report.error(at, "a step is either `set`, or `call: http` and `with`".into()),
+    }
+}
+
+fn check_model(agent: &Agent, model: &LanguageModel, at: &At, report: &mut Report) {
+    let Some((provider, settings)) = model.provider() else {
+        let problem = report.warning(at, format!("agent `{}` names no model, so it is unavailable", agent.name));
+        return problem.help("add `model: {openai: {modelName: …}}`, or another provider");
+    };
+    if model.providers().count() > 1 {
+        report.error(&(at / "model"), "`model` has more than one provider".into()).help("make an agent of each");
+    }
+    let at = at / "model" / provider.key();
+    if let Some(url) = &settings.base_url {
+        check_url(url, &(&at / "baseUrl"), report);
+    }
+    let untaken = [
+        ("topK", settings.top_k.is_some() && !matches!(provider, Provider::Anthropic | Provider::Gemini)),
+        ("organizationId", settings.organization_id.is_some() && provider != Provider::OpenAi),
+    ];
+    for (key, _) in untaken.into_iter().filter(|setting| setting.1) {
+        report.warning(&(&at / key), format!("{} does not take `{key}`, so it is not sent", provider.key()));
+    }
+}
+
+pub(super) fn check_against_project(definition: &Definition, revision: &Revision, report: &mut Report) {
+    let (root, project) = (At::default(), &revision.project);
+    for (index, worker) in definition.spec.workers.iter().enumerate() {
+        let at = &root / "spec" / "workers" / index / "name";
+        if project.agents.iter().any(|agent| agent.name == worker.name) {
+            report.error(&at, format!("duplicate name: casehive.yaml also has an agent `{}`", worker.name));
+        }
+        let Some(declared) = &definition.uses.secrets else { continue };
+        for name in
+            worker.secrets().iter().filter_map(|path| path.root()).filter(|name| !declared.iter().any(|d| d == name))
+        {
+            report.warning(&at, format!("agent `{}` reads `$secret.{name}`, which `use.secrets` lacks", worker.name));
+        }
+    }
+    for (index, key) in definition.uses.config_maps.iter().enumerate() {
+        if !project.config.contains_key(key.as_str()) {
+            report
+                .warning(&(&root / "use" / "configMaps" / index), format!("`config` in casehive.yaml has no `{key}`"));
+        }
+    }
+    if definition.spec.budget.cost.is_some() {
+        for name in revision.unpriced_models(definition) {
+            let message = format!("a cost budget cannot be kept: the model agent `{name}` has no `price`");
+            report.error(&(&root / "spec" / "budget" / "cost"), message).help(PRICE_HELP);
+        }
+    }
+}
+
+const PRICE_HELP: &str = "add `price: {input: …, output: …}`, for a million tokens, to its `agent` block";

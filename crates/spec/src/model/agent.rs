@@ -1,0 +1,210 @@
+//! An agent: what it offers, and how it is called.
+
+use casehive_expr::{Jq, KeyPath, TextTemplate};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{A2a, Auth, CommandLine, Http, Interval, LanguageModel, Mcp, Name, ResultSchema, Step};
+
+/// Anything that does tasks. It has one of `command`, `http`, `agent`, `mcp`, `a2a` or `do`; with none, it is remote.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    pub name: Name,
+    /// Tells apart private agents of the same name; for any other agent it is the name.
+    #[serde(skip)]
+    pub id: Name,
+    pub description: Option<String>,
+    pub capabilities: Vec<Offered>,
+    /// A program and its arguments, or a line for `sh -c`. JSON goes in on stdin and comes out on stdout.
+    pub command: Option<CommandLine>,
+    /// More environment for `command` or `mcp.command`.
+    #[serde(default)]
+    #[schemars(extend("x-variables" = ["$secret"]))]
+    pub env: IndexMap<String, TextTemplate>,
+    #[schemars(extend("x-variables" = ["$secret"]))]
+    pub http: Option<Http>,
+    #[serde(rename = "agent")]
+    pub model: Option<LanguageModel>,
+    #[schemars(extend("x-variables" = ["$secret"]))]
+    pub mcp: Option<Mcp>,
+    #[schemars(extend("x-variables" = ["$secret"]))]
+    pub a2a: Option<A2a>,
+    /// Steps, each under a name; each gets the output of the one before.
+    #[serde(rename = "do")]
+    pub steps: Option<Vec<IndexMap<String, Step>>>,
+    /// Default: 60s.
+    pub timeout: Option<Interval>,
+    pub retries: Option<Retries>,
+    /// Another way to write `timeout` and `retries`.
+    #[serde(default)]
+    pub execution_policy: ExecutionPolicy,
+    /// The most attempts at once, on each node; further tasks queue. Default: 8.
+    #[schemars(range(min = 1))]
+    pub max_concurrent: Option<usize>,
+    #[serde(default)]
+    pub protocol: Protocol,
+    /// How long a remote agent may stay silent before it loses a task. Default: 10s.
+    pub lease: Option<Interval>,
+}
+
+/// Each step stands under its name.
+pub type Steps = [IndexMap<String, Step>];
+
+/// What does an agent's work.
+#[derive(Clone, Copy)]
+pub enum Body<'a> {
+    Command(&'a CommandLine),
+    Http(&'a Http),
+    Model(&'a LanguageModel),
+    Mcp(&'a Mcp),
+    A2a(&'a A2a),
+    Steps(&'a Steps),
+    Remote,
+}
+
+impl Agent {
+    pub fn body(&self) -> Body<'_> {
+        self.bodies().next().unwrap_or(Body::Remote)
+    }
+
+    pub(crate) fn bodies(&self) -> impl Iterator<Item = Body<'_>> {
+        (self.command.iter().map(Body::Command))
+            .chain(self.http.iter().map(Body::Http))
+            .chain(self.model.iter().map(Body::Model))
+            .chain(self.mcp.iter().map(Body::Mcp))
+            .chain(self.a2a.iter().map(Body::A2a))
+            .chain(self.steps.as_deref().map(Body::Steps))
+    }
+
+    pub fn offers(&self, capability: &str) -> bool {
+        self.capabilities.iter().any(|offered| &**offered.name() == capability)
+    }
+
+    /// What it says of a capability beyond the name.
+    pub fn offer(&self, capability: &str) -> Option<&Offer> {
+        self.capabilities.iter().find_map(|offered| match offered {
+            Offered::Described(offer) if &*offer.name == capability => Some(&**offer),
+            _ => None,
+        })
+    }
+
+    /// The secrets that its connection settings read.
+    pub fn secrets(&self) -> Vec<KeyPath> {
+        let mut texts: Vec<&TextTemplate> = self.env.values().collect();
+        let mut auth = None;
+        match self.body() {
+            Body::Command(_) | Body::Remote => {}
+            Body::Http(http) => {
+                texts.extend(http.headers.values().chain([&http.url]));
+                auth = http.auth.as_ref();
+            }
+            Body::Mcp(mcp) => {
+                texts.extend(&mcp.url);
+                auth = mcp.auth.as_ref();
+            }
+            Body::A2a(a2a) => {
+                texts.push(&a2a.endpoint);
+                auth = a2a.auth.as_ref();
+            }
+            Body::Model(model) => {
+                for (_, it) in model.providers() {
+                    texts.extend([&it.api_key, &it.base_url, &it.organization_id].into_iter().flatten());
+                    texts.push(&it.model_name);
+                }
+            }
+            Body::Steps(steps) => {
+                for call in steps.iter().flat_map(IndexMap::values).filter_map(|step| step.with.as_ref()) {
+                    texts.extend(call.headers.values().chain(call.query.values()).chain([call.endpoint.uri()]));
+                }
+            }
+        }
+        texts.extend(auth.and_then(|auth| auth.token.as_ref()));
+        let read = texts.into_iter().flat_map(TextTemplate::expressions).flat_map(|jq| jq.reads_of("$secret"));
+        read.cloned().chain(auth.and_then(Auth::token_secret)).collect()
+    }
+
+    /// Whether it is a model whose cost cannot be counted.
+    pub fn lacks_price(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| model.provider().is_some() && model.price().is_none())
+    }
+
+    pub fn timeout(&self) -> Interval {
+        self.timeout.or(self.execution_policy.timeout_ms.map(Interval::millis)).unwrap_or(Interval::seconds(60))
+    }
+
+    pub fn retries(&self) -> Retries {
+        self.retries.or(self.execution_policy.retries).unwrap_or_default()
+    }
+
+    pub fn max_concurrent(&self) -> usize {
+        self.max_concurrent.unwrap_or(8)
+    }
+
+    pub fn lease(&self) -> Interval {
+        self.lease.unwrap_or(Interval::seconds(10))
+    }
+}
+
+/// A capability's name, or a name with terms.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Offered {
+    Named(Name),
+    Described(Box<Offer>),
+}
+
+impl Offered {
+    pub fn name(&self) -> &Name {
+        match self {
+            Self::Named(name) => name,
+            Self::Described(offer) => &offer.name,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Offer {
+    pub name: Name,
+    pub description: Option<String>,
+    /// The JSON Schema of this agent's own output.
+    pub result_schema: Option<ResultSchema>,
+    /// jq that turns this agent's output into what the definition expects.
+    #[schemars(extend("x-variables" = ["$input"]))]
+    pub output_projection: Option<Jq>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ExecutionPolicy {
+    #[schemars(range(min = 1))]
+    pub timeout_ms: Option<u64>,
+    pub retries: Option<Retries>,
+}
+
+/// Tries on this agent before the task is rerouted.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Retries {
+    /// The first included. Default: 1.
+    #[schemars(range(min = 1))]
+    pub max_attempts: u32,
+    pub delay_ms: u64,
+}
+
+impl Default for Retries {
+    fn default() -> Self {
+        Self { max_attempts: 1, delay_ms: 0 }
+    }
+}
+
+/// `plain` sends the input and expects the output; `envelope` wraps both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    #[default]
+    Plain,
+    Envelope,
+}

@@ -1,0 +1,22 @@
+//! The file format. Doc comments here are the help that editors show.
+//!
+//! Beyond JSON Schema, `read` understands `x-aliases` (other spellings of a key), `x-variables` (the jq variables that
+//! exist under a key), and the formats `jq`, `template`, `name`, `interval`, `size` and `json-schema`.
+
+mod agent;
+mod binding;
+mod body;
+mod completion;
+mod definition;
+mod project;
+mod trigger;
+mod values;
+
+pub use agent::*;
+pub use binding::*;
+pub use body::*;
+pub use completion::*;
+pub use definition::*;
+pub use project::*;
+pub use trigger::*;
+pub use values::*;

@@ -1,0 +1,113 @@
+//! `casehive.yaml`.
+
+use casehive_expr::{Bounds, Object};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Agent, Interval, Size};
+
+/// A casehive project. Every key is optional.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Project {
+    /// Where the definitions are, as globs. Default: `cases/*.yaml` and `cases/*.yml`.
+    pub cases: Option<Vec<String>>,
+    /// The agents that serve every definition.
+    pub agents: Vec<Agent>,
+    /// Your own settings, which expressions read as `$config`.
+    pub config: Object,
+    pub routing: Routing,
+    pub limits: Limits,
+}
+
+/// How tasks move between agents.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Routing {
+    /// The pause before a task returns to an agent that has failed it. It doubles each time. Default: 250ms.
+    pub backoff: Interval,
+    /// The longest such pause. Default: 30s.
+    pub max_backoff: Interval,
+    /// How long a busy agent rests when it names no time. Default: 1s.
+    pub rest: Interval,
+    /// How long a task may meet only busy agents before that counts as a failure. Default: 10m.
+    pub busy_limit: Interval,
+}
+
+impl Default for Routing {
+    fn default() -> Self {
+        Self {
+            backoff: Interval::millis(250),
+            max_backoff: Interval::seconds(30),
+            rest: Interval::seconds(1),
+            busy_limit: Interval::seconds(600),
+        }
+    }
+}
+
+/// What is refused as too large.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Limits {
+    /// A definition file. Default: 1MiB.
+    pub file: Size,
+    /// A request, or a line of a batch. Default: 8MiB.
+    pub request: Size,
+    /// The requests that a server works on at once for this tenant; more get 429. Default: 4096.
+    #[schemars(range(min = 1))]
+    pub requests: usize,
+    /// An agent's output. Default: 8MiB.
+    pub output: Size,
+    /// A case's context. Default: 32MiB.
+    pub context: Size,
+    /// How deep JSON may nest. Default: 128.
+    #[schemars(range(min = 8, max = 256))]
+    pub json_depth: usize,
+    /// How deep sub-cases may nest. Default: 20.
+    pub sub_case_depth: usize,
+    /// The items of one `forEach`. Default: 10000.
+    pub for_each_items: usize,
+    /// The tasks of a case whose definition sets no `budget.tasks`. Default: 1000.
+    #[schemars(range(min = 1))]
+    pub tasks: u64,
+    /// The steps of one run of an expression. Default: 5000000.
+    #[schemars(range(min = 100))]
+    pub expression_steps: u64,
+    /// The stack that an expression may recurse through, up to 1MiB. Default: 512KiB.
+    pub expression_stack: Size,
+    /// Any one value that an expression builds. Default: 64MiB.
+    pub expression_memory: Size,
+}
+
+impl Limits {
+    /// Half of the smallest stack that a thread is given by default.
+    pub(crate) const EXPRESSION_STACK_MAX: Size = Size(1 << 20);
+
+    pub fn bounds(&self) -> Bounds {
+        Bounds {
+            steps: self.expression_steps,
+            stack_bytes: self.expression_stack.0,
+            value_bytes: self.expression_memory.0,
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let bounds = Bounds::default();
+        Self {
+            file: Size(1 << 20),
+            request: Size(8 << 20),
+            requests: 4096,
+            output: Size(8 << 20),
+            context: Size(32 << 20),
+            json_depth: 128,
+            sub_case_depth: 20,
+            for_each_items: 10_000,
+            tasks: 1000,
+            expression_steps: bounds.steps,
+            expression_stack: Size(bounds.stack_bytes),
+            expression_memory: Size(bounds.value_bytes),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! When a binding is looked at.
+
+use casehive_expr::{Jq, Json};
+use croner::parser::CronParser;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Interval;
+
+/// At most one of these. Default: `contextChange`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Trigger {
+    pub context_change: Option<ContextChange>,
+    pub schedule: Option<Schedule>,
+    pub cloud_event: Option<EventTrigger>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum ContextChange {
+    Bare(Jq),
+    Filtered {
+        /// jq on the context; must hold, as `when` must.
+        #[schemars(extend("x-aliases" = ["expression"]))]
+        filter: Option<Jq>,
+    },
+}
+
+impl ContextChange {
+    pub fn filter(&self) -> Option<&Jq> {
+        match self {
+            Self::Bare(filter) => Some(filter),
+            Self::Filtered { filter } => filter.as_ref(),
+        }
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Schedule {
+    /// Once, this long after the case starts; with `repeat`, at this interval.
+    pub every: Option<Interval>,
+    /// Five fields, or Quartz's six or seven.
+    pub cron: Option<String>,
+    /// An IANA name such as `Europe/Paris`. Default: UTC.
+    pub timezone: Option<String>,
+}
+
+impl Schedule {
+    /// The first time after `time`, if there is one.
+    pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
+        if let Some(every) = self.every {
+            return time.checked_add(every.0).ok();
+        }
+        let (cron, zone) = (self.parse_cron().ok()??, self.parse_zone().ok()?);
+        let second = Timestamp::from_second(time.as_second()).ok()?;
+        cron.find_next_occurrence(&second.to_zoned_datetime(zone), false).ok().map(|next| next.timestamp())
+    }
+
+    pub(crate) fn parse_cron(&self) -> Result<Option<croner::Cron>, String> {
+        let parse = |pattern: &String| {
+            // Quartz counts weekdays from 1 and allows `0/15`; only the number of fields tells the two apart.
+            let quartz = pattern.split_whitespace().count() > 5;
+            let parser = CronParser::builder().alternative_weekdays(quartz).sloppy_ranges(quartz).build();
+            parser.parse(pattern).map_err(|error| format!("`{pattern}` is not a cron pattern: {error}"))
+        };
+        self.cron.as_ref().map(parse).transpose()
+    }
+
+    pub(crate) fn parse_zone(&self) -> Result<TimeZone, String> {
+        let find = |name: &String| TimeZone::get(name).map_err(|_| format!("`{name}` is not a time zone"));
+        self.timezone.as_ref().map_or(Ok(TimeZone::UTC), find)
+    }
+}
+
+/// A CloudEvent's type, or a fuller description of it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum EventTrigger {
+    Type(String),
+    Described {
+        #[serde(rename = "type")]
+        kind: String,
+        source: Option<String>,
+        subject: Option<String>,
+        /// jq on the event, such as `.data.order == $context.order`.
+        #[schemars(extend("x-aliases" = ["expression"], "x-variables" = ["$context", "$event"]))]
+        filter: Option<Jq>,
+    },
+}
+
+impl EventTrigger {
+    pub fn kind(&self) -> &str {
+        let (Self::Type(kind) | Self::Described { kind, .. }) = self;
+        kind
+    }
+
+    pub fn filter(&self) -> Option<&Jq> {
+        if let Self::Described { filter, .. } = self { filter.as_ref() } else { None }
+    }
+
+    /// Whether the event has the attributes asked for; the filter is not run.
+    pub fn describes(&self, event: &Json) -> bool {
+        let has =
+            |attribute, wanted: &Option<String>| wanted.is_none() || event[attribute].as_str() == wanted.as_deref();
+        event["type"].as_str() == Some(self.kind())
+            && match self {
+                Self::Type(_) => true,
+                Self::Described { source, subject, .. } => has("source", source) && has("subject", subject),
+            }
+    }
+}

@@ -1,0 +1,71 @@
+//! How an attempt ends, whatever kind of agent made it.
+
+use std::time::Duration;
+
+use casehive_expr::Json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub outcome: Outcome,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    Output(Json),
+    Declined(String),
+    Failed(String),
+    /// No answer came, so the work may or may not have been done.
+    Expired(String),
+    Busy(Busy),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Busy {
+    pub reason: String,
+    pub retry_after: Option<Duration>,
+    /// The agent is still at work under this task's key, so the next try must carry the same one.
+    pub same_key: bool,
+}
+
+impl From<Outcome> for Reply {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, usage: Usage::default() }
+    }
+}
+
+/// What some work used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Usage {
+    pub cost: f64,
+    #[serde(skip_serializing_if = "Tokens::is_zero")]
+    pub tokens: Tokens,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+}
+
+impl Tokens {
+    pub fn is_zero(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.cost = add_cost(self.cost, other.cost);
+        self.tokens.input = self.tokens.input.saturating_add(other.tokens.input);
+        self.tokens.output = self.tokens.output.saturating_add(other.tokens.output);
+    }
+}
+
+/// Adds to the nearest billionth, so that ten times 0.1 reaches a budget of 1.
+pub fn add_cost(a: f64, b: f64) -> f64 {
+    (((a + b) * 1e9).round() / 1e9).min(f64::MAX)
+}

@@ -1,0 +1,127 @@
+//! One immutable version of a project.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use casehive_expr::{Json, Scope};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{Agent, Binding, Definition, DefinitionId, Name, Project, SubCase, Target, nearest};
+
+/// What is stored of a revision: the files as JSON, each key in its main spelling.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Documents {
+    pub project: Json,
+    pub definitions: Vec<Json>,
+    /// Where commands run, if not in the engine's own project folder.
+    pub folder: Option<String>,
+}
+
+impl Documents {
+    /// Equal for files that differ only in comments, layout and spelling.
+    pub fn digest(&self) -> String {
+        hex::encode(&Sha256::digest(Json::of(self).to_string())[..16])
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Revision {
+    pub documents: Documents,
+    pub project: Project,
+    pub definitions: Vec<Arc<Definition>>,
+}
+
+impl Revision {
+    pub fn load(documents: Documents) -> serde_json::Result<Self> {
+        let project = documents.project.read::<Option<Project>>()?.unwrap_or_default();
+        let definitions = documents.definitions.iter().map(Json::read).collect::<Result<_, _>>()?;
+        Ok(Self::assemble(documents, project, definitions))
+    }
+
+    pub(crate) fn assemble(documents: Documents, mut project: Project, mut definitions: Vec<Definition>) -> Self {
+        project.agents.iter_mut().for_each(|agent| agent.id = agent.name.clone());
+        for Definition { id, spec, .. } in &mut definitions {
+            spec.workers.iter_mut().for_each(|agent| agent.id = format!("{id}/{}", agent.name).as_str().into());
+        }
+        Self { documents, project, definitions: definitions.into_iter().map(Arc::new).collect() }
+    }
+
+    pub fn definition(&self, id: &DefinitionId) -> Option<&Arc<Definition>> {
+        self.definitions.iter().find(|definition| definition.id == *id)
+    }
+
+    /// The definition that a user means. With no version, it is the highest.
+    pub fn find(&self, name: &str, namespace: Option<&str>, version: Option<&str>) -> Result<&Arc<Definition>, String> {
+        let fits = |wanted: Option<&str>, actual: &Name| wanted.is_none_or(|wanted| wanted == &**actual);
+        let named = || self.definitions.iter().filter(|definition| &*definition.id.name == name);
+        let found = || named().filter(|d| fits(namespace, &d.id.namespace) && fits(version, &d.id.version));
+        let listed = || named().map(|definition| definition.id.to_string()).collect::<Vec<_>>().join(", ");
+        match found().max_by_key(|definition| version_order(&definition.id.version)) {
+            Some(best) if found().all(|other| other.id.namespace == best.id.namespace) => Ok(best),
+            Some(_) if let Ok(default) = self.find(name, Some("default"), version) => Ok(default),
+            Some(_) => Err(format!("several namespaces have a definition `{name}`: {}", listed())),
+            None if named().next().is_some() => Err(format!("`{name}` exists only as {}", listed())),
+            None => Err(match nearest(name, self.definitions.iter().map(|definition| &*definition.id.name)) {
+                Some(near) => format!("there is no definition `{name}`; did you mean `{near}`?"),
+                None => format!("there is no definition `{name}`"),
+            }),
+        }
+    }
+
+    /// The definition of a sub-case, which is looked for in its parent's namespace first.
+    pub fn find_child(&self, parent: &Definition, child: &SubCase) -> Result<&Arc<Definition>, String> {
+        let find = |namespace: Option<&str>| self.find(&child.name, namespace, child.version.as_deref());
+        find(child.namespace.as_deref().or(Some(&parent.id.namespace))).or_else(|_| find(child.namespace.as_deref()))
+    }
+
+    /// Every agent, private ones included.
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.project.agents.iter().chain(self.definitions.iter().flat_map(|definition| &definition.spec.workers))
+    }
+
+    /// The agents that serve a case of `definition`, which may come from an older revision.
+    pub fn agents_for<'a>(&'a self, definition: &'a Definition) -> impl Iterator<Item = &'a Agent> + Clone {
+        let private = &self.definition(&definition.id).map_or(definition, |current| current).spec.workers;
+        private.iter().chain(&self.project.agents)
+    }
+
+    /// The agents that may do a binding's tasks, in the binding's order if it gives one.
+    pub fn candidates<'a>(&'a self, definition: &'a Definition, binding: &Binding) -> Vec<&'a Agent> {
+        let Some(Target::Capability(capability)) = binding.target() else { return Vec::new() };
+        let offering = self.agents_for(definition).filter(|agent| agent.offers(capability));
+        if binding.agents.is_empty() {
+            return offering.collect();
+        }
+        binding.agents.iter().filter_map(|name| offering.clone().find(|agent| agent.name == *name)).collect()
+    }
+
+    /// The models with no `price` that a case of `definition`, or a sub-case of one, may call.
+    pub fn unpriced_models<'a>(&'a self, definition: &'a Definition) -> BTreeSet<&'a Name> {
+        let (mut reached, mut names) = (vec![definition], BTreeSet::new());
+        let mut next = 0;
+        while let Some(&definition) = reached.get(next) {
+            next += 1;
+            for binding in &definition.spec.bindings {
+                let unpriced = self.candidates(definition, binding).into_iter().filter(|agent| agent.lacks_price());
+                names.extend(unpriced.map(|agent| &agent.name));
+                let child = binding.sub_case.as_ref().and_then(|child| self.find_child(definition, child).ok());
+                if let Some(child) = child.filter(|child| reached.iter().all(|seen| seen.id != child.id)) {
+                    reached.push(child);
+                }
+            }
+        }
+        names
+    }
+
+    /// What every expression sees in a case of `definition`.
+    pub fn scope(&self, definition: &Definition) -> Scope {
+        let scope = Scope::new(self.project.limits.bounds());
+        scope.with("$config", self.project.config.clone()).with("$semantic", definition.semantic_data.clone())
+    }
+}
+
+/// Orders `1.10` after `1.9`.
+fn version_order(version: &str) -> Vec<(Option<u64>, &str)> {
+    version.trim_start_matches('v').split(['.', '-']).map(|part| (part.parse().ok(), part)).collect()
+}

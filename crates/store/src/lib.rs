@@ -1,0 +1,178 @@
+//! Streams of events, letters between them, and the rows and tallies that they derive, kept durably.
+//! Internal to casehive: this API may change in any release.
+//!
+//! Invariants: a commit is whole or absent, and is on disk before it is acknowledged. Every query for data takes a
+//! tenant. Events, letters and rows are opaque text here, so the store holds no rule of the engine's.
+
+mod sqlite;
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+
+pub use sqlite::Sqlite;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The stream has moved on since it was loaded. Nothing was written.
+    #[error("the stream has changed since it was read")]
+    Conflict,
+    /// A commit that ends this way may or may not have been written.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    #[error("the store is damaged: {0}. Nothing more is written to it; restore it from a backup")]
+    Damaged(String),
+    #[error("the store has format {found}, from a newer casehive; this one reads up to {known}. It is left as it is")]
+    Newer { found: usize, known: usize },
+}
+
+/// Names a stream.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub tenant: String,
+    pub stream: String,
+}
+
+/// All that one turn of one stream writes.
+#[derive(Clone, Debug)]
+pub struct Append {
+    pub key: Key,
+    /// The number of events that the stream must have.
+    pub version: u64,
+    /// Milliseconds since 1970, as all times here are.
+    pub at: i64,
+    /// How many events there are, and the list of them as JSON.
+    pub events: Option<(u64, String)>,
+    pub wake_at: Option<i64>,
+    /// The state after these events.
+    pub snapshot: Option<String>,
+    pub put_rows: Vec<Row>,
+    pub delete_rows: Vec<Row>,
+    /// Each a stream of the same tenant, and what to tell it.
+    pub send: Vec<(String, String)>,
+    /// The ids of the letters that this turn has dealt with.
+    pub consume: Vec<i64>,
+    /// Amounts to add to the tenant's tallies.
+    pub tallies: Vec<(String, f64)>,
+}
+
+/// The events of one turn.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    /// Its place among all commits.
+    pub position: i64,
+    /// The stream's version after it.
+    pub version: u64,
+    pub at: i64,
+    pub events: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Letter {
+    pub id: i64,
+    pub body: String,
+}
+
+/// A stream as of one moment. One that does not exist is at version 0.
+#[derive(Debug, Default)]
+pub struct Loaded {
+    pub version: u64,
+    pub wake_at: Option<i64>,
+    /// A version, and the state at it.
+    pub snapshot: Option<(u64, String)>,
+    /// Those after the snapshot.
+    pub commits: Vec<Commit>,
+    pub letters: Vec<Letter>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row {
+    pub list: String,
+    pub key: String,
+    pub status: String,
+    pub name: String,
+    pub body: String,
+}
+
+/// A page of a list. Rows are in the order that their streams began.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub list: &'static str,
+    pub status: Option<String>,
+    pub name: Option<String>,
+    /// Only this stream's rows.
+    pub stream: Option<String>,
+    pub newest_first: bool,
+    /// The `cursor` of the last row seen.
+    pub after: Option<Cursor>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cursor(pub i64, pub String);
+
+#[derive(Debug)]
+pub struct Listed {
+    pub stream: String,
+    pub cursor: Cursor,
+    pub row: Row,
+}
+
+/// Part of a tenant's commits, in the order that they were made.
+#[derive(Debug)]
+pub struct Feed {
+    /// Each with its stream.
+    pub commits: Vec<(String, Commit)>,
+    /// Where to go on from.
+    pub position: i64,
+    pub caught_up: bool,
+}
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Appends that arrive together share one sync.
+    async fn commit(&self, append: Append) -> Result<()>;
+
+    async fn load(&self, key: &Key) -> Result<Loaded>;
+
+    /// The oldest letters that wait for a stream.
+    async fn letters(&self, key: &Key) -> Result<Vec<Letter>>;
+
+    /// The commits that hold the events after `version`.
+    async fn commits(&self, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>>;
+
+    /// With no position, says only where the feed now ends.
+    async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed>;
+
+    async fn rows(&self, tenant: &str, query: Query) -> Result<Vec<Listed>>;
+
+    /// The distinct names in a list.
+    async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>>;
+
+    /// Each tally's sum over a span of time, which is widened to whole minutes.
+    async fn tallies(&self, tenant: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
+
+    /// The streams whose names lie in a range, in order.
+    async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>>;
+
+    async fn tenants(&self) -> Result<Vec<String>>;
+
+    /// Streams of any tenant that have letters, or whose `wake_at` is no later than `until`. A page begins after the
+    /// previous one's last entry.
+    async fn due(&self, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>>;
+
+    /// Removes streams, with their events, rows and letters.
+    async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()>;
+
+    /// What is wrong with the storage itself.
+    async fn check(&self) -> Result<Vec<String>>;
+
+    /// Writes a copy that is a store by itself, while commits go on. Gives its size.
+    async fn backup(&self, to: PathBuf) -> Result<u64>;
+}
+
+/// How many letters are read at a time.
+pub const LETTERS_MAX: usize = 256;

@@ -1,0 +1,200 @@
+//! The queries. Each runs in one transaction, and so sees one moment.
+
+use std::ops::Range;
+
+use rusqlite::{Connection, OptionalExtension, Params, params};
+
+use super::{TALLY_SPANS, checksum};
+use crate::{Commit, Cursor, Error, Feed, Key, LETTERS_MAX, Letter, Listed, Loaded, Query, Result, Row};
+
+/// How many commits of any tenant one call of `feed` looks through.
+const FEED_SCAN_MAX: i64 = 20_000;
+
+/// A page stops growing at this size, however few entries it has.
+const PAGE_BYTES_MAX: usize = 8 << 20;
+
+fn all<T>(
+    db: &Connection,
+    sql: &str,
+    params: impl Params,
+    read: impl FnMut(&rusqlite::Row) -> Result<T>,
+) -> Result<Vec<T>> {
+    db.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+}
+
+/// Like `all`, but bounded in bytes.
+fn page<T>(
+    db: &Connection,
+    sql: &str,
+    params: impl Params,
+    read: impl FnMut(&rusqlite::Row) -> Result<T>,
+    size: fn(&T) -> usize,
+) -> Result<Vec<T>> {
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    for entry in db.prepare_cached(sql)?.query_and_then(params, read)? {
+        bytes += size(page.push_mut(entry?));
+        if bytes >= PAGE_BYTES_MAX {
+            break;
+        }
+    }
+    Ok(page)
+}
+
+/// Reads a checksum and the text after it.
+fn checked(row: &rusqlite::Row, column: usize) -> Result<String> {
+    let text: String = row.get(column + 1)?;
+    match row.get::<_, u32>(column)? == checksum(&text) {
+        true => Ok(text),
+        false => Err(Error::Damaged("a record does not match its checksum".into())),
+    }
+}
+
+fn commit(row: &rusqlite::Row) -> Result<Commit> {
+    Ok(Commit {
+        position: row.get(0)?,
+        version: row.get::<_, i64>(1)? as u64,
+        at: row.get(2)?,
+        events: checked(row, 3)?,
+    })
+}
+
+pub(super) fn load(db: &Connection, key: &Key) -> Result<Loaded> {
+    let mut select = db.prepare_cached("SELECT sid, version, wake_at FROM streams WHERE tenant = ? AND name = ?")?;
+    let found: Option<(i64, i64, _)> = select.query_row([&key.tenant, &key.stream], |row| row.try_into()).optional()?;
+    let letters = letters(db, key)?;
+    let Some((sid, version, wake_at)) = found else { return Ok(Loaded { letters, ..Loaded::default() }) };
+    let snapshot = "SELECT version, checksum, state FROM snapshots WHERE sid = ?";
+    let snapshot = all(db, snapshot, [sid], |row| Ok((row.get::<_, i64>(0)? as u64, checked(row, 1)?)))?.pop();
+    let tail =
+        "SELECT position, version, at, checksum, events FROM commits WHERE sid = ? AND version > ? ORDER BY version";
+    let commits = all(db, tail, [sid, snapshot.as_ref().map_or(0, |(version, _)| *version as i64)], commit)?;
+    Ok(Loaded { version: version as u64, wake_at, snapshot, commits, letters })
+}
+
+pub(super) fn letters(db: &Connection, key: &Key) -> Result<Vec<Letter>> {
+    let sql = "SELECT id, body FROM letters WHERE tenant = ? AND stream = ? ORDER BY id LIMIT ?";
+    all(db, sql, params![key.tenant, key.stream, LETTERS_MAX as i64], |row| {
+        Ok(Letter { id: row.get(0)?, body: row.get(1)? })
+    })
+}
+
+pub(super) fn commits(db: &Connection, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>> {
+    let sql = "SELECT position, c.version, at, checksum, events FROM streams s JOIN commits c USING (sid)
+               WHERE tenant = ? AND name = ? AND c.version > ? ORDER BY c.version LIMIT ?";
+    let version = i64::try_from(version).unwrap_or(i64::MAX);
+    page(db, sql, params![key.tenant, key.stream, version, limit as i64], commit, |commit| commit.events.len())
+}
+
+/// There is one writer, so the order of positions is the order of commits.
+pub(super) fn feed(db: &Connection, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
+    let end: i64 =
+        db.prepare_cached("SELECT coalesce(max(position), 0) FROM commits")?.query_row([], |row| row.get(0))?;
+    let after = after.unwrap_or(end);
+    let until = after.saturating_add(FEED_SCAN_MAX).min(end).max(after);
+    let sql = "SELECT position, c.version, at, checksum, events, name FROM commits c CROSS JOIN streams s USING (sid)
+               WHERE position > ? AND position <= ? AND tenant = ? ORDER BY position LIMIT ?";
+    let read = |row: &rusqlite::Row| Ok((row.get(5)?, commit(row)?));
+    let commits: Vec<(String, Commit)> =
+        page(db, sql, params![after, until, tenant, limit as i64], read, |it| it.1.events.len())?;
+    let cut_short =
+        commits.len() == limit || commits.iter().map(|it| it.1.events.len()).sum::<usize>() >= PAGE_BYTES_MAX;
+    let position = commits.last().filter(|_| cut_short).map_or(until, |(_, last)| last.position);
+    Ok(Feed { commits, position, caught_up: position >= end })
+}
+
+pub(super) fn rows(db: &Connection, tenant: &str, query: &Query) -> Result<Vec<Listed>> {
+    // With no statistics to go by, the planner prefers the primary key.
+    let (index, filter) = match (&query.status, &query.name) {
+        _ if query.stream.is_some() => ("", "r.sid = (SELECT sid FROM streams WHERE tenant = ?1 AND name = ?8)"),
+        (None, None) => ("", "true"),
+        (Some(_), None) => ("INDEXED BY rows_by_status", "status = ?3"),
+        (None, Some(_)) => ("INDEXED BY rows_by_name", "r.name = ?4"),
+        (Some(_), Some(_)) => ("INDEXED BY rows_by_both", "status = ?3 AND r.name = ?4"),
+    };
+    let (beyond, order, start) = if query.newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", i64::MIN) };
+    let sql = format!(
+        "SELECT s.name, r.sid, key, status, r.name, body FROM rows r {index} CROSS JOIN streams s USING (sid)
+         WHERE r.tenant = ?1 AND list = ?2 AND {filter} AND (?8 IS NULL OR s.name = ?8) AND (r.sid, key) {beyond} (?5, ?6)
+         ORDER BY r.sid {order}, key {order} LIMIT ?7"
+    );
+    let Cursor(sid, key) = query.after.clone().unwrap_or(Cursor(start, String::new()));
+    let read = |row: &rusqlite::Row| {
+        let (stream, sid, key, status, name, body): (_, _, String, _, _, _) = row.try_into()?;
+        Ok(Listed {
+            stream,
+            cursor: Cursor(sid, key.clone()),
+            row: Row { list: query.list.into(), key, status, name, body },
+        })
+    };
+    all(
+        db,
+        &sql,
+        params![tenant, query.list, query.status, query.name, sid, key, query.limit as i64, query.stream],
+        read,
+    )
+}
+
+/// Steps from one value of an index to the next, without reading the entries between.
+fn distinct(db: &Connection, next: &str, scope: &[&str]) -> Result<Vec<String>> {
+    let mut values: Vec<String> = Vec::new();
+    loop {
+        let params = scope.iter().copied().chain([values.last().map_or("", String::as_str)]);
+        match db.prepare_cached(next)?.query_row(rusqlite::params_from_iter(params), |row| row.get(0))? {
+            Some(value) => values.push(value),
+            None => return Ok(values),
+        }
+    }
+}
+
+pub(super) fn row_names(db: &Connection, tenant: &str, list: &str) -> Result<Vec<String>> {
+    distinct(
+        db,
+        "SELECT min(name) FROM rows INDEXED BY rows_by_name WHERE tenant = ? AND list = ? AND name > ?",
+        &[tenant, list],
+    )
+}
+
+pub(super) fn tenants(db: &Connection) -> Result<Vec<String>> {
+    distinct(db, "SELECT min(tenant) FROM streams WHERE tenant > ?", &[])
+}
+
+pub(super) fn tallies(db: &Connection, tenant: &str, span: &Range<i64>) -> Result<Vec<(String, f64)>> {
+    let [minute, hour] = TALLY_SPANS;
+    let start = span.start / minute * minute;
+    let hours_start = ((start + hour - 1) / hour * hour).min(span.end);
+    let hours_end = (span.end / hour * hour).max(hours_start);
+    let sql = "SELECT name, sum(amount) FROM (
+                   SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?2 AND start >= ?4 AND start < ?5
+                   UNION ALL SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?3 AND start >= ?5 AND start < ?6
+                   UNION ALL SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?2 AND start >= ?6 AND start < ?7
+               ) GROUP BY name";
+    all(db, sql, params![tenant, minute, hour, start, hours_start, hours_end, span.end], |row| Ok(row.try_into()?))
+}
+
+pub(super) fn streams(db: &Connection, tenant: &str, names: &Range<String>, limit: usize) -> Result<Vec<String>> {
+    let sql = "SELECT name FROM streams WHERE tenant = ? AND name >= ? AND name < ? ORDER BY name LIMIT ?";
+    all(db, sql, params![tenant, names.start, names.end, limit as i64], |row| Ok(row.get(0)?))
+}
+
+pub(super) fn due(db: &Connection, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>> {
+    // Letters come first, as if due just before 1970.
+    let (at, Key { tenant, stream }) = after.unwrap_or((-1, Key { tenant: String::new(), stream: String::new() }));
+    let read = |row: &rusqlite::Row| Ok((row.get(0)?, Key { tenant: row.get(1)?, stream: row.get(2)? }));
+    let letters = "SELECT DISTINCT -1, tenant, stream FROM letters WHERE ? < 0 AND (tenant, stream) > (?, ?)
+                   ORDER BY tenant, stream LIMIT ?";
+    let mut due = all(db, letters, params![at, tenant, stream, limit as i64], read)?;
+    let timers = "SELECT wake_at, tenant, name FROM streams WHERE wake_at <= ? AND (wake_at, tenant, name) > (?, ?, ?)
+                  ORDER BY wake_at, tenant, name LIMIT ?";
+    due.extend(all(db, timers, params![until, at, tenant, stream, (limit - due.len()) as i64], read)?);
+    Ok(due)
+}
+
+pub(super) fn check(db: &Connection) -> Result<Vec<String>> {
+    let mut faults = all(db, "PRAGMA integrity_check(20)", [], |row| Ok(row.get::<_, String>(0)?))?;
+    faults.retain(|fault| fault != "ok");
+    for table in ["commits", "snapshots", "rows"] {
+        let orphans = format!("SELECT 1 FROM {table} WHERE sid NOT IN (SELECT sid FROM streams)");
+        faults.extend(db.prepare(&orphans)?.exists([])?.then(|| format!("some {table} belong to no stream")));
+    }
+    Ok(faults)
+}

@@ -1,0 +1,12 @@
+# Knows the usual merchants, and declines the rest.
+read -r claim
+case $claim in
+  *taxi:* | *rail:* | *airways:*) category=travel ;;
+  *hotel:* | *inn:*) category=lodging ;;
+  *bistro:* | *cafe:*) category=meals ;;
+  *cloud:*) category=software ;;
+  *stationers:*) category=office ;;
+  *cinema:* | *spa:*) category=personal ;;
+  *) echo "I don't know this merchant" >&2; exit 77 ;;
+esac
+echo "{\"category\": \"$category\"}"

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 
-use crate::Call;
 use crate::process::{Group, keep_tail};
+use crate::{Call, Ended};
 
 /// `EX_TEMPFAIL` and `EX_NOPERM` of sysexits.h.
 const EXIT_BUSY: i32 = 75;
@@ -19,20 +19,16 @@ const EXIT_DECLINED: i32 = 77;
 /// How long to go on reading after the exit, in case something that the command left running holds its output open.
 const READ_AFTER_EXIT: Duration = Duration::from_millis(500);
 
-pub(crate) async fn call(line: &CommandLine, call: &Call<'_>) -> Outcome {
-    let (group, child) =
-        match Group::spawn(line, call, &[("CASEHIVE_CASE_ID", call.case), ("CASEHIVE_TASK_KEY", call.key)]) {
-            Ok(started) => started,
-            Err(reason) => return Outcome::Failed(reason),
-        };
+pub(crate) async fn call(line: &CommandLine, call: &Call<'_>) -> Ended {
+    let (group, child) = Group::spawn(line, call, &[("CASEHIVE_CASE_ID", call.case), ("CASEHIVE_TASK_KEY", call.key)])?;
     let (mut stdout, stderr) = (Vec::new(), Mutex::default());
-    let Some(status) = converse(child, call, &mut stdout, &stderr).await else { return call.too_large() };
+    let status = converse(child, call, &mut stdout, &stderr).await.ok_or_else(|| call.too_large())?;
     group.release();
 
     let stderr = call.secrets.end_of(&String::from_utf8_lossy(&stderr.lock()));
     let reason = |what: String| if stderr.is_empty() { what } else { format!("{what}: {stderr}") };
-    match status.map(|status| (status.code(), status.signal())) {
-        Ok((Some(0), _)) => call.json_or_text(&stdout, "stdout"),
+    Ok(match status.map(|status| (status.code(), status.signal())) {
+        Ok((Some(0), _)) => Outcome::Output(call.json_or_text(&stdout, "stdout")?),
         Ok((Some(EXIT_DECLINED), _)) => Outcome::Declined(reason(format!("exit {EXIT_DECLINED}"))),
         Ok((Some(EXIT_BUSY), _)) => {
             Outcome::Busy(Busy { reason: reason(format!("exit {EXIT_BUSY}")), ..Busy::default() })
@@ -40,7 +36,7 @@ pub(crate) async fn call(line: &CommandLine, call: &Call<'_>) -> Outcome {
         Ok((Some(code), _)) => Outcome::Failed(reason(format!("exit {code}"))),
         Ok((None, signal)) => Outcome::Failed(reason(format!("killed by signal {}", signal.unwrap_or_default()))),
         Err(error) => Outcome::Failed(reason(error.to_string())),
-    }
+    })
 }
 
 /// Writes and reads at once, so that neither pipe can fill and block the other. None if the output is too large.

@@ -3,43 +3,45 @@
 //! Invariants: every call comes back with a [`Reply`], within the agent's timeout, with no secret in it. Dropping a
 //! call stops its work. Nothing here knows of routing or storage.
 
+mod a2a;
+mod call;
+mod closure;
 mod command;
 mod envelope;
+mod http;
+mod mcp;
+mod model;
 mod process;
+mod remote;
 mod secrets;
 mod steps;
+mod web;
 
-use std::path::Path;
+use std::collections::HashMap;
 
-use casehive_expr::{Json, Scope};
-use casehive_spec::{Agent, Body, Capability, Limits, Outcome, Protocol, Reply};
+use casehive_spec::{Agent, Body, Outcome, Protocol, Reply};
 
+pub use call::Call;
+pub use closure::Closure;
+pub use envelope::{Answer, Envelope, TaskFacts};
+pub use remote::{Lease, Remote};
 pub use secrets::Secrets;
-
-/// One attempt, as its agent is to get it.
-pub struct Call<'a> {
-    pub agent: &'a Agent,
-    pub case: &'a str,
-    /// Repeats only when the outcome of an earlier attempt is unknown.
-    pub key: &'a str,
-    pub capability: &'a str,
-    pub declared: Option<&'a Capability>,
-    pub attempt: u32,
-    pub last_failure: Option<&'a str>,
-    pub input: Json,
-    /// Has `$config` and `$semantic`.
-    pub scope: Scope,
-    pub limits: &'a Limits,
-    pub secrets: &'a Secrets,
-    /// Where commands run.
-    pub folder: &'a Path,
-}
 
 /// What is kept between calls.
 #[derive(Default)]
-pub struct Agents {}
+pub struct Agents {
+    pub remote: Remote,
+    /// By the name of the agent, declared with no body, that each stands in for.
+    closures: HashMap<String, Closure>,
+    web: web::Web,
+    mcp: mcp::Connections,
+}
 
 impl Agents {
+    pub fn new(closures: HashMap<String, Closure>) -> Self {
+        Self { closures, ..Self::default() }
+    }
+
     /// Whether the agent only computes, so that calling it needs neither a commit first nor a task of its own.
     pub fn is_pure(agent: &Agent) -> bool {
         matches!(agent.body(), Body::Steps(steps) if steps::are_pure(steps))
@@ -47,64 +49,58 @@ impl Agents {
 
     /// Calls an agent that [`is_pure`](Self::is_pure).
     pub fn compute(call: &Call) -> Reply {
-        call.unwrap_reply(steps::compute(call).into())
+        call.reply(steps::compute(call).unwrap_or_else(|end| end))
+    }
+
+    pub fn is_remote(&self, agent: &Agent) -> bool {
+        matches!(agent.body(), Body::Remote) && !self.closures.contains_key(&*agent.name)
     }
 
     /// How many attempts the agent can have at once; None if it is unavailable.
-    pub fn capacity(&self, agent: &Agent) -> Option<usize> {
-        (Self::is_pure(agent) || agent.command.is_some()).then(|| agent.max_concurrent())
+    pub fn capacity(&self, tenant: &str, agent: &Agent) -> Option<usize> {
+        match agent.body() {
+            Body::Model(model) if model.provider().is_none() => None,
+            _ if self.is_remote(agent) => self.remote.capacity(tenant, agent),
+            _ => Some(agent.max_concurrent()),
+        }
     }
 
     pub async fn call(&self, call: &Call<'_>) -> Reply {
         let timeout = call.agent.timeout();
-        let reply = tokio::time::timeout(timeout.0, self.body(call)).await;
-        let reply =
-            reply.unwrap_or_else(|_| Outcome::Expired(format!("no reply within its timeout of {timeout}")).into());
-        call.secrets.mask_reply(call.unwrap_reply(reply))
+        let expired = |_| Err(Outcome::Expired(format!("no reply within its timeout of {timeout}")));
+        let outcome = tokio::time::timeout(timeout.0, self.body(call)).await.unwrap_or_else(expired);
+        call.secrets.mask_reply(call.reply(outcome.unwrap_or_else(|end| end)))
     }
 
-    async fn body(&self, call: &Call<'_>) -> Reply {
+    /// Boxed one by one, so that an attempt takes only the memory that its own kind needs.
+    async fn body(&self, call: &Call<'_>) -> Ended {
         match call.agent.body() {
-            Body::Command(line) => command::call(line, call).await,
-            _ => steps::compute(call),
+            Body::Command(line) => Box::pin(command::call(line, call)).await,
+            Body::Http(service) => Box::pin(http::call(service, call, &self.web)).await,
+            Body::Model(model) => Box::pin(model::call(model, call, &self.web)).await,
+            Body::Mcp(server) => Box::pin(self.mcp.call(server, call, &self.web)).await,
+            Body::A2a(peer) => Box::pin(a2a::call(peer, call, &self.web)).await,
+            Body::Steps(steps) => Box::pin(steps::call(steps, call, &self.web)).await,
+            Body::Remote => match self.closures.get(&*call.agent.name) {
+                Some(closure) => Box::pin(closure::call(closure, call)).await,
+                None => Box::pin(self.remote.call(call)).await,
+            },
         }
-        .into()
+    }
+
+    /// Lets the servers that it started end in good order.
+    pub async fn close(&self) {
+        self.mcp.close().await;
     }
 }
 
-impl Call<'_> {
-    /// What the agent is sent.
-    fn request(&self) -> Json {
-        match self.agent.protocol {
-            Protocol::Plain => self.input.clone(),
-            Protocol::Envelope => Json::of(&envelope::Envelope::of(self)),
-        }
-    }
+/// How a call ended. An `Err` is an early end, so that `?` can leave with it.
+type Ended = Result<Outcome, Outcome>;
 
-    fn unwrap_reply(&self, reply: Reply) -> Reply {
-        match (&reply.outcome, self.agent.protocol) {
-            (Outcome::Output(output), Protocol::Envelope) => envelope::open(output, self.secrets),
-            _ => reply,
-        }
-    }
+fn failed(reason: impl ToString) -> Outcome {
+    Outcome::Failed(reason.to_string())
+}
 
-    /// JSON if the bytes are JSON; otherwise their text, under `key`.
-    fn json_or_text(&self, bytes: &[u8], key: &str) -> Outcome {
-        match casehive_expr::from_slice::<Json>(bytes, self.limits.json_depth) {
-            Ok(json) => Outcome::Output(json),
-            Err(deep @ casehive_expr::ParseError::TooDeep { .. })
-                if bytes.trim_ascii_start().starts_with(b"[") || bytes.trim_ascii_start().starts_with(b"{") =>
-            {
-                Outcome::Failed(deep.to_string())
-            }
-            Err(_) => {
-                let text = String::from_utf8_lossy(bytes);
-                Outcome::Output(casehive_expr::Object::default().with(key, text.trim_end_matches(['\r', '\n'])).into())
-            }
-        }
-    }
-
-    fn too_large(&self) -> Outcome {
-        Outcome::Failed(format!("its output is over the limit of {} (limits.output)", self.limits.output))
-    }
+fn speaks_envelope(agent: &Agent) -> bool {
+    agent.protocol == Protocol::Envelope && !matches!(agent.body(), Body::Remote)
 }

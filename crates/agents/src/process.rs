@@ -8,11 +8,11 @@ use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
-use casehive_spec::CommandLine;
+use casehive_spec::{CommandLine, Outcome};
 use rustix::process::{Pid, test_kill_process_group};
 use tokio::process::{Child, Command};
 
-use crate::Call;
+use crate::{Call, failed};
 
 const GUARD: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
 
@@ -35,12 +35,12 @@ impl Group {
     }
 
     /// Starts an agent's command, with all three streams piped.
-    pub fn spawn(line: &CommandLine, call: &Call, extra: &[(&str, &str)]) -> Result<(Self, Child), String> {
+    pub fn spawn(line: &CommandLine, call: &Call, extra: &[(&str, &str)]) -> Result<(Self, Child), Outcome> {
         let words = match line {
             CommandLine::Shell(script) => vec!["sh", "-c", script],
             CommandLine::Program(words) => words.iter().map(String::as_str).collect(),
         };
-        let (program, arguments) = words.split_first().ok_or("the command is empty")?;
+        let (program, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
         let mut command = Command::new(if program.contains('/') { call.folder.join(program) } else { program.into() });
         command.args(arguments).current_dir(call.folder);
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"CASEHIVE_")) {
@@ -51,8 +51,8 @@ impl Group {
         }
         command.envs(extra.iter().copied()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let started = Self::guard(0).and_then(|group| Ok((command.process_group(group.id).spawn()?, group)));
-        let (child, group) =
-            started.map_err(|error| format!("cannot start `{program}` in {}: {error}", call.folder.display()))?;
+        let (child, group) = started
+            .map_err(|error| failed(format_args!("cannot start `{program}` in {}: {error}", call.folder.display())))?;
         Ok((group, child))
     }
 

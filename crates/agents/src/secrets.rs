@@ -6,7 +6,7 @@ use casehive_expr::{Json, KeyPath, Object, TextTemplate};
 use casehive_spec::{Busy, Outcome, Reply, Revision, secret_variable};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::Call;
+use crate::{Call, failed};
 
 const MASK: &str = "[secret]";
 
@@ -25,10 +25,10 @@ pub struct Secrets {
     spellings: Vec<String>,
 }
 
-pub(crate) fn read(path: &KeyPath) -> Result<String, String> {
-    let name = secret_variable(&path.0)?;
-    let value = std::env::var(&name).ok().filter(|value| !value.is_empty());
-    value.ok_or_else(|| format!("`$secret{path}` is not set: put it in casehive's environment as {name}"))
+pub(crate) fn read(path: &KeyPath) -> Result<String, Outcome> {
+    let name = secret_variable(&path.0).map_err(failed)?;
+    let value = std::env::var(&name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    value.ok_or_else(|| failed(format_args!("`$secret{path}` is not set: put it in casehive's environment as {name}")))
 }
 
 impl Secrets {
@@ -36,7 +36,7 @@ impl Secrets {
         let paths = revisions.into_iter().flat_map(Revision::agents).flat_map(|agent| agent.secrets());
         let mut spellings = Vec::new();
         for value in paths.filter_map(|path| read(&path).ok()) {
-            let (value, quoted) = (value.trim(), Json::from(value.trim()).to_string());
+            let (value, quoted) = (&*value, Json::from(&*value).to_string());
             let in_url = utf8_percent_encode(value, URL_UNSAFE).to_string();
             spellings.extend([
                 value.to_owned(),
@@ -110,11 +110,11 @@ impl Call<'_> {
         text: &TextTemplate,
         data: &Json,
         encode: fn(&str) -> String,
-    ) -> Result<String, String> {
+    ) -> Result<String, Outcome> {
         let mut secrets = Json::Null;
         for path in text.expressions().flat_map(|jq| jq.reads_of("$secret")) {
             let nest = |value: Json, key: &String| Object::default().with(&**key, value).into();
-            secrets = secrets.merged(&path.0.iter().rev().fold(read(path)?.trim().into(), nest));
+            secrets = secrets.merged(&path.0.iter().rev().fold(read(path)?.into(), nest));
         }
         let scope = self.scope.clone().with("$secret", secrets).with("$input", self.input.clone());
         let rendered = text.render_with(data, &scope, |jq, value| {
@@ -128,15 +128,15 @@ impl Call<'_> {
         let has_secret = text.expressions().any(|jq| jq.reads_of("$secret").next().is_some());
         rendered.map_err(|error| {
             if has_secret {
-                "a setting with `$secret` in it failed".into()
+                failed("a setting with `$secret` in it failed")
             } else {
-                format!("a setting failed: {error}")
+                failed(format_args!("a setting failed: {error}"))
             }
         })
     }
 
     /// Renders a setting that no case data may reach.
-    pub(crate) fn fixed_setting(&self, text: &TextTemplate) -> Result<String, String> {
+    pub(crate) fn fixed_setting(&self, text: &TextTemplate) -> Result<String, Outcome> {
         self.setting(text, &Json::Null, |_| String::new())
     }
 }

@@ -1,25 +1,83 @@
 //! An agent that is a list of steps, each of which gets the output of the one before.
 
-use casehive_expr::{Json, Template};
-use casehive_spec::{Body, Outcome, Steps};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use casehive_expr::{Json, Object, Template};
+use casehive_spec::{Body, Busy, CallOutput, Method, Outcome, Steps};
 
-use crate::Call;
+use crate::web::{Web, exchange};
+use crate::{Call, Ended, failed};
 
 pub(crate) fn are_pure(steps: &Steps) -> bool {
     steps.iter().flatten().all(|(_, step)| step.set.is_some())
 }
 
-pub(crate) fn compute(call: &Call) -> Outcome {
-    let Body::Steps(steps) = call.agent.body() else { return Outcome::Failed("the agent has no steps".into()) };
+pub(crate) fn compute(call: &Call) -> Ended {
+    let Body::Steps(steps) = call.agent.body() else { return Err(failed("the agent has no steps")) };
     let mut sets = steps.iter().flatten().filter_map(|(name, step)| Some((name, step.set.as_ref()?)));
-    sets.try_fold(call.request(), |data, (name, template)| set(name, template, &data, call))
-        .map_or_else(|end| end, Outcome::Output)
+    sets.try_fold(call.request(), |data, (name, set)| render(set, &data, call).map_err(|end| in_step(name, end)))
+        .map(Outcome::Output)
 }
 
-fn set(name: &str, template: &Template, data: &Json, call: &Call) -> Result<Json, Outcome> {
-    match template.render(data, &call.scope.clone().with("$input", call.input.clone())) {
-        Ok(value) if value.size() > call.limits.output.0 => Err(call.too_large()),
-        Ok(value) => Ok(value),
-        Err(error) => Err(Outcome::Failed(format!("step `{name}`: {error}"))),
+pub(crate) async fn call(steps: &Steps, call: &Call<'_>, web: &Web) -> Ended {
+    let mut data = call.request();
+    for (index, (name, step)) in steps.iter().flatten().enumerate() {
+        let next = match (&step.set, &step.with) {
+            (Some(set), _) => render(set, &data, call),
+            (None, Some(request)) => fetch(request, index, &data, call, web).await,
+            (None, None) => continue,
+        };
+        data = next.map_err(|end| in_step(name, end))?;
     }
+    Ok(Outcome::Output(data))
+}
+
+fn in_step(name: &str, end: Outcome) -> Outcome {
+    match end {
+        Outcome::Failed(reason) => failed(format_args!("step `{name}`: {reason}")),
+        // The steps before it have been done, and will be asked for again.
+        Outcome::Busy(busy) => Outcome::Busy(Busy { same_key: true, ..busy }),
+        other => other,
+    }
+}
+
+fn render(template: &Template, data: &Json, call: &Call) -> Result<Json, Outcome> {
+    call.within_limits(template.render(data, &call.scope.clone().with("$input", call.input.clone())).map_err(failed)?)
+}
+
+async fn fetch(
+    step: &casehive_spec::Call,
+    index: usize,
+    data: &Json,
+    call: &Call<'_>,
+    web: &Web,
+) -> Result<Json, Outcome> {
+    let mut url = call.url(step.endpoint.uri(), data)?;
+    for (name, value) in &step.query {
+        url.query_pairs_mut().append_pair(name, &call.setting(value, data, str::to_owned)?);
+    }
+    let body = step.body.as_ref().map(|body| render(body, data, call)).transpose()?;
+    let method = step.method.unwrap_or(if body.is_some() { Method::Post } else { Method::Get });
+    let asked = Object::default().with("method", format!("{method:?}").to_uppercase()).with("uri", url.as_str());
+    let request =
+        web.request(method, url, body.as_ref())?.header("idempotency-key", format!("\"{}-{index}\"", call.key));
+    let response = exchange(request.headers(call.headers(&step.headers, data)?), call).await?;
+    if !(response.status.is_success() || (step.redirect && response.status.is_redirection())) {
+        return Err(response.setback());
+    }
+    let content = || match casehive_expr::from_slice(&response.body, call.limits.json_depth) {
+        Ok(json) => json,
+        Err(_) if response.body.is_empty() => Json::Null,
+        Err(_) => String::from_utf8_lossy(&response.body).as_ref().into(),
+    };
+    Ok(match step.output {
+        CallOutput::Content => content(),
+        CallOutput::Raw => BASE64_STANDARD.encode(&response.body).into(),
+        CallOutput::Response => {
+            let headers: Object =
+                response.headers.keys().map(|name| (name.as_str(), response.header(name.as_str()))).collect();
+            let whole =
+                Object::default().with("request", asked).with("statusCode", u32::from(response.status.as_u16()));
+            whole.with("headers", headers).with("content", content()).into()
+        }
+    })
 }

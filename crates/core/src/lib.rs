@@ -4,6 +4,7 @@
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod access;
+pub mod cap;
 pub mod case;
 pub mod config;
 mod id;
@@ -11,6 +12,7 @@ mod plan;
 pub mod receipt;
 pub mod routing;
 mod stream;
+pub mod tally;
 mod time;
 
 pub use id::{CaseId, TenantId, digest};

@@ -40,6 +40,11 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
         Vec::new()
     }
 
+    /// What these events, the last that it applied, add to its tenant's tallies.
+    fn tallies(&self, _events: &[Self::Event]) -> Vec<(String, f64)> {
+        Vec::new()
+    }
+
     /// About how many bytes a snapshot would take.
     fn weight(&self) -> usize;
 

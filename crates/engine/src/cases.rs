@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use casehive_agents::{Agents, Call};
 use casehive_core::case::{Attempt, Case, Command, Event, Status, Work, World};
+use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
 use casehive_spec::{Agent, Outcome, Reply};
 use tokio_util::task::AbortOnDropHandle;
@@ -27,18 +28,30 @@ pub struct Attempts {
     running: BTreeMap<u64, AbortOnDropHandle<()>>,
 }
 
+pub enum Handover {
+    /// A seat that has come free, for which the case was next in line.
+    Offered(Seat),
+    /// The seat of an attempt whose reply is just ahead of this. It is passed on once that reply has been taken into
+    /// account, so that the next task is not routed in ignorance of it.
+    Vacated(Seat),
+}
+
 impl Driven for Case {
     type Local = Attempts;
-    /// A seat that has come free, for which the case was next in line.
-    type Hint = Seat;
+    type Hint = Handover;
 
     async fn world(&self, place: &Place, commands: &[&Command]) -> Result<Option<World>> {
         let mut starts =
             commands.iter().filter_map(|command| if let Command::Start(start) = command { Some(start) } else { None });
-        let own = self.exists().then_some((self.revision, &self.definition));
-        let Some((number, id)) = own.or_else(|| starts.next().map(|start| (start.revision, &start.definition))) else {
+        let own = self.exists().then_some((self.revision, &self.definition, &self.cost_cap));
+        let Some((number, id, cap)) =
+            own.or_else(|| starts.next().map(|it| (it.revision, &it.definition, &it.cost_cap)))
+        else {
             return Ok(None);
         };
+        if let Some(cap) = cap {
+            Box::pin(place.tenant.cost_cap(&place.engine, cap)).await?;
+        }
         let (own, current) = (place.tenant.revision(&place.engine, number).await?, place.tenant.current());
         let definition = own.definition(id).cloned().ok_or_else(|| damaged("a case", "its definition is missing"))?;
         Ok(Some(World { definition, own, current: current.revision.clone(), current_number: current.number }))
@@ -49,13 +62,26 @@ impl Driven for Case {
         attempts: &mut Attempts,
         place: &Place,
         world: &Option<World>,
-        mut offered: Vec<Seat>,
+        handovers: Vec<Handover>,
     ) {
         let Some(known) = world else { return };
-        let began = Instant::now();
+        let (began, mut counted) = (Instant::now(), observe(turn, 0, place));
+        let mut offered: Vec<_> = handovers
+            .into_iter()
+            .filter_map(|it| if let Handover::Offered(seat) = it { Some(seat) } else { None })
+            .collect();
         loop {
+            let hold = place.tenant.hold(turn.cost_cap.as_ref(), known.current.project.budget.cost_per_day);
             let (mut seats, last) = (Vec::new(), turn.last_dispatch());
             Case::offer_tasks(turn, known, |task| {
+                if hold.is_some() {
+                    return Assignment::Wait(Pool {
+                        revision: known.current_number,
+                        agents: Vec::new(),
+                        available: false,
+                        hold: hold.clone(),
+                    });
+                }
                 let (assignment, seat) = place.tenant.dispatcher.assign(task, known.current_number, &mut offered);
                 seats.extend(seat);
                 assignment
@@ -65,7 +91,7 @@ impl Driven for Case {
             let mut computed = false;
             for attempt in turn.attempts_owed().filter(|attempt| attempt.dispatch > last).cloned().collect::<Vec<_>>() {
                 let pure =
-                    agent_of(&attempt, known).filter(|agent| Agents::is_pure(agent) && began.elapsed() < COMPUTE_MAX);
+                    known.agent(&attempt.agent).filter(|agent| Agents::is_pure(agent) && began.elapsed() < COMPUTE_MAX);
                 let (Some(agent), Ok(work)) = (pure, turn.work(&attempt, known)) else { continue };
                 let reply = Agents::compute(&call(agent, &work, place, known, &place.tenant.current()));
                 attempts.seated.remove(&attempt.dispatch);
@@ -75,12 +101,14 @@ impl Driven for Case {
             if !computed {
                 return;
             }
+            counted = observe(turn, counted, place);
         }
     }
 
     fn committed(self: &Arc<Self>, attempts: &mut Attempts, place: &Place, world: &Option<World>, events: &[Event]) {
         let Some(world) = world else { return };
         place.tenant.metrics.count_events(self, events);
+        events.iter().for_each(|event| log(event, place));
         let (mut seated, mut before) = (std::mem::take(&mut attempts.seated), std::mem::take(&mut attempts.running));
         for attempt in self.attempts_owed() {
             let start = || {
@@ -110,28 +138,38 @@ impl Driven for Case {
     }
 }
 
+/// Takes account of the attempts that have ended in this turn, from its nth event on. Gives where to go on from.
+fn observe(turn: &Turn<Case>, from: usize, place: &Place) -> usize {
+    for (_, tried) in turn.recorded()[from..].iter().filter_map(Event::attempt) {
+        if tried.usage.cost > 0.0 {
+            place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost);
+        }
+    }
+    turn.recorded().len()
+}
+
 /// Makes one attempt and posts its reply. One that has no seat was cut off by a crash, and is first in line for one.
 fn attempt_task(
     case: &Case,
     attempt: &Attempt,
-    seat: Option<Seat>,
+    mut seat: Option<Seat>,
     place: Place,
     world: World,
 ) -> impl Future<Output = ()> + use<> {
     let (work, attempt) = (case.work(attempt, &world), attempt.clone());
     async move {
-        let reply: Reply = match (agent_of(&attempt, &world), work) {
+        let reply: Reply = match (world.agent(&attempt.agent), work) {
             (None, _) => Outcome::Failed("the agent is no longer in the project".into()).into(),
             (_, Err(reason)) => Outcome::Failed(reason).into(),
             (Some(agent), Ok(work)) => {
                 let dispatcher = &place.tenant.dispatcher;
-                let _seat = match seat {
-                    Some(seat) => Some(seat),
-                    None => dispatcher.reclaim_seat(agent).await,
-                };
+                let resumed = seat.is_none();
+                if resumed {
+                    seat = dispatcher.reclaim_seat(agent).await;
+                }
+                let current = place.tenant.current();
                 let reply =
-                    Box::pin(place.engine.agents.call(&call(agent, &work, &place, &world, &place.tenant.current())))
-                        .await;
+                    place.engine.agents.call(&Call { resumed, ..call(agent, &work, &place, &world, &current) }).await;
                 if let Outcome::Busy(busy) = &reply.outcome {
                     dispatcher.rest(agent, busy.retry_after);
                 }
@@ -139,16 +177,17 @@ fn attempt_task(
             }
         };
         place.post::<Case>(Message::Tell(Command::Reply { dispatch: attempt.dispatch, reply }));
+        seat.into_iter().for_each(|seat| place.post::<Case>(Message::Hint(Handover::Vacated(seat))));
     }
-}
-
-fn agent_of<'a>(attempt: &Attempt, world: &'a World) -> Option<&'a Agent> {
-    world.current.agents_for(&world.definition).find(|agent| agent.name == attempt.agent)
 }
 
 fn call<'a>(agent: &'a Agent, work: &'a Work, place: &'a Place, world: &'a World, current: &'a Current) -> Call<'a> {
     Call {
+        tenant: &place.tenant.id,
         agent,
+        dispatch: work.dispatch,
+        resumed: false,
+        used: Default::default(),
         case: &place.id,
         key: &work.key,
         capability: &work.capability,
@@ -160,5 +199,23 @@ fn call<'a>(agent: &'a Agent, work: &'a Work, place: &'a Place, world: &'a World
         limits: &world.current.project.limits,
         secrets: &current.secrets,
         folder: &current.folder,
+    }
+}
+
+/// Says what happened and to whom, and leaves out the case's data.
+fn log(event: &Event, place: &Place) {
+    let (tenant, case) = (&*place.tenant.id, &*place.id);
+    if let Event::CaseFaulted(ending) = event {
+        tracing::warn!(tenant, case, reason = ending.reason, "CASE_FAULTED");
+    } else if tracing::enabled!(tracing::Level::DEBUG) {
+        let event = casehive_expr::Json::of(event);
+        tracing::debug!(
+            tenant,
+            case,
+            binding = event["binding"].as_str(),
+            agent = event["agent"].as_str(),
+            "{}",
+            event["type"].to_text()
+        );
     }
 }

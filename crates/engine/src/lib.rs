@@ -8,8 +8,10 @@ mod cases;
 mod dispatch;
 mod history;
 pub mod metrics;
+mod remote;
 mod runner;
 mod simple;
+mod spending;
 mod sweeper;
 mod tenant;
 mod verify;
@@ -19,7 +21,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_agents::Agents;
+use casehive_agents::{Agents, Closure};
 use casehive_core::access::Access;
 use casehive_core::case::Case;
 use casehive_core::routing::{PlainRouter, RoutingStrategy};
@@ -30,6 +32,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub use history::Recorded;
+pub use remote::Claim;
 use runner::Registry;
 pub use runner::{Driven, Request, Seen};
 pub use tenant::{Current, Tenant};
@@ -53,11 +56,13 @@ pub struct Options {
     /// Whether to take up all the work in the store, as a server does, or only the cases that it is asked about.
     pub serving: bool,
     pub router: Arc<dyn RoutingStrategy>,
+    /// By the name of the agent that each does the work of.
+    pub closures: HashMap<String, Closure>,
 }
 
 impl Options {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, serving: false, router: Arc::new(PlainRouter) }
+        Self { folder, serving: false, router: Arc::new(PlainRouter), closures: HashMap::new() }
     }
 }
 
@@ -83,8 +88,8 @@ impl Engine {
     pub fn start(store: Arc<dyn Store>, options: Options) -> Arc<Self> {
         Arc::new(Self {
             store,
+            agents: Agents::new(options.closures.clone()),
             options,
-            agents: Agents::default(),
             tenants: Mutex::default(),
             access: Mutex::default(),
             registry: Registry::default(),
@@ -122,6 +127,7 @@ impl Engine {
         tokio::time::timeout(grace, self.quiet()).await.ok();
         self.halted.cancel();
         self.quiet().await;
+        self.agents.close().await;
     }
 
     /// The tenants that this node has met.

@@ -14,6 +14,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::dispatch::Dispatcher;
 use crate::metrics::{Metrics, Series};
 use crate::runner::{Driven, Place, replay};
+use crate::spending::Spending;
 use crate::{Engine, Result, damaged};
 
 /// How many revisions besides the current one stay loaded.
@@ -25,6 +26,7 @@ pub struct Tenant {
     current: RwLock<Arc<Current>>,
     older: Mutex<BTreeMap<u64, Arc<Revision>>>,
     pub(crate) dispatcher: Arc<Dispatcher>,
+    pub(crate) spending: Spending,
 }
 
 /// The revision in force.
@@ -53,9 +55,11 @@ impl Engine {
             metrics: Metrics::default(),
             current: RwLock::default(),
             older: Mutex::default(),
+            spending: Spending::default(),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),
         });
         tenant.install(self, &replay::<Config>(&self.store.load(&tenant.key::<Config>(Config::ID)).await?)?)?;
+        tenant.load_spending(self).await?;
         // Of two that load it at once, the first wins: a revision can only have been applied through that one.
         Ok(self.tenants.lock().entry(id.clone()).or_insert(tenant).clone())
     }
@@ -66,11 +70,15 @@ impl Tenant {
         self.current.read().clone()
     }
 
+    pub fn in_flight(&self, agent: &Agent) -> usize {
+        self.dispatcher.in_flight(agent)
+    }
+
     /// Figures that hold now, rather than add up.
     pub fn gauges(&self) -> Vec<(Series, f64)> {
         let current = self.current();
         let in_flight = |agent: &Agent| {
-            (("attempts_in_flight", [Some(("agent", agent.id.clone())), None]), self.dispatcher.in_flight(agent) as f64)
+            (("attempts_in_flight", [Some(("agent", agent.id.clone())), None]), self.in_flight(agent) as f64)
         };
         current.revision.agents().map(in_flight).chain([(("revision", [None, None]), current.number as f64)]).collect()
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use casehive_core::access::Access;
+use casehive_core::cap::CostCap;
 use casehive_core::case::{Case, lists};
 use casehive_core::config::Config;
 use casehive_core::receipt::Receipt;
@@ -43,6 +44,7 @@ impl Engine {
                     let outcome = match address.split_once('/') {
                         Some((Case::KIND, id)) => self.verify_stream::<Case>(&tenant, id, &lists::ALL).await,
                         Some((Config::KIND, id)) => self.verify_stream::<Config>(&tenant, id, &[]).await,
+                        Some((CostCap::KIND, id)) => self.verify_stream::<CostCap>(&tenant, id, &[]).await,
                         Some((Access::KIND, id)) => self.verify_stream::<Access>(&tenant, id, &[]).await,
                         Some((Receipt::KIND, id)) => self.verify_stream::<Receipt>(&tenant, id, &[Receipt::LIST]).await,
                         _ => Err(damaged("a stream", "its kind is unknown")),

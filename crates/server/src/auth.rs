@@ -15,7 +15,7 @@ use crate::{PREFIX, Server, TENANT_HEADER};
 
 const COOKIE_NAME: &str = "casehive";
 
-pub(crate) fn header<'a>(headers: &'a HeaderMap, name: impl axum::http::header::AsHeaderName) -> Option<&'a str> {
+pub(crate) fn header(headers: &HeaderMap, name: impl axum::http::header::AsHeaderName) -> Option<&str> {
     headers.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or_default())
 }
 

@@ -4,6 +4,7 @@
 //! Invariants: a commit is whole or absent, and is on disk before it is acknowledged. Every query for data takes a
 //! tenant. Events, letters and rows are opaque text here, so the store holds no rule of the engine's.
 
+mod folder;
 mod sqlite;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 
+pub use folder::DataFolder;
 pub use sqlite::Sqlite;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -152,8 +154,8 @@ pub trait Store: Send + Sync {
     /// The distinct names in a list.
     async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>>;
 
-    /// Each tally's sum over a span of time, which is widened to whole minutes.
-    async fn tallies(&self, tenant: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
+    /// The sum of each tally whose name has this prefix, over a span of time that is widened to whole minutes.
+    async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
 
     /// The streams whose names lie in a range, in order.
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>>;

@@ -125,7 +125,7 @@ async fn tallies_add_up_over_any_span_of_minutes() {
         (HOUR..HOUR + 1, 10.0),
         (HOUR + 60_000..3 * HOUR, 1100.0),
     ] {
-        assert_eq!(store.tallies("t", span).await.unwrap(), [("n".to_owned(), sum)]);
+        assert_eq!(store.tallies("t", "n", span).await.unwrap(), [("n".to_owned(), sum)]);
     }
 }
 

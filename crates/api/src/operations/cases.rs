@@ -31,6 +31,8 @@ pub struct StartCase {
     pub context: Object,
     /// The same key from the same caller gives the same case, until that case is pruned.
     pub idempotency_key: Option<String>,
+    /// The name of a cost cap to share with other cases; see `setCostCap`.
+    pub cost_cap: Option<String>,
     /// Holds the answer for up to this long, until the case ends or waits for something outside.
     pub wait: Option<Interval>,
 }
@@ -66,9 +68,19 @@ impl Operation for StartCase {
                 _ => return Err(Problem::not_found(missing)),
             },
         };
+        let cost_cap = self.cost_cap.as_deref().map(super::caps::cap_name).transpose()?;
         let (context, by, untrusted) = (self.context, Some(caller.name), !caller.operator);
-        let start =
-            Start { id: id.clone(), definition, revision, context, fingerprint, by, untrusted, ..Start::default() };
+        let start = Start {
+            id: id.clone(),
+            definition,
+            revision,
+            context,
+            fingerprint,
+            by,
+            cost_cap,
+            untrusted,
+            ..Start::default()
+        };
         let seen = session.drive(&id, Request::new(Command::Start(Box::new(start))).probably_new(), self.wait).await?;
         Ok(StartedCase { case: view(&seen)?, reused: !seen.changed })
     }

@@ -1,19 +1,25 @@
 //! The one list of operations. A request's doc comment is its description in OpenAPI.
 
+mod agents;
+mod caps;
 mod cases;
 mod cloud_events;
 mod history;
 mod inbox;
 mod project;
+mod remote;
 mod steer;
 mod store;
 mod tokens;
 
+pub use agents::*;
+pub use caps::*;
 pub use cases::*;
 pub use cloud_events::*;
 pub use history::*;
 pub use inbox::*;
 pub use project::*;
+pub use remote::*;
 pub use steer::*;
 pub use store::*;
 pub use tokens::*;
@@ -35,6 +41,12 @@ pub const OPERATIONS: &[Described] = &[
     Described::of::<ResolveInbox>(),
     Described::of::<PublishEvent>(),
     Described::of::<ReadFeed>(),
+    Described::of::<SetCostCap>(),
+    Described::of::<ListAgents>(),
+    Described::of::<GetAgent>(),
+    Described::of::<PollTasks>(),
+    Described::of::<Heartbeat>(),
+    Described::of::<ReplyToAttempt>(),
     Described::of::<ListDefinitions>(),
     Described::of::<ApplyProject>(),
     Described::of::<CreateToken>(),

@@ -118,8 +118,18 @@ impl Case {
     }
 
     fn start(&mut self, start: &Start, at: Time) {
-        let Start { id, definition, revision, context, fingerprint, lineage, carried, .. } = start.clone();
-        *self = Self { id, definition, revision, context, fingerprint, lineage, started_at: at, ..Self::default() };
+        let Start { id, definition, revision, context, fingerprint, cost_cap, lineage, carried, .. } = start.clone();
+        *self = Self {
+            id,
+            definition,
+            revision,
+            context,
+            fingerprint,
+            cost_cap,
+            lineage,
+            started_at: at,
+            ..Self::default()
+        };
         let Some(carried) = carried else { return };
         (self.retry_of, self.goals, self.milestones) = (Some(carried.from), carried.goals, carried.milestones);
         for (binding, fired) in carried.fired {

@@ -1,5 +1,5 @@
 use casehive_expr::{Json, Object};
-use casehive_spec::{DefinitionId, Reply};
+use casehive_spec::{DefinitionId, Name, Reply};
 use serde::{Deserialize, Serialize};
 
 use super::event::{Carried, PartId};
@@ -83,6 +83,9 @@ pub struct Start {
     /// Who asked, unless another case did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
+    /// The cost cap that it shares with other cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_cap: Option<Name>,
     /// Whether the context may not hold keys that only human tasks write.
     #[serde(skip)]
     pub untrusted: bool,

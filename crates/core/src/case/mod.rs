@@ -12,7 +12,7 @@ mod view;
 use std::sync::Arc;
 
 use casehive_expr::Scope;
-use casehive_spec::{Definition, Limits, Revision};
+use casehive_spec::{Agent, Definition, Limits, Revision};
 
 pub use command::{Command, Start};
 pub use decide::Work;
@@ -37,6 +37,10 @@ pub struct World {
 }
 
 impl World {
+    pub fn agent(&self, name: &str) -> Option<&Agent> {
+        self.current.agents_for(&self.definition).find(|agent| &*agent.name == name)
+    }
+
     fn scope(&self) -> Scope {
         self.own.scope(&self.definition)
     }
@@ -78,6 +82,10 @@ impl Stream for Case {
 
     fn rows(&self, world: &Option<World>) -> Vec<Row> {
         world.as_ref().filter(|_| self.exists()).map_or_else(Vec::new, |world| view::rows(self, world))
+    }
+
+    fn tallies(&self, events: &[Event]) -> Vec<(String, f64)> {
+        crate::tally::of_case(self, events)
     }
 
     fn weight(&self) -> usize {

@@ -20,6 +20,7 @@ pub struct Case {
     /// Zero until the case has started.
     pub revision: u64,
     pub context: Object,
+    pub cost_cap: Option<Name>,
     pub children: Vec<CaseId>,
     pub retried_as: Option<CaseId>,
     pub(super) retry_of: Option<CaseId>,

@@ -89,4 +89,14 @@ pub struct Pool {
     pub agents: Vec<Name>,
     /// Whether any can work at all, rather than being full or resting.
     pub available: bool,
+    /// Set if the tasks wait for money rather than for an agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Hold {
+    CostPerDay,
+    CostCap(Name),
 }

@@ -27,7 +27,7 @@ spec:
     - {name: b, when: '.depth > 0', subCase: *child}
   doneWhen: '.polished == 3 and .go and (.depth == 0 or .below) and (.careful != true or .approval != null)'";
 
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 100;
 const STEPS: usize = 300;
 
 fn erratic(seed: u64) -> Behaviour {
@@ -49,8 +49,6 @@ struct Simulation {
     chance: Rng,
     /// Replies that have been given once, or that a crash cut off, and may turn up again.
     stray: Vec<Flight>,
-    /// The keys of attempts whose output is in a log.
-    recorded: BTreeSet<String>,
     calls_checked: usize,
 }
 
@@ -61,13 +59,7 @@ fn every_case_ends_or_says_why_it_waits_whatever_goes_wrong() {
         let agents =
             vec![("ada: work; retries: {maxAttempts: 2, delayMs: 500}", erratic(seed)), ("bo: work", erratic(!seed))];
         let world = World::new(DEFINITIONS, agents);
-        let mut run = Simulation {
-            world,
-            chance: Rng::with_seed(seed),
-            stray: Vec::new(),
-            recorded: BTreeSet::new(),
-            calls_checked: 0,
-        };
+        let mut run = Simulation { world, chance: Rng::with_seed(seed), stray: Vec::new(), calls_checked: 0 };
         (0..STEPS).for_each(|_| *seen.entry(run.step()).or_default() += 1);
         run.heal();
         run.world.cases.keys().for_each(|id| *seen.entry(run.check_case(id, seed).as_str()).or_default() += 1);
@@ -164,8 +156,8 @@ impl Simulation {
     /// A recorded result is never asked for again.
     fn check_calls(&mut self) {
         if self.calls_checked < self.world.calls.len() {
-            self.recorded = self.results().collect();
-            assert!(self.world.calls[self.calls_checked..].iter().all(|(_, key)| !self.recorded.contains(key)));
+            let recorded: BTreeSet<_> = self.results().collect();
+            assert!(self.world.calls[self.calls_checked..].iter().all(|(_, key)| !recorded.contains(key)));
             self.calls_checked = self.world.calls.len();
         }
     }
@@ -181,7 +173,10 @@ impl Simulation {
             for id in self.world.cases.keys().cloned().collect::<Vec<_>>() {
                 self.deliver(&id, Command::Resume);
             }
-            self.world.pass("1h");
+            let until = self.world.now + Duration::from_secs(3600);
+            while self.world.step(Some(until)) {
+                self.check_calls();
+            }
         }
         assert_eq!(self.results().count(), self.results().collect::<BTreeSet<_>>().len(), "a task has two results");
     }

@@ -8,7 +8,7 @@ use casehive_core::access::Caller;
 use casehive_core::case::{Case, CaseView, Command, Event, Start, Status, Why, Work};
 use casehive_core::routing::{Assignment, Decision, Pool};
 use casehive_core::{CaseId, Effects, Refusal, Stream, Time, Turn};
-use casehive_expr::Json;
+use casehive_expr::{Json, from_trusted_slice};
 use casehive_spec::{Interval, Outcome, Reply, Revision, SourceFile, Sources};
 use serde_json::Value;
 
@@ -177,7 +177,12 @@ impl World {
         if let Some(world) = &world {
             Case::offer_tasks(&mut turn, world, |task| match task.agents.iter().min_by_key(|(_, tries)| *tries) {
                 Some((agent, _)) => Assignment::To { agent: agent.name.clone(), decision: Decision::default() },
-                None => Assignment::Wait(Pool { revision: world.current_number, agents: Vec::new(), available: false }),
+                None => Assignment::Wait(Pool {
+                    revision: world.current_number,
+                    agents: Vec::new(),
+                    available: false,
+                    hold: None,
+                }),
             });
         }
         self.cases.extend(case.exists().then(|| (id.clone(), case)));
@@ -221,7 +226,7 @@ impl World {
     pub fn replay(&self, id: &CaseId) -> Case {
         let mut case = Case::default();
         for (at, event) in self.logs.get(id).into_iter().flatten() {
-            case.apply(&serde_json::from_str::<Event>(event).unwrap(), *at);
+            case.apply(&from_trusted_slice::<Event>(event.as_bytes()).unwrap(), *at);
         }
         case
     }
@@ -240,7 +245,7 @@ impl World {
     pub fn view_of(&self, id: &CaseId) -> CaseView {
         let (case, state) = (&self.cases[id], Json::of(&self.cases[id]));
         assert_eq!(Json::of(&self.replay(id)), state);
-        assert_eq!(Json::of(&serde_json::from_str::<Case>(&state.to_string()).unwrap()), state);
+        assert_eq!(Json::of(&from_trusted_slice::<Case>(state.to_string().as_bytes()).unwrap()), state);
         case.view(&self.world(case.revision, &case.definition))
     }
 

@@ -12,12 +12,13 @@ use std::time::Duration;
 
 use casehive_core::CaseId;
 use casehive_core::case::Case;
-use casehive_core::routing::{Assignment, Candidate, Pool, ReadyTask, Route};
+use casehive_core::routing::{Assignment, Candidate, Hold, Pool, ReadyTask, Route};
 use casehive_spec::{Agent, Name};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use crate::cases::Handover;
 use crate::runner::Message;
 use crate::{Current, Engine, Tenant};
 use line::Line;
@@ -94,12 +95,15 @@ impl Dispatcher {
                     revision,
                     agents: agents.iter().map(|agent| agent.id.clone()).collect(),
                     available,
+                    hold: None,
                 }),
                 None,
             )
         };
-        let Some(engine) = self.engine.upgrade() else { return wait(Vec::new(), false) };
-        let capacity = |agent: &Agent| engine.agents.capacity(agent);
+        let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else {
+            return wait(Vec::new(), false);
+        };
+        let capacity = |agent: &Agent| engine.agents.capacity(&tenant.id, agent);
         let mut agents: Vec<_> =
             task.agents.iter().filter_map(|&(agent, tries)| Some((agent, tries, capacity(agent)?))).collect();
         let Some(fewest_tries) = agents.iter().map(|(_, tries, _)| *tries).min() else {
@@ -204,7 +208,7 @@ impl Dispatcher {
                 reclaimed.push((sender, Seat { dispatcher: self.clone(), agent: agent.clone() }));
             }
         }
-        while let Some((pool, agent)) = hall.next_to_serve(&engine, &current) {
+        while let Some((pool, agent)) = hall.next_to_serve(&engine, &tenant, &current) {
             let case = hall.lines.get_mut(&pool).and_then(Line::leave);
             handed.extend(case.map(|case| (case, self.take_seat(&mut hall, &agent))));
         }
@@ -217,22 +221,31 @@ impl Dispatcher {
         // A seat that finds no taker is dropped, which takes the lock again.
         drop(hall);
         reclaimed.into_iter().for_each(|(sender, seat)| drop(sender.send(seat)));
-        handed.into_iter().for_each(|(case, seat)| engine.place(&tenant, &case).post::<Case>(Message::Hint(seat)));
+        handed
+            .into_iter()
+            .for_each(|(case, seat)| engine.place(&tenant, &case).post::<Case>(Message::Hint(Handover::Offered(seat))));
     }
 }
 
 impl Hall {
     /// The line whose first case has waited longest, among those that a free seat would help, and whose seat that is.
-    fn next_to_serve(&self, engine: &Engine, current: &Current) -> Option<(Pool, Name)> {
+    fn next_to_serve(&self, engine: &Engine, tenant: &Tenant, current: &Current) -> Option<(Pool, Name)> {
         let is_free = |id: &Name, capacity| self.benches.get(id).map_or(capacity > 0, |bench| bench.is_free(capacity));
         let servable = self.lines.iter().filter_map(|(pool, line)| {
             let ticket = line.first_ticket()?;
-            let mut available =
-                pool.agents.iter().filter_map(|id| Some((id, engine.agents.capacity(current.agent(id)?)?))).peekable();
-            let agent = match pool.revision == current.number && pool.available == available.peek().is_some() {
-                true => available.find(|(id, capacity)| is_free(id, *capacity))?.0.clone(),
-                false => Some(Name::default()).filter(|nobody| is_free(nobody, REQUEUEING_MAX))?,
-            };
+            let mut available = pool
+                .agents
+                .iter()
+                .filter_map(|id| Some((id, engine.agents.capacity(&tenant.id, current.agent(id)?)?)))
+                .peekable();
+            let cap = if let Some(Hold::CostCap(cap)) = &pool.hold { Some(cap) } else { None };
+            let still_held =
+                pool.hold.is_none() || tenant.hold(cap, current.revision.project.budget.cost_per_day).is_some();
+            let agent =
+                match pool.revision == current.number && pool.available == available.peek().is_some() && still_held {
+                    true => available.find(|(id, capacity)| is_free(id, *capacity))?.0.clone(),
+                    false => Some(Name::default()).filter(|nobody| is_free(nobody, REQUEUEING_MAX))?,
+                };
             Some((ticket, pool, agent))
         });
         servable.min_by_key(|(ticket, ..)| *ticket).map(|(_, pool, agent)| (pool.clone(), agent))

@@ -8,7 +8,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::Instant;
 
 use super::turn::Resident;
-use super::{Answer, Driven, Message, Place, Residence, Seen};
+use super::{Answer, Driven, Message, Place, Residence, Seen, Wait};
 use crate::sweeper::HORIZON;
 use crate::{Error, now};
 
@@ -33,7 +33,7 @@ pub(super) struct Actor<S: Driven> {
 
 struct Waiter<S: Driven> {
     answer: Answer<S>,
-    wait: Option<(fn(&S) -> bool, Instant)>,
+    wait: Option<Wait<S>>,
     changed: bool,
 }
 

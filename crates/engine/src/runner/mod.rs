@@ -67,8 +67,11 @@ pub struct Place {
 pub struct Request<S: Stream> {
     command: Option<S::Command>,
     probably_new: bool,
-    wait: Option<(fn(&S) -> bool, Instant)>,
+    wait: Option<Wait<S>>,
 }
+
+/// A condition on the state, and when to give up on it.
+type Wait<S> = (fn(&S) -> bool, Instant);
 
 impl<S: Stream> Request<S> {
     pub fn new(command: S::Command) -> Self {

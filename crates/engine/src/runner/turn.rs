@@ -133,7 +133,7 @@ impl<S: Driven> Actor<S> {
             delete_rows: Vec::new(),
             send: effects.letters.iter().map(|letter| (letter.to.clone(), letter.command.clone())).collect(),
             consume: letters.iter().map(|letter| letter.id).collect(),
-            tallies: Vec::new(),
+            tallies: state.tallies(&effects.events),
         };
         if effects.events.is_empty() {
             return Ok(append);

@@ -16,6 +16,10 @@ fn calculate(a: &Number, b: &Number, whole: fn(i128, i128) -> Option<i128>, floa
     exact.map_or_else(|| a.as_f64().zip(b.as_f64()).map(|(a, b)| float(a, b)).into(), Json::Number)
 }
 
+fn divide_exactly(a: i128, b: i128) -> Option<i128> {
+    (a % b == 0).then(|| a / b)
+}
+
 fn refuse(a: &Json, verb: &str, b: &Json) -> ValR<Json> {
     Err(Error::str(format_args!("{} and {} cannot be {verb}", describe(a), describe(b))))
 }
@@ -56,7 +60,7 @@ impl Sub for Json {
         match (&self, &other) {
             (Self::Number(a), Self::Number(b)) => Ok(calculate(a, b, i128::checked_sub, f64::sub)),
             (Self::List(a), Self::List(b)) => {
-                pay(a.len() + b.len());
+                pay(a.len().saturating_add(b.len()));
                 let unwanted: BTreeSet<_> = b.iter().collect();
                 Ok(a.iter().filter(|item| !unwanted.contains(item)).cloned().collect())
             }
@@ -92,10 +96,10 @@ impl Div for Json {
             (Self::Number(_), Self::Number(b)) if b.as_f64() == Some(0.0) => {
                 refuse(&self, "divided, because the divisor is zero", &other)
             }
-            (Self::Number(a), Self::Number(b)) => Ok(calculate(a, b, |a, b| (a % b == 0).then(|| a / b), f64::div)),
+            (Self::Number(a), Self::Number(b)) => Ok(calculate(a, b, divide_exactly, f64::div)),
             (Self::Text(text), Self::Text(separator)) => {
                 pay_for_bytes(text.len());
-                let wanted = |part: &&str| !text.is_empty() && !(separator.is_empty() && part.is_empty());
+                let wanted = |part: &&str| !(text.is_empty() || (separator.is_empty() && part.is_empty()));
                 Ok(text.split(&**separator).filter(wanted).map(Self::from).collect())
             }
             _ => refuse(&self, "divided", &other),

@@ -71,7 +71,7 @@ impl Program {
 }
 
 /// Only the definitions that can be reached, since jaq compiles all that it is given into every filter.
-fn prelude<'s>(mut wanted: BTreeSet<&'s str>) -> Vec<Def<&'s str>> {
+fn prelude(mut wanted: BTreeSet<&str>) -> Vec<Def<&str>> {
     let mut reached = Vec::new();
     for definition in DEFINITIONS.iter().rev() {
         if wanted.contains(definition.name) {

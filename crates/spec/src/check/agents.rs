@@ -114,10 +114,19 @@ pub(super) fn check_against_project(definition: &Definition, revision: &Revision
     }
     if definition.spec.budget.cost.is_some() {
         for name in revision.unpriced_models(definition) {
-            let message = format!("a cost budget cannot be kept: the model agent `{name}` has no `price`");
-            report.error(&(&root / "spec" / "budget" / "cost"), message).help(PRICE_HELP);
+            no_price(name, &(&root / "spec" / "budget" / "cost"), report);
         }
     }
 }
 
-const PRICE_HELP: &str = "add `price: {input: …, output: …}`, for a million tokens, to its `agent` block";
+pub(super) fn check_daily_budget(revision: &Revision, report: &mut Report) {
+    for agent in revision.agents().filter(|agent| agent.lacks_price() && revision.project.budget.cost_per_day.is_some())
+    {
+        no_price(&agent.name, &(At::default() / "budget" / "costPerDay"), report);
+    }
+}
+
+fn no_price(agent: &str, at: &At, report: &mut Report) {
+    let problem = report.error(at, format!("a cost budget cannot be kept: the model agent `{agent}` has no `price`"));
+    problem.help("add `price: {input: …, output: …}`, for a million tokens, to its `agent` block");
+}

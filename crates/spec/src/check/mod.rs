@@ -42,6 +42,7 @@ pub fn check(sources: &Sources) -> Checked {
 
     if let Some(report) = &mut project_report {
         agents::check(&revision.project.agents, &(At::default() / "agents"), report);
+        agents::check_daily_budget(&revision, report);
         if revision.project.limits.expression_stack > Limits::EXPRESSION_STACK_MAX {
             let message = format!("`expressionStack` must be at most {}", Limits::EXPRESSION_STACK_MAX);
             report.error(&(At::default() / "limits" / "expressionStack"), message);

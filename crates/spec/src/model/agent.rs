@@ -64,6 +64,21 @@ pub enum Body<'a> {
     Remote,
 }
 
+impl Body<'_> {
+    /// The key that gives an agent this body.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Command(_) => "command",
+            Self::Http(_) => "http",
+            Self::Model(_) => "agent",
+            Self::Mcp(_) => "mcp",
+            Self::A2a(_) => "a2a",
+            Self::Steps(_) => "do",
+            Self::Remote => "remote",
+        }
+    }
+}
+
 impl Agent {
     pub fn body(&self) -> Body<'_> {
         self.bodies().next().unwrap_or(Body::Remote)
@@ -111,7 +126,6 @@ impl Agent {
             Body::Model(model) => {
                 for (_, it) in model.providers() {
                     texts.extend([&it.api_key, &it.base_url, &it.organization_id].into_iter().flatten());
-                    texts.push(&it.model_name);
                 }
             }
             Body::Steps(steps) => {

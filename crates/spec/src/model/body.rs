@@ -155,7 +155,6 @@ pub struct LanguageModel {
     pub output_projection: Option<Jq>,
     /// One provider.
     #[serde(default)]
-    #[schemars(extend("x-variables" = ["$secret"]))]
     pub model: Providers,
     pub price: Option<Price>,
 }
@@ -220,9 +219,12 @@ impl LanguageModel {
 pub struct ModelSettings {
     pub model_name: TextTemplate,
     /// Such as `${ $secret.openai.apiKey }`.
+    #[schemars(extend("x-variables" = ["$secret"]))]
     pub api_key: Option<TextTemplate>,
+    #[schemars(extend("x-variables" = ["$secret"]))]
     pub base_url: Option<TextTemplate>,
     /// OpenAI only.
+    #[schemars(extend("x-variables" = ["$secret"]))]
     pub organization_id: Option<TextTemplate>,
     pub temperature: Option<Quantity>,
     pub max_tokens: Option<Quantity>,

@@ -16,8 +16,17 @@ pub struct Project {
     pub agents: Vec<Agent>,
     /// Your own settings, which expressions read as `$config`.
     pub config: Object,
+    pub budget: ProjectBudget,
     pub routing: Routing,
     pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProjectBudget {
+    /// Once a day's cost, in UTC, reaches this, tasks wait for the next day or for a higher figure.
+    #[schemars(range(min = 0))]
+    pub cost_per_day: Option<f64>,
 }
 
 /// How tasks move between agents.

@@ -103,7 +103,9 @@ impl<'a> Conform<'a> {
                 let text = written.map_or_else(|| scalar.to_text(), str::to_owned);
                 self.text(what, text, &node.span, schema).map(|text| Value::Scalar(text.into()))
             }
-            _ if format == Some("template") => self.templates(&node).then_some(node.value),
+            _ if format == Some("template") => {
+                Some(if self.templates(&node) { node.value } else { Value::Map(Vec::new()) })
+            }
             _ if format == Some("json-schema") => {
                 let checked = ResultSchema::from(node.to_json()).validator().map(drop);
                 self.valid(&node.span, checked).then_some(node.value)

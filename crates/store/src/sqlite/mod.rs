@@ -151,9 +151,9 @@ impl Store for Sqlite {
         self.read(move |db| read::row_names(db, &tenant, list)).await
     }
 
-    async fn tallies(&self, tenant: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
-        let tenant = tenant.to_owned();
-        self.read(move |db| read::tallies(db, &tenant, &span)).await
+    async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
+        let (tenant, prefix) = (tenant.to_owned(), prefix.to_owned());
+        self.read(move |db| read::tallies(db, &tenant, &prefix, &span)).await
     }
 
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {

@@ -158,7 +158,7 @@ pub(super) fn tenants(db: &Connection) -> Result<Vec<String>> {
     distinct(db, "SELECT min(tenant) FROM streams WHERE tenant > ?", &[])
 }
 
-pub(super) fn tallies(db: &Connection, tenant: &str, span: &Range<i64>) -> Result<Vec<(String, f64)>> {
+pub(super) fn tallies(db: &Connection, tenant: &str, prefix: &str, span: &Range<i64>) -> Result<Vec<(String, f64)>> {
     let [minute, hour] = TALLY_SPANS;
     let start = span.start / minute * minute;
     let hours_start = ((start + hour - 1) / hour * hour).min(span.end);
@@ -167,8 +167,10 @@ pub(super) fn tallies(db: &Connection, tenant: &str, span: &Range<i64>) -> Resul
                    SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?2 AND start >= ?4 AND start < ?5
                    UNION ALL SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?3 AND start >= ?5 AND start < ?6
                    UNION ALL SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?2 AND start >= ?6 AND start < ?7
-               ) GROUP BY name";
-    all(db, sql, params![tenant, minute, hour, start, hours_start, hours_end, span.end], |row| Ok(row.try_into()?))
+               ) WHERE substr(name, 1, length(?8)) = ?8 GROUP BY name";
+    all(db, sql, params![tenant, minute, hour, start, hours_start, hours_end, span.end, prefix], |row| {
+        Ok(row.try_into()?)
+    })
 }
 
 pub(super) fn streams(db: &Connection, tenant: &str, names: &Range<String>, limit: usize) -> Result<Vec<String>> {

@@ -39,25 +39,27 @@ pub enum Writer {
 pub async fn find_writer(home: &Home) -> Result<Writer> {
     let mut said = false;
     loop {
-        if let Some(writer) = home.server().map(Writer::Server).or(home.try_lock()?.map(Writer::Us)) {
+        let lock =
+            home.data.try_lock().with_context(|| format!("cannot use the data folder {}", home.data.0.display()))?;
+        if let Some(writer) = lock.map(Writer::Us).or_else(|| home.server().map(Writer::Server)) {
             return Ok(writer);
         }
         if !std::mem::replace(&mut said, true) {
-            show::note(format_args!("waiting for another casehive process to finish with {}", home.data.display()));
+            show::note(format_args!("waiting for another casehive process to finish with {}", home.data.0.display()));
         }
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
 }
 
 pub fn open_store(home: &Home) -> Result<Sqlite> {
-    Sqlite::open(&home.store()).with_context(|| format!("cannot open {}", home.store().display()))
+    Sqlite::open(&home.data.store()).with_context(|| format!("cannot open {}", home.data.store().display()))
 }
 
 impl Client {
     /// For a command that makes no sense where there is neither a project nor a store.
     pub async fn connect(options: &Options, intent: Intent) -> Result<Self> {
         let home = options.home()?;
-        if options.url.is_none() && !home.store().exists() {
+        if options.url.is_none() && !home.data.store().exists() {
             home.require_project()?;
         }
         Self::connect_at(options, &home, intent).await
@@ -76,7 +78,7 @@ impl Client {
                 server.as_ref().filter(|it| it.url == url.trim_end_matches('/')).map(|it| it.token.clone()),
             );
         }
-        let path = home.store();
+        let path = home.data.store();
         let reader = || Sqlite::open_read_only(&path).with_context(|| format!("cannot open {}", path.display()));
         let (store, lock) = match if intent == Intent::Read { reader()? } else { None } {
             Some(store) => (store, None),
@@ -137,6 +139,7 @@ impl Client {
     pub async fn finish(&self) {
         if let Self::Local { session, .. } = self {
             session.engine.quiet().await;
+            session.engine.agents.close().await;
         }
     }
 }

@@ -1,18 +1,16 @@
 //! Where a project's files and data are, and who has the data open.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use casehive_core::TenantId;
 use casehive_spec::{PROJECT_FILE, find_project};
+use casehive_store::DataFolder;
 use serde::{Deserialize, Serialize};
 
-const DATA_FOLDER: &str = ".casehive";
-const STORE_FILE: &str = "casehive.db";
-const LOCK_FILE: &str = "lock";
 const SERVER_FILE: &str = "server.json";
 
 #[derive(clap::Args)]
@@ -60,7 +58,11 @@ impl Options {
         let start = start.canonicalize().with_context(|| format!("cannot open the folder {}", start.display()))?;
         let project = find_project(&start);
         let folder = project.clone().unwrap_or(start);
-        Ok(Home { is_project: project.is_some(), data: self.data.clone().unwrap_or(folder.join(DATA_FOLDER)), folder })
+        Ok(Home {
+            is_project: project.is_some(),
+            data: self.data.clone().map_or(DataFolder::of_project(&folder), DataFolder),
+            folder,
+        })
     }
 }
 
@@ -68,7 +70,7 @@ pub struct Home {
     /// The project's folder; with no project, the working one.
     pub folder: PathBuf,
     pub is_project: bool,
-    pub data: PathBuf,
+    pub data: DataFolder,
 }
 
 /// How a running server is reached by whoever can read its data.
@@ -90,31 +92,9 @@ impl Home {
         Ok(())
     }
 
-    pub fn store(&self) -> PathBuf {
-        self.data.join(STORE_FILE)
-    }
-
-    /// The right to write to the store, held until the file is closed or the process dies. None if another has it.
-    pub fn try_lock(&self) -> Result<Option<File>> {
-        let lock = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.data)?;
-            // A folder that the user named may hold their own files.
-            if self.data.ends_with(DATA_FOLDER) && !self.data.join(".gitignore").exists() {
-                fs::write(self.data.join(".gitignore"), "*\n")?;
-            }
-            let file = File::options().create(true).append(true).open(self.data.join(LOCK_FILE))?;
-            match file.try_lock() {
-                Ok(()) => Ok(Some(file)),
-                Err(TryLockError::WouldBlock) => Ok(None),
-                Err(TryLockError::Error(error)) => Err(error),
-            }
-        };
-        lock().with_context(|| format!("cannot use the data folder {}", self.data.display()))
-    }
-
     /// A server holds a lock on its address, so the address of one that was killed is known to be stale.
     pub fn server(&self) -> Option<Address> {
-        let file = File::open(self.data.join(SERVER_FILE)).ok()?;
+        let file = File::open(self.data.0.join(SERVER_FILE)).ok()?;
         matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)).then(|| serde_json::from_reader(file).ok())?
     }
 
@@ -125,8 +105,9 @@ impl Home {
 
     /// Replaces a file in the data folder, in one step, with one that only its owner can read. Gives it locked.
     pub fn write_private(&self, name: &str, text: &str) -> Result<File> {
-        let (path, draft) = (self.data.join(name), self.data.join(name).with_added_extension("new"));
+        let (path, draft) = (self.data.0.join(name), self.data.0.join(name).with_added_extension("new"));
         let write = || -> std::io::Result<File> {
+            self.data.create()?;
             let mut file = File::options().create(true).write(true).truncate(true).mode(0o600).open(&draft)?;
             file.write_all(text.as_bytes())?;
             file.sync_all()?;

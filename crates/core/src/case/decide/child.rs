@@ -32,7 +32,15 @@ impl<'a> Decider<'a, '_> {
         let id = CaseId::derive(&[&self.case.id, &serial.to_string(), &part.index().to_string()]);
         self.record(Event::SubCaseStarted { part: part.clone(), child: id.clone(), awaited: lineage.awaited });
         let definition = definition.id.clone();
-        let start = Start { id: id.clone(), definition, revision, context, lineage: Some(lineage), ..Start::default() };
+        let start = Start {
+            id: id.clone(),
+            definition,
+            revision,
+            context,
+            cost_cap: self.case.cost_cap.clone(),
+            lineage: Some(lineage),
+            ..Start::default()
+        };
         self.case.send::<Case>(&id, &Command::Start(Box::new(start)));
         Ok(())
     }

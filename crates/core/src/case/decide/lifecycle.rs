@@ -108,7 +108,15 @@ impl Decider<'_, '_> {
         let mended = self.world.current.definition(&case.definition).is_some();
         let revision = if mended { self.world.current_number } else { case.revision };
         let definition = case.definition.clone();
-        let start = Start { id: id.clone(), definition, revision, context, carried: Some(carried), ..Start::default() };
+        let start = Start {
+            id: id.clone(),
+            definition,
+            revision,
+            context,
+            cost_cap: case.cost_cap.clone(),
+            carried: Some(carried),
+            ..Start::default()
+        };
         self.case.send::<Case>(&id, &Command::Start(Box::new(start)));
         self.record(Event::CaseRetried { retried_as: id });
         Ok(())

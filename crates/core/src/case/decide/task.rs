@@ -16,6 +16,7 @@ use crate::routing::{Assignment, Pool, ReadyTask};
 
 /// All that an agent is told of an attempt.
 pub struct Work {
+    pub dispatch: u64,
     pub key: String,
     pub capability: Name,
     pub attempt: u32,
@@ -34,6 +35,7 @@ impl Case {
             return Err("the attempt is over".into());
         };
         Ok(Work {
+            dispatch: attempt.dispatch,
             key: format!("{}-{}-{}-{}", self.id, firing.serial, part.index(), task.key),
             capability: capability.clone(),
             attempt: task.attempts + 1,
@@ -151,16 +153,12 @@ impl<'a> Decider<'a, '_> {
         Ok(())
     }
 
-    fn agent(&self, name: &Name) -> Option<&'a Agent> {
-        self.world.current.agents_for(self.definition).find(|agent| agent.name == *name)
-    }
-
     /// The output as the definition expects it, or why it will not do.
     fn accept(&self, binding: &Binding, tried: &Tried, mut output: Json) -> Result<Json, String> {
         let Some(Target::Capability(capability)) = binding.target() else { return Ok(output) };
         let input = || self.case.input(&tried.part, self.definition, &self.scope);
         let unmet = |error| format!("the output does not meet resultSchema: {error}");
-        if let Some(offer) = self.agent(&tried.agent).and_then(|agent| agent.offer(capability)) {
+        if let Some(offer) = self.world.agent(&tried.agent).and_then(|agent| agent.offer(capability)) {
             offer.result_schema.iter().try_for_each(|schema| schema.validate(&output)).map_err(unmet)?;
             if let Some(jq) = &offer.output_projection {
                 let scope = self.world.current.scope(self.definition).with("$input", input()?);
@@ -220,7 +218,7 @@ impl<'a> Decider<'a, '_> {
     fn retry_after(&self, binding: &Binding, tried: &Tried, declined: bool, reaction: Reaction) -> Option<Retry> {
         let task = self.case.part(&tried.part)?.task()?;
         let after = |delay: Duration| (!delay.is_zero()).then(|| self.case.now + delay);
-        let retries = self.agent(&tried.agent).map(Agent::retries).unwrap_or_default();
+        let retries = self.world.agent(&tried.agent).map(Agent::retries).unwrap_or_default();
         if !declined && task.staying.as_ref().map_or(0, |(_, tries)| *tries) + 1 < retries.max_attempts {
             return Some(Retry { same_agent: true, not_before: after(Interval::millis(retries.delay_ms).0) });
         }

@@ -65,6 +65,8 @@ pub struct CaseView {
     /// Who worked on it, and on its ended sub-cases.
     pub agents: Vec<Record>,
     pub revision: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_cap: Option<Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<CaseId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -94,6 +96,7 @@ impl Case {
             goals: self.goals.clone(),
             agents: self.agents.clone(),
             revision: self.revision,
+            cost_cap: self.cost_cap.clone(),
             children: self.children.clone(),
             retry_of: self.retry_of.clone(),
             retried_as: self.retried_as.clone(),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::case::state::{Last, Part, Stage};
 use crate::case::{Case, DIAGNOSTICS, World};
+use crate::routing::{Hold, Pool};
 use crate::{CaseId, Time};
 
 /// How many parts of one `forEach` are listed.
@@ -39,6 +40,7 @@ pub enum WaitKind {
     Queue,
     Backoff,
     Agent,
+    Budget,
     HumanTask,
     SubCase,
     Timer,
@@ -101,6 +103,12 @@ impl Case {
                 let agents = agents.filter(|agent| pool.is_some_and(|pool| pool.agents.contains(&agent.id)));
                 let agents = agents.map(|agent| format!("`{}`", agent.name)).collect::<Vec<_>>().join(" or ");
                 match (pool, binding.target()) {
+                    (Some(Pool { hold: Some(Hold::CostPerDay), .. }), _) => {
+                        wait(WaitKind::Budget, "the next day, or a higher budget: `costPerDay` is spent".into())
+                    }
+                    (Some(Pool { hold: Some(Hold::CostCap(_)), .. }), _) => {
+                        wait(WaitKind::Budget, "a higher budget: its cost cap (`--max-cost`) is reached".into())
+                    }
                     (Some(pool), _) if pool.available => {
                         wait(WaitKind::Queue, format!("{agents} to be free for `{name}`"))
                     }

@@ -45,13 +45,17 @@ async fn heal(client: &Client) -> Result<()> {
         .list(usize::MAX, |after, limit| ListCases { status: Some(Status::Waiting), name: None, limit, after })
         .await?;
     let mut healed = 0;
-    for case in waiting.items.iter().filter(|case| case.waiting_for.iter().any(|wait| wait.kind == WaitKind::Agent)) {
+    for case in waiting
+        .items
+        .iter()
+        .filter(|case| case.waiting_for.iter().any(|wait| matches!(wait.kind, WaitKind::Agent | WaitKind::Budget)))
+    {
         let after = client.settle_family(client.call(GetCase { id: case.id.to_string(), wait: WAIT }).await?).await?;
         healed += usize::from(after.summary.waiting_for != case.waiting_for);
     }
     client.finish().await;
     if healed > 0 {
-        show::note(format_args!("{} that had no agent went on", count(healed, "case")));
+        show::note(format_args!("{} that lacked an agent or a budget went on", count(healed, "case")));
     }
     Ok(())
 }

@@ -54,7 +54,8 @@ impl Batch {
         let path = options.locate(self.each.as_deref().unwrap_or(Path::new("-")));
         let (input, total) = open(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let client = target.connect(options, apply).await?;
-        let series = self.series(&target, &path)?;
+        let (series, cap) = self.series(&target, &path)?;
+        target.cap(&client, cap).await?;
 
         let (line_sender, mut lines) = mpsc::channel(64);
         let limits = target.limits.clone();
@@ -85,18 +86,19 @@ impl Batch {
         Ok(summary.finish())
     }
 
-    /// What the keys of this file's lines have in common. `--fresh` changes it, for this run and those after.
-    fn series(&self, target: &Target, path: &Path) -> Result<String> {
+    /// What the keys of this file's lines have in common, and the name of their cost cap. `--fresh` changes both, for
+    /// this run and those after.
+    fn series(&self, target: &Target, path: &Path) -> Result<(String, String)> {
         let StartCase { name, namespace, version, .. } = &target.start;
         let definition =
             digest(&[name, namespace.as_deref().unwrap_or_default(), version.as_deref().unwrap_or_default()]);
         let salt_file =
             format!("batch-{}", digest(&[&definition, &path.canonicalize().unwrap_or_default().to_string_lossy()]));
         if self.fresh {
-            drop(target.home.try_lock()?);
             target.home.write_private(&salt_file, &new_secret()?)?;
         }
-        Ok(definition + &std::fs::read_to_string(target.home.data.join(salt_file)).unwrap_or_default())
+        let salt = std::fs::read_to_string(target.home.data.0.join(&salt_file)).unwrap_or_default();
+        Ok((definition + &salt, salt_file + &salt))
     }
 }
 

@@ -1,6 +1,7 @@
-use anyhow::Result;
+use anyhow::{Context, Result};
 use casehive_api::{
-    CancelCase, ExplainCase, GetCase, ListCaseEvents, ListCases, ResumeCase, RetryCase, SignalCase, SuspendCase,
+    CancelCase, ExplainCase, GetCase, ListCaseEvents, ListCases, ResumeCase, RetryCase, SetCostCap, SignalCase,
+    SuspendCase,
 };
 use casehive_core::case::{CaseView, Status};
 
@@ -43,7 +44,12 @@ pub enum Case {
     /// Stop a case from starting anything
     Suspend { id: String },
     /// Let a case go on: one that is suspended or, with no server, one that was interrupted or has a timer due
-    Resume { id: String },
+    Resume {
+        id: String,
+        /// Raise the cost cap that `run --max-cost` gave it
+        #[arg(long, value_name = "COST", value_parser = super::cost)]
+        max_cost: Option<f64>,
+    },
     /// End a case and its sub-cases
     Cancel {
         id: String,
@@ -85,7 +91,17 @@ impl Case {
                 follow(&client, client.call(SignalCase { id, path, value, wait: None }).await?, options).await?;
             }
             Self::Suspend { id } => follow(&client, client.call(SuspendCase { id }).await?, options).await?,
-            Self::Resume { id } => follow(&client, client.call(ResumeCase { id, wait: None }).await?, options).await?,
+            Self::Resume { id, max_cost } => {
+                if max_cost.is_some() {
+                    let cap = client
+                        .call(GetCase { id: id.clone(), wait: None })
+                        .await?
+                        .cost_cap
+                        .context("the case has no cost cap")?;
+                    client.call(SetCostCap { id: cap.to_string(), max_cost }).await?;
+                }
+                follow(&client, client.call(ResumeCase { id, wait: None }).await?, options).await?;
+            }
             Self::Cancel { id, reason } => {
                 follow(&client, client.call(CancelCase { id, reason }).await?, options).await?
             }

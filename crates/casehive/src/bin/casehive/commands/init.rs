@@ -16,6 +16,7 @@ macro_rules! example {
 
 const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     example!("expenses": "casehive.yaml", "cases/claim.yaml", "agents/by-merchant.sh", "agents/by-wording.sh", "claims.jsonl"),
+    example!("triage": "casehive.yaml", "cases/triage.yaml", "tickets.jsonl"),
 ];
 
 #[derive(clap::Args)]

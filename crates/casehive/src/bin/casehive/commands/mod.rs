@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod agent;
 mod apply;
 mod batch;
 mod case;
@@ -41,6 +42,9 @@ pub enum Command {
     /// See and answer what waits for a person
     #[command(subcommand)]
     Inbox(inbox::Inbox),
+    /// Look at agents
+    #[command(subcommand)]
+    Agent(agent::Agent),
     /// Give and take away access
     #[command(subcommand)]
     Token(token::Token),
@@ -103,6 +107,7 @@ impl Command {
             Self::Apply(apply) => apply.run(options).await,
             Self::Case(case) => case.run(options).await,
             Self::Inbox(inbox) => inbox.run(options).await,
+            Self::Agent(agent) => agent.run(options).await,
             Self::Token(token) => token.run(options).await,
             Self::Store(store) => store.run(options).await,
             Self::Schema { of } => {
@@ -160,4 +165,8 @@ fn json_or_text_argument(name: &str, argument: &str, options: &Options) -> Resul
     let meant_as_json = argument == "-" || argument.starts_with(['{', '[', '"', '@']);
     json_argument(name, argument, options, &Limits::default())
         .or_else(|error| if meant_as_json { Err(error) } else { Ok(argument.into()) })
+}
+
+fn cost(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|cost: &f64| cost.is_finite() && *cost >= 0.0).ok_or("a cost is a number, zero or more")
 }

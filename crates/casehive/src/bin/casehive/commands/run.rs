@@ -1,7 +1,7 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use casehive_api::{GetCase, ListInbox, ReadFeed, StartCase};
+use casehive_api::{GetCase, ListInbox, ReadFeed, StartCase, new_secret};
 use casehive_core::case::{CaseView, Status};
 use casehive_expr::Object;
 
@@ -22,6 +22,9 @@ pub struct Run {
     input: Option<String>,
     #[command(flatten)]
     batch: Batch,
+    /// Pause, rather than start another task, once this much is spent. A batch counts its earlier runs too
+    #[arg(long, value_name = "COST", value_parser = super::cost)]
+    max_cost: Option<f64>,
     /// Against a server: replace its revision if these files differ
     #[arg(long)]
     apply: bool,
@@ -32,7 +35,8 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self, options: &Options) -> Result<Exit> {
-        let target = Target::find(self.target.as_deref(), options)?;
+        let mut target = Target::find(self.target.as_deref(), options)?;
+        target.limit_cost(self.max_cost)?;
         let next = match self.batch.is_asked_for() {
             true => "run the same command to finish the rest",
             false => "`casehive case list` shows the case, and `casehive case resume ID` finishes it",
@@ -57,6 +61,9 @@ impl Run {
             self.input.as_deref().map(|input| json_argument::<Object>("--input", input, options, &target.limits));
         let context = input.transpose()?.unwrap_or_default();
         let client = target.connect(options, self.apply).await?;
+        if self.max_cost.is_some() {
+            target.cap(&client, new_secret()?).await?;
+        }
         let after = client.call(ReadFeed::default()).await?.next;
         let mut case = client.call(StartCase { context, wait: None, ..target.start }).await?.case;
         let mut progress = Progress::new(&case, after, self.quiet);

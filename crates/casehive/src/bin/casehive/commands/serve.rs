@@ -38,13 +38,13 @@ impl Serve {
         self.start_log(options.json);
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let home = options.home()?;
-        if options.data.is_none() && !home.store().exists() {
+        if options.data.is_none() && !home.data.store().exists() {
             home.require_project()?;
         }
         let sources = home.is_project.then(|| Sources::read(&home.folder, &[])).transpose()?;
         let _lock = match find_writer(&home).await? {
             Writer::Us(lock) => lock,
-            Writer::Server(other) => bail!("{} is already being served, at {}", home.data.display(), other.url),
+            Writer::Server(other) => bail!("{} is already being served, at {}", home.data.0.display(), other.url),
         };
         let listener = listen(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
         let settings = casehive_engine::Options { serving: true, ..casehive_engine::Options::new(home.folder.clone()) };
@@ -106,7 +106,7 @@ fn url(mut address: SocketAddr) -> String {
 
 /// Made on the first start. Deleting the file has the next start make another.
 fn operator_token(home: &Home) -> Result<String> {
-    let kept = std::fs::read_to_string(home.data.join(TOKEN_FILE)).unwrap_or_default();
+    let kept = std::fs::read_to_string(home.data.0.join(TOKEN_FILE)).unwrap_or_default();
     if !kept.trim().is_empty() {
         return Ok(kept.trim().to_owned());
     }

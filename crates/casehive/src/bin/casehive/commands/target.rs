@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use casehive_api::{ApplyProject, Problem, StartCase};
-use casehive_spec::{Checked, DefinitionId, Limits, PROJECT_FILE, Revision, SourceFile, Sources, find_project};
+use casehive_api::{ApplyProject, Problem, SetCostCap, StartCase};
+use casehive_spec::{Checked, DefinitionId, Limits, Name, PROJECT_FILE, Revision, SourceFile, Sources, find_project};
 
 use crate::client::{Client, Intent, WAIT};
 use crate::home::{Home, Options};
@@ -15,6 +15,9 @@ pub struct Target {
     /// The request that starts a case of it, but for the context.
     pub start: StartCase,
     pub limits: Limits,
+    max_cost: Option<f64>,
+    /// A model that it may call, and whose cost cannot be counted.
+    unpriced: Option<Name>,
     /// None if there are no files here, and the server's definition is meant.
     sources: Option<Sources>,
 }
@@ -36,7 +39,14 @@ impl Target {
             _ => (options.home()?, None, word.filter(|word| *word != ".")),
         };
         if let Some(name) = name.filter(|_| !home.is_project && (options.url.is_some() || home.server().is_some())) {
-            return Ok(Self { home, start: named(name), limits: Limits::default(), sources: None });
+            return Ok(Self {
+                home,
+                start: named(name),
+                limits: Limits::default(),
+                max_cost: None,
+                unpriced: None,
+                sources: None,
+            });
         }
         if file.is_none() {
             home.require_project()?;
@@ -70,7 +80,22 @@ impl Target {
         }
         let (namespace, version) = (Some(id.namespace.to_string()), Some(id.version.to_string()));
         let start = StartCase { name: id.name.to_string(), namespace, version, wait: WAIT, ..StartCase::default() };
-        Ok(Self { home, start, limits: revision.project.limits, sources: Some(sources) })
+        let unpriced = revision.definition(&id).and_then(|it| revision.unpriced_models(it).pop_first()).cloned();
+        Ok(Self { home, start, max_cost: None, unpriced, limits: revision.project.limits, sources: Some(sources) })
+    }
+
+    pub fn limit_cost(&mut self, max_cost: Option<f64>) -> Result<()> {
+        self.max_cost = max_cost;
+        match self.unpriced.as_ref().filter(|_| max_cost.is_some()) {
+            Some(agent) => bail!("--max-cost cannot be kept: the model agent `{agent}` has no `price`"),
+            None => Ok(()),
+        }
+    }
+
+    /// Puts the cases under the cost cap `id`, and sets or lifts that.
+    pub async fn cap(&mut self, client: &Client, id: String) -> Result<()> {
+        self.start.cost_cap = Some(id.clone());
+        Ok(client.call(SetCostCap { id, max_cost: self.max_cost }).await.map(drop)?)
     }
 
     /// Connects, and sees to it that the files are in force. A server's revision is replaced only if `apply` says so.

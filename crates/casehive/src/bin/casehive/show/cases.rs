@@ -41,6 +41,9 @@ fn next_step(wait: &Wait, id: &str) -> Option<String> {
         WaitKind::HumanTask => format!("casehive inbox resolve {} OUTCOME", short_entry_id(wait.inbox_id.as_deref()?)),
         WaitKind::SubCase => format!("casehive case show {}", wait.case_id.as_ref()?.short()),
         WaitKind::Signal => format!("casehive case why {id}, or casehive case signal {id} PATH VALUE"),
+        WaitKind::Budget => {
+            format!("raise `budget` in casehive.yaml and apply it, or casehive case resume {id} --max-cost COST")
+        }
         WaitKind::Resume => format!("casehive case resume {id}"),
         WaitKind::Timer => {
             format!("`casehive serve` keeps timers; with no server, casehive case resume {id} once it is due")

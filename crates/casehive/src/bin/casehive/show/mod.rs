@@ -1,5 +1,6 @@
 //! Writing to the terminal. Data goes to stdout, and all else to stderr.
 
+pub mod agents;
 pub mod cases;
 pub mod progress;
 pub mod summary;

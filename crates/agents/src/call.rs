@@ -1,0 +1,75 @@
+use std::path::Path;
+
+use casehive_expr::{Json, Object, ParseError, Scope};
+use casehive_spec::{Agent, Capability, Limits, Outcome, Reply, Usage};
+use parking_lot::Mutex;
+
+use crate::{Envelope, Secrets, envelope, failed, speaks_envelope};
+
+/// One attempt, as its agent is to get it.
+pub struct Call<'a> {
+    pub tenant: &'a str,
+    pub agent: &'a Agent,
+    pub case: &'a str,
+    /// With the case, names this attempt.
+    pub dispatch: u64,
+    /// Whether a crash cut it off, so that the agent may be at work on it still.
+    pub resumed: bool,
+    /// Repeats only when the outcome of an earlier attempt is unknown.
+    pub key: &'a str,
+    pub capability: &'a str,
+    pub declared: Option<&'a Capability>,
+    pub attempt: u32,
+    pub last_failure: Option<&'a str>,
+    pub input: Json,
+    /// Has `$config` and `$semantic`.
+    pub scope: Scope,
+    pub limits: &'a Limits,
+    pub secrets: &'a Secrets,
+    /// Where commands run.
+    pub folder: &'a Path,
+    /// Kept outside the call's future, so that what was spent before a timeout still counts.
+    pub used: Mutex<Usage>,
+}
+
+impl Call<'_> {
+    /// What the agent is sent.
+    pub(crate) fn request(&self) -> Json {
+        if speaks_envelope(self.agent) { Json::of(&Envelope::of(self)) } else { self.input.clone() }
+    }
+
+    pub(crate) fn reply(&self, outcome: Outcome) -> Reply {
+        let mut reply = match outcome {
+            Outcome::Output(output) if speaks_envelope(self.agent) => envelope::open(&output, self.secrets),
+            other => other.into(),
+        };
+        reply.usage += *self.used.lock();
+        reply
+    }
+
+    /// JSON if the bytes are JSON; otherwise their text, under `key`.
+    pub(crate) fn json_or_text(&self, bytes: &[u8], key: &str) -> Result<Json, Outcome> {
+        match casehive_expr::from_slice::<Json>(bytes, self.limits.json_depth) {
+            Ok(json) => Ok(json),
+            Err(deep @ ParseError::TooDeep { .. }) if matches!(bytes.trim_ascii_start(), [b'[' | b'{', ..]) => {
+                Err(failed(deep))
+            }
+            Err(_) => {
+                Ok(Object::default().with(key, String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n'])).into())
+            }
+        }
+    }
+
+    pub(crate) fn within_limits(&self, output: Json) -> Result<Json, Outcome> {
+        match (output.depth(), self.limits.json_depth) {
+            _ if output.size() > self.limits.output.0 => Err(self.too_large()),
+            (depth, limit) if depth > limit => Err(failed(ParseError::TooDeep { depth, limit })),
+            _ => Ok(output),
+        }
+    }
+
+    pub(crate) fn too_large(&self) -> Outcome {
+        let limit = self.limits.output;
+        failed(format_args!("its output has more than {} bytes; the limit is {limit} (limits.output)", limit.0))
+    }
+}

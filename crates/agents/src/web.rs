@@ -1,0 +1,172 @@
+//! HTTP, for every kind of agent that uses it.
+
+use std::error::Error;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use casehive_expr::{Json, TextTemplate};
+use casehive_spec::{Auth, AuthKind, Busy, Method, Outcome};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, RequestBuilder, StatusCode, Url};
+
+use crate::secrets::{self, URL_UNSAFE};
+use crate::{Call, failed};
+
+/// Under the five seconds after which Node.js and uvicorn close an idle connection.
+const PLAIN_IDLE: Duration = Duration::from_secs(4);
+
+/// How much of the body of a failure is read.
+const FAILURE_BYTES_MAX: usize = 64 << 10;
+
+/// Pools of kept-alive connections. Certificates are loaded only if some URL needs them.
+#[derive(Default)]
+pub(crate) struct Web {
+    plain: OnceLock<reqwest::Result<Client>>,
+    secure: OnceLock<reqwest::Result<Client>>,
+}
+
+pub(crate) struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Web {
+    pub fn client(&self, url: &Url) -> Result<&Client, Outcome> {
+        // A redirect would carry the headers, and so the secrets, to an address that the project never named.
+        let base = || {
+            Client::builder()
+                .redirect(reqwest::redirect::Policy::none())
+                .user_agent(concat!("casehive/", env!("CARGO_PKG_VERSION")))
+        };
+        let client = match url.scheme() {
+            "https" => self.secure.get_or_init(|| base().build()),
+            _ => self.plain.get_or_init(|| base().tls_certs_only([]).no_proxy().pool_idle_timeout(PLAIN_IDLE).build()),
+        };
+        client.as_ref().map_err(|error| failed(format_args!("cannot set up HTTP: {}", root_cause(error))))
+    }
+
+    pub fn request(&self, method: Method, url: Url, body: Option<&Json>) -> Result<RequestBuilder, Outcome> {
+        let method = match method {
+            Method::Get => reqwest::Method::GET,
+            Method::Post => reqwest::Method::POST,
+            Method::Put => reqwest::Method::PUT,
+            Method::Patch => reqwest::Method::PATCH,
+            Method::Delete => reqwest::Method::DELETE,
+        };
+        let request = self.client(&url)?.request(method, url);
+        Ok(match body {
+            Some(body) => {
+                request.header(CONTENT_TYPE, HeaderValue::from_static("application/json")).body(body.to_string())
+            }
+            None => request,
+        })
+    }
+}
+
+/// Sends a request and reads the answer, up to the limit on an agent's output.
+pub(crate) async fn exchange(request: RequestBuilder, call: &Call<'_>) -> Result<Response, Outcome> {
+    let broken = |error: reqwest::Error| {
+        let origin = error.url().map_or("the service".into(), |url| url.origin().ascii_serialization());
+        failed(format_args!("cannot reach {origin}: {}", root_cause(&error.without_url())))
+    };
+    let mut response = request.send().await.map_err(broken)?;
+    let (status, mut body) = (response.status(), Vec::new());
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        body.extend(&chunk);
+        if !status.is_success() && body.len() > FAILURE_BYTES_MAX {
+            break;
+        }
+        if body.len() > call.limits.output.0 {
+            return Err(call.too_large());
+        }
+    }
+    Ok(Response { status, headers: std::mem::take(response.headers_mut()), body })
+}
+
+pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+}
+
+impl Response {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok().map(str::trim)
+    }
+
+    /// Null if the body is not JSON.
+    pub fn json(&self, call: &Call) -> Json {
+        casehive_expr::from_slice(&self.body, call.limits.json_depth).unwrap_or_default()
+    }
+
+    pub fn describe(&self) -> String {
+        let text = String::from_utf8_lossy(&self.body);
+        if text.trim().is_empty() { format!("HTTP {}", self.status) } else { format!("HTTP {}: {text}", self.status) }
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        let seconds = |text: &str, scale: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * scale).ok();
+        let until = |date: &str| {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok()?;
+            Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+        };
+        let standard = || self.header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text)));
+        self.header("retry-after-ms").and_then(|text| seconds(text, 0.001)).or_else(standard)
+    }
+
+    /// What a status that is no success amounts to, unless the kind of agent gives it a meaning of its own.
+    pub fn setback(&self) -> Outcome {
+        match (self.status.as_u16(), self.retry_after()) {
+            (429, retry_after) | (503, retry_after @ Some(_)) => {
+                Outcome::Busy(Busy { reason: self.describe(), retry_after, same_key: false })
+            }
+            (300..400, _) => {
+                failed(format_args!("HTTP {}: redirects are not followed; give the final URL", self.status))
+            }
+            _ => failed(self.describe()),
+        }
+    }
+}
+
+pub(crate) fn parse_url(text: &str) -> Result<Url, Outcome> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| failed(format_args!("`{text}` is not an http or https URL")))
+}
+
+pub(crate) fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Outcome> {
+    let pair = name.parse().ok().zip(value.parse().ok());
+    pair.ok_or_else(|| failed(format_args!("the header `{name}` has characters that HTTP does not allow")))
+}
+
+impl Call<'_> {
+    /// Case data in it is encoded, so it can fill a segment or a parameter and can never choose the host or the path.
+    pub(crate) fn url(&self, template: &TextTemplate, data: &Json) -> Result<Url, Outcome> {
+        let text = self.setting(template, data, |value| utf8_percent_encode(value, URL_UNSAFE).to_string())?;
+        if text.split(['?', '#']).take(1).flat_map(|path| path.split('/')).any(|segment| matches!(segment, "." | ".."))
+        {
+            return Err(failed("the URL's path would have `.` or `..` in it"));
+        }
+        parse_url(&text)
+    }
+
+    pub(crate) fn headers<'t>(
+        &self,
+        templates: impl IntoIterator<Item = (&'t String, &'t TextTemplate)>,
+        data: &Json,
+    ) -> Result<HeaderMap, Outcome> {
+        let encode = |value: &str| utf8_percent_encode(value, CONTROLS).to_string();
+        templates.into_iter().map(|(name, template)| header(name, &self.setting(template, data, encode)?)).collect()
+    }
+
+    pub(crate) fn auth_headers(&self, auth: Option<&Auth>) -> Result<HeaderMap, Outcome> {
+        let Some(auth) = auth.filter(|auth| auth.kind != AuthKind::None) else { return Ok(HeaderMap::new()) };
+        let token = match (&auth.token, auth.token_secret()) {
+            (Some(token), _) => self.fixed_setting(token)?,
+            (None, secret) => secrets::read(&secret.unwrap_or_default())?,
+        };
+        Ok(HeaderMap::from_iter([match auth.kind {
+            AuthKind::ApiKey => header(auth.header.as_deref().unwrap_or("x-api-key"), &token)?,
+            AuthKind::Bearer | AuthKind::None => header("authorization", &format!("Bearer {token}"))?,
+        }]))
+    }
+}

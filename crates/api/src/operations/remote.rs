@@ -1,0 +1,123 @@
+//! Remote agents: poll, heartbeat, reply.
+
+use std::time::Duration;
+
+use casehive_agents::{Answer, TaskFacts};
+use casehive_core::CaseId;
+use casehive_engine::Claim;
+use casehive_expr::Json;
+use casehive_spec::Interval;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::cases::patience;
+use crate::{Grant, Method, Need, Operation, Problem, Result, Route, Session};
+
+const POLL_DEFAULT: Interval = Interval::seconds(20);
+
+/// A waiting task is given to the agent only once it polls, and that takes a commit.
+const POLL_MIN: Duration = Duration::from_millis(250);
+
+/// Waits for a task. The agent can have as many tasks as it has polls waiting, up to its `maxConcurrent`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PollTasks {
+    pub name: String,
+    /// Default: 20s.
+    pub wait: Option<Interval>,
+}
+
+/// Every field is null if no task came in time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Polled {
+    /// Names the attempt, for heartbeats and the reply.
+    pub token: Option<String>,
+    /// The attempt is lost if no heartbeat comes for this long.
+    pub lease_ms: Option<u64>,
+    pub task: Option<TaskFacts>,
+    pub input: Json,
+}
+
+impl Operation for PollTasks {
+    type Output = Polled;
+    const ROUTE: Route = Route::new("pollTasks", Method::Post, "/agents/{name}/poll", Need::Agent);
+
+    async fn perform(self, session: &Session) -> Result<Polled> {
+        if let Some(own) = session.agent().filter(|own| *own != self.name) {
+            return Err(Problem::new(403, format_args!("this token works as the agent `{own}`")));
+        }
+        let patience = patience(self.wait.or(Some(POLL_DEFAULT))).max(POLL_MIN);
+        let Some(lease) = session.engine.poll(&session.tenant, &self.name, patience).await? else {
+            return Ok(Polled::default());
+        };
+        Ok(Polled {
+            token: Some(format!("{}-{}", lease.case, lease.dispatch)),
+            lease_ms: Some(lease.length.0.as_millis() as u64),
+            task: Some(lease.envelope.task),
+            input: lease.envelope.input,
+        })
+    }
+}
+
+/// Renews an attempt's lease. 409 means that the attempt is over, and its work should stop.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Heartbeat {
+    pub token: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Renewed {
+    pub lease_ms: u64,
+}
+
+impl Operation for Heartbeat {
+    type Output = Renewed;
+    const ROUTE: Route = Route::new("heartbeat", Method::Post, "/attempts/{token}/heartbeat", Need::Agent);
+
+    async fn perform(self, session: &Session) -> Result<Renewed> {
+        let agent = session.engine.heartbeat(&session.tenant, &session.claim(&self.token)?).await?;
+        Ok(Renewed { lease_ms: agent.lease().0.as_millis() as u64 })
+    }
+}
+
+/// Ends an attempt, with one of `output`, `decline`, `fail` and `busy`. A late or second reply gets 409 and changes
+/// nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ReplyToAttempt {
+    pub token: String,
+    #[serde(flatten)]
+    pub answer: Answer,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Replied {
+    pub token: String,
+}
+
+impl Operation for ReplyToAttempt {
+    type Output = Replied;
+    const ROUTE: Route = Route::new("replyToAttempt", Method::Post, "/attempts/{token}/reply", Need::Agent);
+
+    async fn perform(self, session: &Session) -> Result<Replied> {
+        let reply = self.answer.into_reply().map_err(Problem::invalid)?;
+        session.engine.reply(&session.tenant, &session.claim(&self.token)?, reply).await?;
+        Ok(Replied { token: self.token })
+    }
+}
+
+impl Session {
+    fn agent(&self) -> Option<&str> {
+        if let Grant::Token(token) = &self.grant { Some(token.agent.as_deref().unwrap_or_default()) } else { None }
+    }
+
+    fn claim(&self, token: &str) -> Result<Claim<'_>> {
+        let parts = token.split_once('-').filter(|(case, _)| case.len() == CaseId::LENGTH);
+        let claim = parts.and_then(|(case, dispatch)| {
+            Some(Claim { case: case.into(), dispatch: dispatch.parse().ok()?, agent: self.agent() })
+        });
+        claim.ok_or_else(|| Problem::not_found("there is no such attempt"))
+    }
+}

@@ -1,0 +1,110 @@
+//! Start-up time, memory and list latency, as the store grows. Linux only. `docs/performance.md` has the method.
+#![allow(clippy::unwrap_used)]
+
+#[allow(dead_code, unused_imports)]
+#[path = "../tests/product/kit/mod.rs"]
+mod kit;
+
+use std::time::{Duration, Instant};
+
+use kit::{APPROVAL, Mock, Project, RUNTIME, Scripted, jsonl};
+use serde_json::json;
+
+const THREE_STEPS: &str = "
+spec:
+  bindings:
+    - {name: one, worker: {capability: work, input: '{}', output: '{one: .done}'}}
+    - {name: two, when: .one, worker: {capability: work, input: '{}', output: '{two: .done}'}}
+    - {name: three, when: .two, worker: {capability: work, input: '{}', output: '{three: .done}'}}
+  doneWhen: .three";
+
+fn main() {
+    one_case();
+    large_batch(100_000);
+    waiting_cases(20_000);
+    waiting_cases(200_000);
+    overload();
+}
+
+fn three_steps() -> Project {
+    Project::with_agent("do: [{work: {set: {done: true}}}]").with("cases/main.yaml", THREE_STEPS)
+}
+
+fn lines(count: usize) -> String {
+    jsonl((0..count).map(|n| json!({"n": n, "text": "x".repeat(180)})))
+}
+
+fn median_ms(runs: usize, mut run: impl FnMut()) -> f64 {
+    let time = |_| {
+        let began = Instant::now();
+        run();
+        began.elapsed()
+    };
+    let mut times: Vec<Duration> = (0..runs).map(time).collect();
+    times.sort();
+    times[runs / 2].as_secs_f64() * 1000.0
+}
+
+fn one_case() {
+    let mut fresh: Vec<_> = (0..21).map(|_| three_steps()).collect();
+    let (mut projects, used) = (fresh.iter_mut(), three_steps());
+    let first = median_ms(21, || drop(projects.next().unwrap().run("run").says(0, "COMPLETED")));
+    let again = median_ms(21, || drop(used.run("run").says(0, "COMPLETED")));
+    println!("run, three steps in process: {first:.0} ms making the store, {again:.0} ms with one");
+}
+
+fn large_batch(count: usize) {
+    let project = three_steps().with("in.jsonl", &lines(count));
+    let (began, mut run, mut peak) = (Instant::now(), project.spawn("run --each in.jsonl"), 0);
+    while run.0.try_wait().unwrap().is_none() {
+        peak = run.status("VmHWM").unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    assert!(run.0.wait().unwrap().success());
+    println!("run --each, {count} lines: {:.1} s, peak {} MB", began.elapsed().as_secs_f64(), peak / 1000);
+}
+
+fn waiting_cases(count: usize) {
+    let project = Project::new("", &APPROVAL.replace("expiresInExpression: .expiresIn", "expiresIn: 30d"))
+        .with("in.jsonl", &lines(count));
+    assert_eq!(project.spawn("run --each in.jsonl --parallel 256").0.wait().unwrap().code(), Some(3));
+    let start = median_ms(5, || drop(project.serve().get("//healthz")));
+    let server = project.serve();
+    let middle = format!("/cases?after={}_", count / 2);
+    let pages = ["/cases", "/cases?status=WAITING&name=main", &middle, "/inbox"];
+    let slowest = pages
+        .map(|path| median_ms(21, || assert_eq!(server.get(path)["items"].as_array().unwrap().len(), 100)))
+        .into_iter()
+        .fold(0.0, f64::max);
+    std::thread::sleep(Duration::from_secs(3));
+    println!(
+        "{count} waiting cases: start {start:.0} ms, idle {} MB, slowest page {slowest:.1} ms",
+        server.process.status("VmRSS").unwrap() / 1000
+    );
+}
+
+/// Cases come far faster than their agent, which never answers, can take them.
+fn overload() {
+    let stuck = Mock::answering(vec![Scripted::new(200, 1).held()]);
+    let project = Project::with_agent(&format!("timeout: 1h, http: {{url: '{}'}}", stuck.url));
+    let server = project.serve();
+    for round in 1..=4 {
+        let clients = (0..100).map(|_| {
+            let caller = server.clone();
+            RUNTIME.spawn(async move {
+                for _ in 0..500 {
+                    assert_eq!(
+                        caller.request("POST", "/cases").body(r#"{"name": "main"}"#).send().await.unwrap().status(),
+                        201
+                    );
+                }
+            })
+        });
+        clients.collect::<Vec<_>>().into_iter().for_each(|client| RUNTIME.block_on(client).unwrap());
+        println!(
+            "{} cases queued for one stuck agent: {} MB",
+            round * 50_000,
+            server.process.status("VmRSS").unwrap() / 1000
+        );
+    }
+}

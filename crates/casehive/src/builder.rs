@@ -1,0 +1,94 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use casehive_api::{ApplyProject, Grant, Session};
+use casehive_engine::{Engine, Options};
+use casehive_spec::{Body, PROJECT_FILE, SourceFile, Sources};
+use casehive_store::{DataFolder, Sqlite};
+
+use crate::{Answer, Error, Hive, RoutingStrategy, Task};
+
+/// Sets up a [`Hive`].
+#[must_use]
+pub struct Builder {
+    options: Options,
+    data: DataFolder,
+    given: Sources,
+}
+
+impl Hive {
+    /// An engine for the project in `folder`, whose files, if it has any, are applied on opening.
+    pub fn builder(folder: impl Into<PathBuf>) -> Builder {
+        let folder = folder.into();
+        Builder {
+            data: DataFolder::of_project(&folder),
+            options: Options { serving: true, ..Options::new(folder) },
+            given: Sources::default(),
+        }
+    }
+}
+
+impl Builder {
+    /// Where the store is. Default: `.casehive` in the project's folder.
+    pub fn data(self, folder: impl Into<PathBuf>) -> Self {
+        Self { data: DataFolder(folder.into()), ..self }
+    }
+
+    /// Takes this in place of the folder's `casehive.yaml`.
+    pub fn project(mut self, yaml: impl Into<String>) -> Self {
+        self.given.project = Some(SourceFile { path: PROJECT_FILE.into(), text: yaml.into() });
+        self
+    }
+
+    /// Adds a definition to those of the folder.
+    pub fn definition(mut self, name: &str, yaml: impl Into<String>) -> Self {
+        self.given.definitions.push(SourceFile { path: format!("{name}.yaml"), text: yaml.into() });
+        self
+    }
+
+    /// Has a closure do the work of an agent that is declared with no body. Its future is dropped if the attempt times
+    /// out or the case ends, and a panic fails the attempt.
+    pub fn agent<F>(mut self, name: &str, closure: impl Fn(Task) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        let closure: casehive_agents::Closure = Arc::new(move |envelope| {
+            let answer = closure(Task::new(envelope));
+            Box::pin(async move { answer.await.0 })
+        });
+        self.options.closures.insert(name.into(), closure);
+        self
+    }
+
+    /// Replaces the built-in router.
+    pub fn router(mut self, strategy: impl RoutingStrategy + 'static) -> Self {
+        self.options.router = Arc::new(strategy);
+        self
+    }
+
+    /// Opens the store, applies the project, and takes up the cases that were left open. Call it within tokio.
+    pub async fn open(self) -> Result<Hive, Error> {
+        let mut sources = Sources::read(&self.options.folder, &[]).map_err(Error::other)?;
+        sources.project = self.given.project.or(sources.project);
+        sources.definitions.extend(self.given.definitions);
+        let lock = self.data.try_lock().map_err(Error::other)?;
+        let lock =
+            lock.ok_or_else(|| Error::other(format_args!("another process has {} open", self.data.0.display())))?;
+
+        let closures: Vec<String> = self.options.closures.keys().cloned().collect();
+        let engine = Engine::start(Arc::new(Sqlite::open(&self.data.store()).map_err(Error::other)?), self.options);
+        let session = Session::open(&engine, Grant::Operator, None).await?;
+        session.call(ApplyProject::new(sources, false)).await?;
+        let current = session.tenant.current();
+        let is_declared = |name: &str| {
+            current.revision.agents().any(|agent| &*agent.name == name && matches!(agent.body(), Body::Remote))
+        };
+        if let Some(name) = closures.iter().find(|name| !is_declared(name)) {
+            return Err(Error::other(format_args!(
+                "the closure `{name}` needs an agent of that name, with no body, in the project"
+            )));
+        }
+        engine.resume_all();
+        Ok(Hive::new(session, lock))
+    }
+}

@@ -1,0 +1,74 @@
+//! The examples, and the samples in the docs.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::kit::{Mock, Project, Scripted, repository};
+
+fn init(example: &str) -> Project {
+    let project = Project::empty();
+    project.run(&format!("init --example {example}")).says(0, "casehive.yaml");
+    project.run("check").says(0, "0 errors, 0 warnings");
+    project
+}
+
+#[test]
+fn the_expenses_example_runs_with_no_input_as_a_batch_and_past_a_manager() {
+    let project = init("expenses");
+    project.run("init").says(2, "nothing was written");
+    project.run("run").says(0, "expenses:travel");
+    assert!(project.run("run --each claims.jsonl").says(0, "completed").lines().len() >= 40);
+    let large = project.json(r#"run --input {"employee":"e-1","merchant":"Hotel","note":"night","amount":900}"#);
+    project
+        .run(&format!("inbox resolve {} REJECTED", large["id"].as_str().unwrap()))
+        .says(0, "refused: reached `rejected`");
+}
+
+#[test]
+fn the_triage_example_goes_from_the_cheap_model_to_the_strong_one_to_a_person() {
+    let models = Mock::new(|request, _| {
+        let ticket = request.body["messages"][1]["content"].as_str().unwrap();
+        let sure = ticket.contains("invoice") || (request.body["model"] == "gpt-4.1" && !ticket.contains("anybody"));
+        let answer = json!({"category": "billing", "confidence": if sure { 0.9 } else { 0.2 }}).to_string();
+        Scripted::new(
+            200,
+            json!({"choices": [{"message": {"content": answer}}], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}),
+        )
+    });
+    let project = init("triage").env("OPENAI_API_KEY", "unused");
+    project.write("casehive.yaml", &project.read("casehive.yaml").replace("http://127.0.0.1:8080", &models.url));
+    let lines = project.run("run --each tickets.jsonl").says(3, "9 completed, 1 waiting").lines();
+    assert_eq!([0, 1].map(|line| lines[line]["agents"].as_array().unwrap().len()), [1, 2]);
+    assert_eq!(
+        project.json(&format!("inbox resolve {} bug", lines[8]["id"].as_str().unwrap()))["case"]["context"]["category"],
+        "bug"
+    );
+}
+
+/// A sample that has `spec:` is a definition, one that starts with `- name:` a list of bindings, and any other a
+/// casehive.yaml.
+#[test]
+fn every_yaml_sample_in_the_docs_passes_check() {
+    let pages = fs::read_dir(repository().join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([repository().join("README.md")]);
+    let mut samples = 0;
+    for page in pages {
+        for sample in
+            fs::read_to_string(&page).unwrap().split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap())
+        {
+            let project = match sample {
+                _ if sample.contains("spec:") => Project::empty().with("sample.yaml", sample),
+                _ if sample.starts_with("- name:") => Project::empty()
+                    .with("sample.yaml", &format!("spec:\n bindings:\n  {}", sample.replace('\n', "\n  "))),
+                _ => Project::empty().with("casehive.yaml", sample),
+            };
+            let ran = project.run("check .").says(0, "0 errors");
+            assert!(!ran.stderr.contains("unknown key"), "{}: {}", page.display(), ran.stderr);
+            samples += 1;
+        }
+    }
+    assert!(samples >= 10);
+}

@@ -1,0 +1,102 @@
+use std::sync::{Arc, Mutex};
+
+use axum::body::Bytes;
+use axum::http::{HeaderMap, Method, Response, Uri};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use super::RUNTIME;
+
+/// An HTTP service that answers by a script, and keeps what it received.
+pub struct Mock {
+    pub url: String,
+    received: Arc<Mutex<Vec<Received>>>,
+    gate: Arc<Semaphore>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Received {
+    pub method: Method,
+    /// With the query.
+    pub path: String,
+    pub headers: HeaderMap,
+    pub body: Value,
+}
+
+#[derive(Clone)]
+pub struct Scripted {
+    status: u16,
+    headers: Vec<(&'static str, String)>,
+    body: String,
+    held: bool,
+}
+
+impl Scripted {
+    pub fn new(status: u16, body: impl ToString) -> Self {
+        Self { status, headers: Vec::new(), body: body.to_string(), held: false }
+    }
+
+    pub fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.into()));
+        self
+    }
+
+    /// Not sent until [`Mock::release`] lets it through.
+    pub fn held(self) -> Self {
+        Self { held: true, ..self }
+    }
+}
+
+impl Mock {
+    /// The script gets each request, and how many came before it.
+    pub fn new(script: impl Fn(&Received, usize) -> Scripted + Send + Sync + 'static) -> Self {
+        let (received, gate, script) =
+            (Arc::new(Mutex::new(Vec::new())), Arc::new(Semaphore::new(0)), Arc::new(script));
+        let (log, held) = (received.clone(), gate.clone());
+        let answer = async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
+            let request = Received {
+                method,
+                path: uri.to_string(),
+                headers,
+                body: serde_json::from_slice(&body).unwrap_or_default(),
+            };
+            let scripted = {
+                let mut log = log.lock().unwrap();
+                log.push(request.clone());
+                script(&request, log.len() - 1)
+            };
+            if scripted.held {
+                held.acquire().await.unwrap().forget();
+            }
+            let response = scripted
+                .headers
+                .iter()
+                .fold(Response::builder(), |response, (name, value)| response.header(*name, value));
+            response.status(scripted.status).body(scripted.body).unwrap()
+        };
+        let _within = RUNTIME.enter();
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let url = format!("http://{}", socket.local_addr().unwrap());
+        RUNTIME.spawn(axum::serve(socket.listen(2048).unwrap(), axum::Router::new().fallback(answer)).into_future());
+        Self { url, received, gate }
+    }
+
+    /// Gives these answers in order, and the last from then on.
+    pub fn answering(answers: Vec<Scripted>) -> Self {
+        Self::new(move |_, before| answers[before.min(answers.len() - 1)].clone())
+    }
+
+    pub fn received(&self) -> Vec<Received> {
+        self.received.lock().unwrap().clone()
+    }
+
+    #[track_caller]
+    pub fn await_requests(&self, count: usize) {
+        super::eventually("the requests arrive", || self.received.lock().unwrap().len() >= count);
+    }
+
+    pub fn release(&self, answers: usize) {
+        self.gate.add_permits(answers);
+    }
+}

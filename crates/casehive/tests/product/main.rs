@@ -1,0 +1,17 @@
+//! The product as its users meet it: the binary, its HTTP API, and the library.
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod api;
+mod batches;
+mod commands;
+mod corpus;
+mod crashes;
+mod examples;
+mod kit;
+mod library;
+mod models;
+mod peers;
+mod programs;
+mod remote;
+mod services;

@@ -1,0 +1,73 @@
+//! What a remote agent asks of the engine.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use casehive_agents::Lease;
+use casehive_core::case::{Case, Command};
+use casehive_core::{CaseId, Refusal};
+use casehive_spec::{Agent, Outcome, Reply};
+
+use crate::{Engine, Request, Result, Tenant};
+
+/// An attempt, as its agent names it.
+pub struct Claim<'a> {
+    pub case: CaseId,
+    pub dispatch: u64,
+    /// The only agent that the caller may speak for. None for the operator.
+    pub agent: Option<&'a str>,
+}
+
+impl Engine {
+    /// None if no task came within `patience`.
+    pub async fn poll(&self, tenant: &Tenant, agent: &str, patience: Duration) -> Result<Option<Lease>> {
+        if !tenant.current().revision.agents().any(|it| &*it.name == agent && self.agents.is_remote(it)) {
+            return Err(
+                Refusal::NotFound(format!("there is no remote agent `{agent}`: one is declared with no body")).into()
+            );
+        }
+        tokio::select! {
+            biased;
+            lease = self.agents.remote.poll(&tenant.id, agent, || tenant.dispatcher.serve_all()) => Ok(Some(lease)),
+            () = tokio::time::sleep(patience) => Ok(None),
+            () = self.stopping() => Ok(None),
+        }
+    }
+
+    /// Gives the agent whose lease it renewed.
+    pub async fn heartbeat(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>) -> Result<Agent> {
+        let agent = self.claimant(tenant, claim).await?;
+        self.agents.remote.heartbeat(&tenant.id, &agent.name, &claim.case, claim.dispatch);
+        Ok(agent)
+    }
+
+    /// Returns once the reply is on disk.
+    pub async fn reply(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>, reply: Reply) -> Result<()> {
+        let (agent, current) = (self.heartbeat(tenant, claim).await?, tenant.current());
+        match (&reply.outcome, current.revision.project.limits.output) {
+            (Outcome::Output(output), limit) if output.size() > limit.0 => {
+                let message = format!("the output has {} bytes; the limit is {limit} (limits.output)", output.size());
+                return Err(Refusal::TooLarge(message).into());
+            }
+            (Outcome::Busy(busy), _) => tenant.dispatcher.rest(&agent, busy.retry_after),
+            _ => {}
+        }
+        let reply = Command::Reply { dispatch: claim.dispatch, reply: current.secrets.mask_reply(reply) };
+        self.send::<Case>(tenant, &claim.case, Request::new(reply)).await.map(drop)
+    }
+
+    /// The case is the judge of whether an attempt is still wanted, so this holds across a restart.
+    async fn claimant(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>) -> Result<Agent> {
+        let unknown = || Refusal::NotFound("there is no such attempt".into());
+        let seen = self.send::<Case>(tenant, &claim.case, Request::look()).await?;
+        let world = (*seen.world)
+            .as_ref()
+            .filter(|_| (1..=seen.state.last_dispatch()).contains(&claim.dispatch))
+            .ok_or_else(unknown)?;
+        let attempt = seen.state.attempts_owed().find(|attempt| attempt.dispatch == claim.dispatch);
+        let attempt = attempt
+            .ok_or_else(|| Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into()))?;
+        let agent = world.agent(&attempt.agent).filter(|agent| self.agents.is_remote(agent));
+        Ok(agent.filter(|agent| claim.agent.is_none_or(|name| name == &*agent.name)).ok_or_else(unknown)?.clone())
+    }
+}

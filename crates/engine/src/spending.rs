@@ -1,0 +1,93 @@
+//! What a tenant has spent, against its `costPerDay` and its cost caps. The store's tallies are the record; this follows
+//! them in memory, so that every dispatch can be checked.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use casehive_core::cap::CostCap;
+use casehive_core::routing::Hold;
+use casehive_core::tally;
+use casehive_spec::{Name, add_cost};
+use parking_lot::Mutex;
+
+use crate::runner::{Driven, Place};
+use crate::{Engine, Result, Tenant, now};
+
+const DAY_MILLIS: i64 = 86_400_000;
+
+#[derive(Default)]
+pub(crate) struct Spending(Mutex<Books>);
+
+#[derive(Default)]
+struct Books {
+    /// A day in UTC, and its cost.
+    today: (i64, f64),
+    /// Those that a case in memory has needed: each one's limit, and its cases' cost.
+    caps: HashMap<Name, (CostCap, f64)>,
+}
+
+impl Books {
+    fn today(&mut self) -> &mut f64 {
+        let day = now().millis() / DAY_MILLIS;
+        if self.today.0 != day {
+            self.today = (day, 0.0);
+        }
+        &mut self.today.1
+    }
+}
+
+impl Tenant {
+    pub(crate) async fn load_spending(&self, engine: &Engine) -> Result<()> {
+        let spent = self.tally(engine, tally::COST, now().millis() / DAY_MILLIS * DAY_MILLIS).await?;
+        *self.spending.0.lock().today() = spent;
+        Ok(())
+    }
+
+    /// Gives the cap, and what has been spent under it.
+    pub async fn cost_cap(self: &Arc<Self>, engine: &Arc<Engine>, id: &Name) -> Result<(CostCap, f64)> {
+        if let Some(known) = self.spending.0.lock().caps.get(id) {
+            return Ok(*known);
+        }
+        let stored =
+            (*engine.read::<CostCap>(self, id).await?.state, self.tally(engine, &tally::cost_under(id), 0).await?);
+        Ok(*self.spending.0.lock().caps.entry(id.clone()).or_insert(stored))
+    }
+
+    async fn tally(&self, engine: &Engine, name: &str, since: i64) -> Result<f64> {
+        let tallies = engine.store.tallies(&self.id, name, since..now().millis() + DAY_MILLIS).await?;
+        Ok(tallies.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| add_cost(*amount, 0.0)))
+    }
+
+    pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64) {
+        let mut books = self.spending.0.lock();
+        *books.today() = add_cost(*books.today(), cost);
+        cap.and_then(|cap| books.caps.get_mut(cap)).into_iter().for_each(|(_, spent)| *spent = add_cost(*spent, cost));
+    }
+
+    /// What, if anything, keeps the tasks of a case under this cap from being dispatched.
+    pub(crate) fn hold(&self, cap: Option<&Name>, per_day: Option<f64>) -> Option<Hold> {
+        if cap.is_none() && per_day.is_none() {
+            return None;
+        }
+        let mut books = self.spending.0.lock();
+        if per_day.is_some_and(|limit| *books.today() >= limit) {
+            return Some(Hold::CostPerDay);
+        }
+        let (CostCap { max_cost }, spent) = books.caps.get(cap?)?;
+        (*spent >= (*max_cost)?).then_some(Hold::CostCap(cap?.clone()))
+    }
+}
+
+impl Driven for CostCap {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, _: &Place, _: &[&Self]) -> Result<()> {
+        Ok(())
+    }
+
+    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Self]) {
+        place.tenant.spending.0.lock().caps.entry(Name::from(&*place.id)).and_modify(|(cap, _)| *cap = **self);
+        place.tenant.dispatcher.serve_all();
+    }
+}

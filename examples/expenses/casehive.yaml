@@ -3,7 +3,8 @@ config:
   limits: {meals: 80, travel: 600, lodging: 400, software: 300, office: 150}
 
 agents:
-  # Two agents offer the same capability. When one declines or fails, the task goes to the other.
+  # Two agents offer the same capability. When one declines or fails, the task goes to the other; when one keeps
+  # failing, new tasks stop going to it, until a trial shows that it has recovered.
   - name: by-merchant
     capabilities: [categorise]
     command: [sh, agents/by-merchant.sh]

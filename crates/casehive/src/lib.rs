@@ -28,5 +28,7 @@ mod hive;
 pub use agent::{Answer, Task};
 pub use builder::Builder;
 pub use casehive_core::case::Status;
-pub use casehive_core::routing::{Candidate, Decision, ReadyTask, Route, RoutingStrategy};
+pub use casehive_core::routing::{
+    Candidate, DefaultRouter, Health, Presence, ReadyTask, Route, RoutingStrategy, Violations,
+};
 pub use hive::{Case, Error, Hive};

@@ -28,6 +28,11 @@ impl CaseId {
         Self(digest(origin).into())
     }
 
+    /// Chance in a case follows from its id.
+    pub(crate) fn seed(&self) -> u64 {
+        self.0.get(..16).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or_default()
+    }
+
     /// Enough of the id to type.
     pub fn short(&self) -> &str {
         self.0.get(..10).unwrap_or(&self.0)

@@ -8,6 +8,7 @@ pub mod cap;
 pub mod case;
 pub mod config;
 mod id;
+pub mod pauses;
 mod plan;
 pub mod receipt;
 pub mod routing;

@@ -9,12 +9,14 @@ use casehive_agents::{Agents, Call};
 use casehive_core::case::{Attempt, Case, Command, Event, Status, Work, World};
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
+use casehive_expr::Object;
 use casehive_spec::{Agent, Outcome, Reply};
+use casehive_store::Mark;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::dispatch::Seat;
 use crate::runner::{Driven, Message, Place, Residence};
-use crate::{Current, Result, damaged};
+use crate::{Current, Result, damaged, learning};
 
 /// How long one turn may spend on agents that only compute. Any more of them go the way of other agents.
 const COMPUTE_MAX: Duration = Duration::from_millis(2);
@@ -26,6 +28,7 @@ pub struct Attempts {
     seated: BTreeMap<u64, Seat>,
     /// Dropping one stops the agent's work and frees its seat.
     running: BTreeMap<u64, AbortOnDropHandle<()>>,
+    recalling: Option<AbortOnDropHandle<()>>,
 }
 
 pub enum Handover {
@@ -63,9 +66,10 @@ impl Driven for Case {
         place: &Place,
         world: &Option<World>,
         handovers: Vec<Handover>,
-    ) {
-        let Some(known) = world else { return };
-        let (began, mut counted) = (Instant::now(), observe(turn, 0, place));
+    ) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        let Some(known) = world else { return marks };
+        let (began, mut counted) = (Instant::now(), observe(turn, 0, place, known, &mut marks));
         let mut offered: Vec<_> = handovers
             .into_iter()
             .filter_map(|it| if let Handover::Offered(seat) = it { Some(seat) } else { None })
@@ -99,9 +103,9 @@ impl Driven for Case {
                 computed = true;
             }
             if !computed {
-                return;
+                return marks;
             }
-            counted = observe(turn, counted, place);
+            counted = observe(turn, counted, place, known, &mut marks);
         }
     }
 
@@ -119,6 +123,11 @@ impl Driven for Case {
                 .running
                 .extend(before.remove(&attempt.dispatch).or_else(start).map(|task| (attempt.dispatch, task)));
         }
+        let recall = |features: &Object| {
+            AbortOnDropHandle::new(tokio::spawn(learning::recall(features.clone(), place.clone(), world.clone())))
+        };
+        attempts.recalling =
+            self.recall_owed().map(|features| attempts.recalling.take().unwrap_or_else(|| recall(features)));
         self.pools().for_each(|pool| place.tenant.dispatcher.join_line(pool, &self.id));
     }
 
@@ -128,7 +137,7 @@ impl Driven for Case {
 
     fn residence(&self, attempts: &Attempts) -> Residence {
         match self.status() {
-            _ if !attempts.running.is_empty() => Residence::Working,
+            _ if !attempts.running.is_empty() || attempts.recalling.is_some() => Residence::Working,
             status if status.has_ended() || !self.exists() => Residence::Over,
             Status::Running if self.wake_at().is_some() || self.pools().any(|pool| pool.available) => {
                 Residence::Pending
@@ -139,9 +148,10 @@ impl Driven for Case {
 }
 
 /// Takes account of the attempts that have ended in this turn, from its nth event on. Gives where to go on from.
-fn observe(turn: &Turn<Case>, from: usize, place: &Place) -> usize {
-    for (_, tried) in turn.recorded()[from..].iter().filter_map(Event::attempt) {
-        if tried.usage.cost > 0.0 {
+fn observe(turn: &Turn<Case>, from: usize, place: &Place, world: &World, marks: &mut Vec<Mark>) -> usize {
+    for event in &turn.recorded()[from..] {
+        place.tenant.learn(event, turn.now, world, marks);
+        if let Some((_, tried)) = event.attempt().filter(|(_, tried)| tried.usage.cost > 0.0) {
             place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost);
         }
     }

@@ -7,6 +7,7 @@
 mod cases;
 mod dispatch;
 mod history;
+mod learning;
 pub mod metrics;
 mod remote;
 mod runner;
@@ -24,7 +25,7 @@ use std::time::Duration;
 use casehive_agents::{Agents, Closure};
 use casehive_core::access::Access;
 use casehive_core::case::Case;
-use casehive_core::routing::{PlainRouter, RoutingStrategy};
+use casehive_core::routing::{DefaultRouter, RoutingStrategy};
 use casehive_core::{CaseId, Refusal, TenantId, Time};
 use casehive_store::Store;
 use parking_lot::Mutex;
@@ -62,7 +63,7 @@ pub struct Options {
 
 impl Options {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, serving: false, router: Arc::new(PlainRouter), closures: HashMap::new() }
+        Self { folder, serving: false, router: Arc::new(DefaultRouter), closures: HashMap::new() }
     }
 }
 

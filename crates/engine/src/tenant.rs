@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use casehive_agents::Secrets;
 use casehive_core::config::{self, Config};
+use casehive_core::pauses::Pauses;
+use casehive_core::routing::{Presence, Roster, Standing};
 use casehive_core::{Stream, TenantId};
 use casehive_spec::{Agent, Name, Revision};
 use casehive_store::Key;
@@ -27,6 +29,9 @@ pub struct Tenant {
     older: Mutex<BTreeMap<u64, Arc<Revision>>>,
     pub(crate) dispatcher: Arc<Dispatcher>,
     pub(crate) spending: Spending,
+    /// With the version of its latest mark.
+    pub(crate) roster: Mutex<(Roster, i64)>,
+    pub(crate) pauses: RwLock<Arc<Pauses>>,
 }
 
 /// The revision in force.
@@ -56,10 +61,13 @@ impl Engine {
             current: RwLock::default(),
             older: Mutex::default(),
             spending: Spending::default(),
+            roster: Mutex::default(),
+            pauses: RwLock::default(),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),
         });
         tenant.install(self, &replay::<Config>(&self.store.load(&tenant.key::<Config>(Config::ID)).await?)?)?;
         tenant.load_spending(self).await?;
+        tenant.load_roster(self).await?;
         // Of two that load it at once, the first wins: a revision can only have been applied through that one.
         Ok(self.tenants.lock().entry(id.clone()).or_insert(tenant).clone())
     }
@@ -70,15 +78,29 @@ impl Tenant {
         self.current.read().clone()
     }
 
-    pub fn in_flight(&self, agent: &Agent) -> usize {
-        self.dispatcher.in_flight(agent)
+    pub fn is_paused(&self, agent: &Agent) -> bool {
+        self.pauses.read().agents.contains(&agent.id)
+    }
+
+    /// How many attempts the agent can have at once; None if it is unavailable.
+    pub(crate) fn capacity(&self, engine: &Engine, agent: &Agent) -> Option<usize> {
+        engine.agents.capacity(&self.id, agent).filter(|_| !self.is_paused(agent))
+    }
+
+    pub fn presence(&self, agent: &Agent) -> Presence {
+        self.dispatcher.presence(agent)
+    }
+
+    pub fn standing(&self, agent: &Agent, capability: &str) -> Standing {
+        let (presence, current) = (self.presence(agent), self.current());
+        self.roster.lock().0.standing(agent, capability, presence, &current.revision.project.routing)
     }
 
     /// Figures that hold now, rather than add up.
     pub fn gauges(&self) -> Vec<(Series, f64)> {
         let current = self.current();
         let in_flight = |agent: &Agent| {
-            (("attempts_in_flight", [Some(("agent", agent.id.clone())), None]), self.in_flight(agent) as f64)
+            (("attempts_in_flight", [Some(("agent", agent.id.clone())), None]), self.presence(agent).in_flight as f64)
         };
         current.revision.agents().map(in_flight).chain([(("revision", [None, None]), current.number as f64)]).collect()
     }

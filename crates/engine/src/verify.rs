@@ -6,6 +6,7 @@ use casehive_core::access::Access;
 use casehive_core::cap::CostCap;
 use casehive_core::case::{Case, lists};
 use casehive_core::config::Config;
+use casehive_core::pauses::Pauses;
 use casehive_core::receipt::Receipt;
 use casehive_core::{Stream, TenantId};
 use casehive_expr::Json;
@@ -45,6 +46,7 @@ impl Engine {
                         Some((Case::KIND, id)) => self.verify_stream::<Case>(&tenant, id, &lists::ALL).await,
                         Some((Config::KIND, id)) => self.verify_stream::<Config>(&tenant, id, &[]).await,
                         Some((CostCap::KIND, id)) => self.verify_stream::<CostCap>(&tenant, id, &[]).await,
+                        Some((Pauses::KIND, id)) => self.verify_stream::<Pauses>(&tenant, id, &[]).await,
                         Some((Access::KIND, id)) => self.verify_stream::<Access>(&tenant, id, &[]).await,
                         Some((Receipt::KIND, id)) => self.verify_stream::<Receipt>(&tenant, id, &[Receipt::LIST]).await,
                         _ => Err(damaged("a stream", "its kind is unknown")),

@@ -40,9 +40,16 @@ impl Revision {
     }
 
     pub(crate) fn assemble(documents: Documents, mut project: Project, mut definitions: Vec<Definition>) -> Self {
-        project.agents.iter_mut().for_each(|agent| agent.id = agent.name.clone());
-        for Definition { id, spec, .. } in &mut definitions {
-            spec.workers.iter_mut().for_each(|agent| agent.id = format!("{id}/{}", agent.name).as_str().into());
+        let identify = |agents: &mut [Agent], written: &Json, prefix: &str| {
+            for (index, agent) in agents.iter_mut().enumerate() {
+                agent.id = format!("{prefix}{}", agent.name).as_str().into();
+                let written = written.items().get(index).unwrap_or(&Json::Null);
+                agent.fingerprint = fingerprint(written, agent.body().key(), &documents.project["config"]);
+            }
+        };
+        identify(&mut project.agents, &documents.project["agents"], "");
+        for (Definition { id, spec, .. }, written) in definitions.iter_mut().zip(&documents.definitions) {
+            identify(&mut spec.workers, &written["spec"]["workers"], &format!("{id}/"));
         }
         Self { documents, project, definitions: definitions.into_iter().map(Arc::new).collect() }
     }
@@ -124,4 +131,11 @@ impl Revision {
 /// Orders `1.10` after `1.9`.
 fn version_order(version: &str) -> Vec<(Option<u64>, &str)> {
     version.trim_start_matches('v').split(['.', '-']).map(|part| (part.parse().ok(), part)).collect()
+}
+
+/// A body that reads `$config` may change with it, as when that names its model.
+fn fingerprint(agent: &Json, body: &str, config: &Json) -> Name {
+    let body = format!("{}{}", agent[body].canonical(), agent["env"].canonical());
+    let config = if body.contains("$config") { config.canonical() } else { Json::Null };
+    hex::encode(&Sha256::digest(format!("{body}{config}"))[..6]).as_str().into()
 }

@@ -59,6 +59,16 @@ pub struct Append {
     pub consume: Vec<i64>,
     /// Amounts to add to the tenant's tallies.
     pub tallies: Vec<(String, f64)>,
+    pub marks: Vec<Mark>,
+}
+
+/// A checkpoint of something that a node folds in memory from many streams. Of two with one name, the higher version
+/// stays, whichever is committed first.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub name: String,
+    pub version: i64,
+    pub body: String,
 }
 
 /// The events of one turn.
@@ -156,6 +166,8 @@ pub trait Store: Send + Sync {
 
     /// The sum of each tally whose name has this prefix, over a span of time that is widened to whole minutes.
     async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
+
+    async fn marks(&self, tenant: &str) -> Result<Vec<Mark>>;
 
     /// The streams whose names lie in a range, in order.
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>>;

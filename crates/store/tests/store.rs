@@ -14,7 +14,7 @@ fn key(tenant: &str, stream: &str) -> Key {
 /// One event.
 fn append(key: &Key, version: u64) -> Append {
     let events = Some((1, format!("[\"event {version} of {}\"]", key.stream)));
-    let (put_rows, delete_rows, send, consume, tallies) = Default::default();
+    let (put_rows, delete_rows, send, consume, tallies, marks) = Default::default();
     Append {
         key: key.clone(),
         version,
@@ -27,6 +27,7 @@ fn append(key: &Key, version: u64) -> Append {
         send,
         consume,
         tallies,
+        marks,
     }
 }
 

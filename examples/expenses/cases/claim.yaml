@@ -3,7 +3,7 @@ title: Check an expense claim and book it
 spec:
   capabilities:
     - name: categorise
-      inputProjection: '"\(.merchant): \(.note)" | ascii_downcase'
+      inputProjection: '"\(.date) \(.merchant): \(.note)" | ascii_downcase'
       resultSchema:
         type: object
         required: [category]
@@ -18,7 +18,7 @@ spec:
     # With no input, the case checks a sample claim.
     - name: sample
       when: '. == {}'
-      signal: {employee: e-104, merchant: City Taxi, note: Taxi to the airport, amount: 42.5}
+      signal: {date: 2026-03-02, employee: e-104, merchant: City Taxi, note: Taxi to the airport, amount: 42.5}
 
     - name: categorise
       when: '.amount != null and .category == null'

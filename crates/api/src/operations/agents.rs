@@ -1,11 +1,13 @@
-//! Looking at agents.
+//! Looking at agents, and pausing them.
 
 use std::time::Duration;
 
 use casehive_core::case::Record;
+use casehive_core::pauses::{Pauses, Switch};
+use casehive_core::routing::Standing;
 use casehive_core::tally;
-use casehive_engine::now;
-use casehive_spec::{Agent, Name};
+use casehive_engine::{Request, now};
+use casehive_spec::{Agent, Name, Offer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +28,9 @@ pub struct AgentView {
     pub description: Option<String>,
     /// `command`, `http`, `agent`, `mcp`, `a2a`, `do` or `remote`.
     pub kind: String,
+    /// Not if it is paused, or is remote and does not poll.
     pub available: bool,
+    pub paused: bool,
     pub in_flight: usize,
     pub max_concurrent: usize,
     pub capabilities: Vec<CapabilityView>,
@@ -38,6 +42,9 @@ pub struct AgentView {
 pub struct CapabilityView {
     pub name: Name,
     pub description: Option<String>,
+    pub latency_hint_ms: Option<u64>,
+    #[serde(flatten)]
+    pub standing: Standing,
 }
 
 /// Lists the agents of the current revision, all on one page.
@@ -81,19 +88,61 @@ impl Operation for GetAgent {
     }
 }
 
+/// Gives an agent no more tasks, until it is resumed. Its attempts in flight go on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PauseAgent {
+    pub name: String,
+}
+
+impl Operation for PauseAgent {
+    type Output = AgentView;
+    const ROUTE: Route = Route::new("pauseAgent", Method::Post, "/agents/{name}/pause", Need::Operator);
+
+    async fn perform(self, session: &Session) -> Result<AgentView> {
+        session.switch(self.name, |agent| Switch::AgentPaused { agent }).await
+    }
+}
+
+/// Lets a paused agent have tasks again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResumeAgent {
+    pub name: String,
+}
+
+impl Operation for ResumeAgent {
+    type Output = AgentView;
+    const ROUTE: Route = Route::new("resumeAgent", Method::Post, "/agents/{name}/resume", Need::Operator);
+
+    async fn perform(self, session: &Session) -> Result<AgentView> {
+        session.switch(self.name, |agent| Switch::AgentResumed { agent }).await
+    }
+}
+
 impl Session {
+    async fn switch(&self, name: String, switch: fn(Name) -> Switch) -> Result<AgentView> {
+        let id = GetAgent { name }.perform(self).await?.id;
+        self.engine.send::<Pauses>(&self.tenant, Pauses::ID, Request::new(switch(id.clone()))).await?;
+        GetAgent { name: id.to_string() }.perform(self).await
+    }
+
     fn agent_view(&self, agent: &Agent, tallies: &[(String, f64)]) -> AgentView {
         let capability = |name: &Name| CapabilityView {
             name: name.clone(),
             description: agent.offer(name).and_then(|offer| offer.description.clone()),
+            latency_hint_ms: agent.offer(name).and_then(Offer::latency_hint).map(|hint| hint.as_millis() as u64),
+            standing: self.tenant.standing(agent, name),
         };
+        let presence = self.tenant.presence(agent);
         AgentView {
             record: tally::record(&agent.name, tallies),
             id: agent.id.clone(),
             description: agent.description.clone(),
             kind: agent.body().key().into(),
-            available: self.engine.agents.capacity(&self.tenant.id, agent).is_some(),
-            in_flight: self.tenant.in_flight(agent),
+            available: presence.available,
+            paused: self.tenant.is_paused(agent),
+            in_flight: presence.in_flight,
             max_concurrent: agent.max_concurrent(),
             capabilities: agent.capabilities.iter().map(|offered| capability(offered.name())).collect(),
         }

@@ -119,3 +119,24 @@ impl Operation for RetryCase {
         view(&session.drive(&new, Request::look(), self.wait).await?)
     }
 }
+
+/// Scores the work done in a case and its sub-cases, or in one binding. It counts toward the trust of the agents that
+/// did that work.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GiveFeedback {
+    pub id: String,
+    #[schemars(range(min = 0, max = 1))]
+    pub score: f64,
+    pub binding: Option<String>,
+}
+
+impl Operation for GiveFeedback {
+    type Output = CaseView;
+    const ROUTE: Route = Route::new("giveFeedback", Method::Post, "/cases/{id}/feedback", Need::Write);
+
+    async fn perform(self, session: &Session) -> Result<CaseView> {
+        let binding = self.binding.as_deref().map(Into::into);
+        session.command(&self.id, Command::Feedback { score: self.score, binding, by: session.caller() }, None).await
+    }
+}

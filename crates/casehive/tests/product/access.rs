@@ -30,6 +30,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "resumeCase",
             "cancelCase",
             "retryCase",
+            "giveFeedback",
             "resolveInbox",
             "publishEvent",
             "setCostCap",
@@ -42,6 +43,7 @@ fn valid_body(operation: &str) -> Value {
     match operation {
         "signalCase" => json!({"path": "a", "value": 1}),
         "resolveInbox" => json!({"outcome": "APPROVED"}),
+        "giveFeedback" => json!({"score": 0}),
         "replyToAttempt" => json!({"output": 1}),
         _ => json!({}),
     }

@@ -125,7 +125,10 @@ fn a_new_revision_leaves_a_case_its_definition_and_a_mended_agent_heals_it() {
     let id = server.start(json!({}));
     eventually("it fails", || !server.events(&id, "TASK_FAILED").is_empty());
     project.write("cases/main.yaml", &ONE_TASK.replace("result", "renamed"));
-    project.write("casehive.yaml", "agents: [{name: ada, capabilities: [work], command: 'echo 1', retries: {maxAttempts: 1000}}]");
+    project.write(
+        "casehive.yaml",
+        "agents: [{name: ada, capabilities: [work], command: 'echo 1', retries: {maxAttempts: 1000}}]",
+    );
     assert_eq!(project.json("apply --dry-run")["changes"].as_array().unwrap().len(), 2);
     assert_eq!(server.all("/case-definitions")[0]["revision"], 1);
     project.run("apply").says(0, "revision 2 is in force");

@@ -18,7 +18,10 @@ fn the_expenses_example_runs_with_no_input_as_a_batch_and_past_a_manager() {
     let project = init("expenses");
     project.run("init").says(2, "nothing was written");
     project.run("run").says(0, "expenses:travel");
-    assert!(project.run("run --each claims.jsonl").says(0, "completed").lines().len() >= 40);
+    let lines = project.run("run --each claims.jsonl").says(0, "600 completed").says(0, "ATTEMPTS BY LINE").lines();
+    let tried =
+        |lines: &[serde_json::Value]| lines.iter().filter(|case| case["agents"][0]["name"] == "by-merchant").count();
+    assert!(tried(&lines[..100]) > 20 && tried(&lines[300..400]) < 10 && tried(&lines[500..]) > 10);
     let large = project.json(r#"run --input {"employee":"e-1","merchant":"Hotel","note":"night","amount":900}"#);
     project
         .run(&format!("inbox resolve {} REJECTED", large["id"].as_str().unwrap()))

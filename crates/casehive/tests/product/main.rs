@@ -14,4 +14,5 @@ mod models;
 mod peers;
 mod programs;
 mod remote;
+mod routing;
 mod services;

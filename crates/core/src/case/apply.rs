@@ -4,8 +4,8 @@ use casehive_expr::{Json, List, Object};
 use casehive_spec::{Name, add_cost};
 
 use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried, Unfinished};
-use super::state::{Attempt, Case, Firing, Last, Part, Progress, Record, Stage, Status, Task};
-use super::{DIAGNOSTICS, Start};
+use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Record, Stage, Status, Task};
+use super::{DIAGNOSTICS, EXPERIENCES, Start};
 use crate::Time;
 use crate::plan::Next;
 
@@ -21,6 +21,10 @@ enum Kind {
 
 impl Case {
     pub(super) fn fold(&mut self, event: &Event, at: Time) {
+        if at > self.worked.1 {
+            let running = if self.status() == Status::Running { at.since(self.worked.1).as_millis() as u64 } else { 0 };
+            self.worked = (self.worked.0 + running, at);
+        }
         match event {
             Event::CaseStarted(start) => self.start(start, at),
             Event::CaseSuspended => (self.suspended, self.queues) = (true, Vec::new()),
@@ -34,6 +38,12 @@ impl Case {
             Event::CloudEventReceived { key, bindings, event } => {
                 remember(&mut self.events_seen, key.clone(), EVENTS_SEEN_MAX);
                 bindings.iter().for_each(|binding| self.progress(binding).events.push_back(event.clone()));
+            }
+            Event::FeedbackGiven { .. } => {}
+            Event::RecallAsked { features } => self.recalling = Recalling::Asked(features.clone()),
+            Event::CasesRecalled { experiences } => {
+                self.recalling = Recalling::Done;
+                self.write(None, &Object::default().with(EXPERIENCES, experiences.clone()));
             }
             Event::MilestoneChanged { milestone, state } => {
                 self.milestones.insert(milestone.clone(), *state);
@@ -58,10 +68,16 @@ impl Case {
             Event::WriteRefused { .. } => {}
 
             Event::TasksQueued { queues } => self.queues.clone_from(queues),
-            Event::TaskDispatched { part, agent, .. } => {
+            Event::TaskDispatched { part, agent, capability, domain, .. } => {
                 self.dispatches += 1;
-                let attempt =
-                    Attempt { dispatch: self.dispatches, agent: agent.clone(), part: part.clone(), since: at };
+                let attempt = Attempt {
+                    dispatch: self.dispatches,
+                    agent: agent.clone(),
+                    capability: capability.clone(),
+                    domain: domain.clone(),
+                    part: part.clone(),
+                    since: at,
+                };
                 self.change_task(part, |task| task.stage = Stage::InFlight(attempt));
             }
             Event::TaskCompleted { tried, output } => {
@@ -128,6 +144,7 @@ impl Case {
             cost_cap,
             lineage,
             started_at: at,
+            worked: (0, at),
             ..Self::default()
         };
         let Some(carried) = carried else { return };
@@ -229,6 +246,19 @@ impl Case {
     }
 
     fn count(&mut self, tried: &Tried, record: Record) {
+        let (binding, agent, completed) = (tried.part.binding.clone(), tried.agent.clone(), record.completed);
+        match self.contributions.iter_mut().find(|it| it.binding == binding && it.agent == agent) {
+            Some(known) => {
+                (known.completed, known.failed) = (known.completed + completed, known.failed + 1 - completed)
+            }
+            None => self.contributions.push(Contribution {
+                binding,
+                capability: tried.capability.clone(),
+                agent,
+                completed,
+                failed: 1 - completed,
+            }),
+        }
         self.spend(tried, record);
         self.progress(&tried.part.binding).firing.iter_mut().for_each(|firing| firing.attempts += 1);
     }

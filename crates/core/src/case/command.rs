@@ -1,4 +1,4 @@
-use casehive_expr::{Json, Object};
+use casehive_expr::{Json, List, Object};
 use casehive_spec::{DefinitionId, Name, Reply};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +41,16 @@ pub enum Command {
     },
     /// Starts a new case from this faulted one's context and finished work.
     Retry,
+    /// A score for the work done in the case, or in one binding.
+    Feedback {
+        score: f64,
+        binding: Option<Name>,
+        by: Caller,
+    },
+    /// The answer to [`Case::recall_owed`](super::Case::recall_owed).
+    Recalled {
+        experiences: List,
+    },
 
     // The rest are letters between the cases of one family.
     ChildStatus {

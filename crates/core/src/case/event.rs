@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use casehive_expr::{Json, Object};
+use casehive_expr::{Json, List, Object};
 use casehive_spec::{Name, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,19 @@ pub enum Event {
         key: String,
         bindings: Vec<Name>,
         event: Json,
+    },
+    /// Each agent that is credited comes with the capability that it did.
+    FeedbackGiven {
+        score: f64,
+        binding: Option<Name>,
+        by: String,
+        credited: Vec<(Name, Name)>,
+    },
+    RecallAsked {
+        features: Object,
+    },
+    CasesRecalled {
+        experiences: List,
     },
     MilestoneChanged {
         milestone: Name,
@@ -85,6 +98,8 @@ pub enum Event {
         capability: Name,
         agent: Name,
         attempt: u32,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        domain: Option<String>,
         routing: Decision,
     },
     TaskCompleted {
@@ -195,6 +210,9 @@ pub struct Ending {
     pub outcome: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Its `cbr` features as it ended, by which later cases recall it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub features: Option<Object>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -234,8 +252,11 @@ pub struct Exhausted {
 pub struct Tried {
     #[serde(flatten)]
     pub part: PartId,
+    pub capability: Name,
     pub agent: Name,
     pub attempt: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub domain: Option<String>,
     pub duration_ms: u64,
     #[serde(flatten)]
     pub usage: Usage,

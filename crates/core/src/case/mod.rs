@@ -6,6 +6,7 @@ mod apply;
 mod command;
 mod decide;
 mod event;
+mod recall;
 mod state;
 mod view;
 
@@ -17,7 +18,9 @@ use casehive_spec::{Agent, Definition, Limits, Revision};
 pub use command::{Command, Start};
 pub use decide::Work;
 pub use event::{Ending, Event, Setback, Tried};
-pub use state::{Attempt, Case, Record, Status};
+pub(crate) use recall::experience;
+pub use recall::{EXPERIENCES, Precedent, most_similar};
+pub use state::{Attempt, Case, Contribution, Record, Status};
 pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
 
 use crate::{Refusal, Row, Stream, Time, Turn};
@@ -77,7 +80,7 @@ impl Stream for Case {
     }
 
     fn owes_work(&self) -> bool {
-        self.attempts_owed().next().is_some()
+        self.attempts_owed().next().is_some() || self.recall_owed().is_some()
     }
 
     fn rows(&self, world: &Option<World>) -> Vec<Row> {

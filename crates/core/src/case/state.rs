@@ -43,6 +43,10 @@ pub struct Case {
     /// The latest CloudEvents, so that a repeat is known.
     pub(super) events_seen: VecDeque<String>,
     pub(super) agents: Vec<Record>,
+    pub(super) contributions: Vec<Contribution>,
+    pub(super) recalling: Recalling,
+    /// The milliseconds that it has been running, as of its latest event.
+    pub(super) worked: (u64, Time),
     pub(super) ledger: Ledger,
     pub(super) dispatches: u64,
     pub(super) questions: u32,
@@ -203,6 +207,8 @@ pub struct Attempt {
     /// Its place among all the dispatches of the case. A reply names this, so a late one finds nothing to change.
     pub dispatch: u64,
     pub agent: Name,
+    pub(super) capability: Name,
+    pub(super) domain: Option<String>,
     pub(super) part: PartId,
     pub(super) since: Time,
 }
@@ -252,6 +258,25 @@ pub enum Sla {
     NotStarted,
     OnTrack,
     Breached,
+}
+
+/// What one agent did for one binding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Contribution {
+    pub binding: Name,
+    pub capability: Name,
+    pub agent: Name,
+    pub completed: u64,
+    /// Declined and expired attempts included.
+    pub failed: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) enum Recalling {
+    #[default]
+    NotYet,
+    Asked(Object),
+    Done,
 }
 
 /// How an agent's attempts ended, and what they used.
@@ -310,7 +335,7 @@ impl Case {
         let mut parts = self.firings().flat_map(|(name, firing)| firing.open.values().map(move |part| (name, part)));
         match self.suspended {
             true => Status::Suspended,
-            false if parts.any(running) => Status::Running,
+            false if self.recall_owed().is_some() || parts.any(running) => Status::Running,
             false => Status::Waiting,
         }
     }
@@ -319,6 +344,11 @@ impl Case {
     pub fn attempts_owed(&self) -> impl Iterator<Item = &Attempt> {
         let tasks = self.firings().flat_map(|(_, firing)| firing.open.values()).filter_map(Part::task);
         tasks.filter_map(|task| if let Stage::InFlight(attempt) = &task.stage { Some(attempt) } else { None })
+    }
+
+    /// The features to find precedents by, while it waits for those.
+    pub fn recall_owed(&self) -> Option<&Object> {
+        if let (Recalling::Asked(features), None) = (&self.recalling, &self.ended) { Some(features) } else { None }
     }
 
     pub fn ended_at(&self) -> Option<Time> {
@@ -377,6 +407,6 @@ impl Case {
         let timers = self.bindings.values().filter(|progress| progress.firing.is_none()).filter_map(|it| it.timer);
         let slas = self.milestones.values().filter(|it| it.sla_status == Sla::OnTrack);
         let slas = slas.filter(|it| it.lifecycle_status != Lifecycle::Completed).filter_map(|it| it.sla_deadline);
-        parts.chain(timers).chain(slas).min().filter(|_| self.is_active())
+        parts.chain(timers).chain(slas).min().filter(|_| self.is_active() && self.recall_owed().is_none())
     }
 }

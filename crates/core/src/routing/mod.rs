@@ -1,77 +1,99 @@
-//! Who gets a task: a pure function of the task, the candidates and a seed.
+//! Who gets a task: a pure function of the task, the roster and a seed.
+//!
+//! Each attempt that ends becomes `evidence`, which holds a `contract` for each dimension. The `probe` reads a status
+//! from that, the `roster` makes candidates of the statuses, and the `router` picks one.
 
-use casehive_spec::{Agent, Binding, Name};
+mod contract;
+mod evidence;
+mod probe;
+mod roster;
+mod router;
+
+use casehive_expr::Json;
+use casehive_spec::{Agent, Binding, Definition, Name, Routing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::CaseId;
+pub use evidence::{Ended, Evidence, Observation};
+pub use probe::{Health, Presence, Status, Violations};
+pub use roster::{Roster, Routed, Standing};
+pub use router::DefaultRouter;
 
 /// A task that needs an agent.
 pub struct ReadyTask<'a> {
-    pub case: &'a CaseId,
+    pub definition: &'a Definition,
     pub binding: &'a Binding,
     pub capability: &'a Name,
-    /// The agents that may take it, each with how often it has already been given this task.
+    /// What the binding's `domain` gave.
+    pub domain: Option<&'a str>,
+    /// 1 for the first try.
+    pub attempt: u32,
+    /// The case's `cbrExperiences`.
+    pub experiences: &'a Json,
+    pub settings: &'a Routing,
+    /// Follows from the case and its dispatches, so that a decision can be made again.
+    pub seed: u64,
+    /// The agents that offer it and have not declined it, each with how often it has been given this task.
     pub agents: Vec<(&'a Agent, usize)>,
 }
 
-/// An available agent, as a strategy sees it.
+/// An agent that could have the task, as a strategy sees it.
 #[derive(Clone, Debug)]
-pub struct Candidate {
-    pub name: Name,
-    /// The share of its `maxConcurrent` that is in use.
-    pub workload: f64,
-    /// Whether it can start the task now.
-    pub free: bool,
+pub struct Candidate<'a> {
+    pub agent: &'a Agent,
+    /// For this task: its domain counts, and what its binding tolerates does not.
+    pub health: Health,
+    pub violations: Violations,
+    /// Its results, faded, and with feedback in them.
+    pub successes: f64,
+    pub failures: f64,
+    pub presence: Presence,
+    /// Whether a run of failures has degraded it, rather than only a rest.
+    pub failing: bool,
+    /// Whether it has had too few tasks to be judged.
+    pub newcomer: bool,
+    /// Whether it is demoted, and its next trial task is due.
+    pub trial_due: bool,
 }
 
 /// A strategy's answer. Agents are named by their place among the candidates.
 pub enum Route {
-    To {
-        candidate: usize,
-        decision: Decision,
-    },
+    /// `scores` has one for each candidate, or is empty. The reason finishes "it was chosen because …".
+    To { candidate: usize, reason: String, scores: Vec<f64> },
     /// The task waits until one of these is free.
     Wait(Vec<usize>),
 }
 
+/// Picks among the candidates, of which there is at least one. A task that is sent to one that is not free waits for it.
+pub trait RoutingStrategy: Send + Sync {
+    fn route(&self, task: &ReadyTask, candidates: &[Candidate]) -> Route;
+}
+
 /// Why an agent was chosen. It is kept in the case's log.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Decision {
     pub reason: String,
     pub candidates: Vec<Scored>,
+    /// The agents that offer the capability and were no candidates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<PassedOver>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scored {
     pub agent: Name,
-    pub score: f64,
+    pub health: Health,
+    pub score: Option<f64>,
+    pub trust: f64,
+    pub violations: Violations,
 }
 
-/// Picks among the candidates, of which there is at least one.
-pub trait RoutingStrategy: Send + Sync {
-    fn route(&self, task: &ReadyTask, candidates: &[Candidate], seed: u64) -> Route;
-}
-
-/// Takes the first agent of a binding that lists them, and otherwise the least loaded.
-pub struct PlainRouter;
-
-impl RoutingStrategy for PlainRouter {
-    fn route(&self, task: &ReadyTask, candidates: &[Candidate], seed: u64) -> Route {
-        let (considered, reason) = match candidates.len() {
-            _ if !task.binding.agents.is_empty() => (1, "it is next in the binding's `agents`"),
-            1 => (1, "it is the only candidate"),
-            all => (all, "it has the lightest workload"),
-        };
-        // Starting at a drawn place shares the work among equals.
-        let start = fastrand::Rng::with_seed(seed).usize(..considered);
-        let free = (0..considered).map(|step| (start + step) % considered).filter(|&index| candidates[index].free);
-        let Some(candidate) = free.min_by(|&a, &b| candidates[a].workload.total_cmp(&candidates[b].workload)) else {
-            return Route::Wait((0..considered).collect());
-        };
-        let scored = candidates.iter().map(|it| Scored { agent: it.name.clone(), score: 1.0 - it.workload }).collect();
-        Route::To { candidate, decision: Decision { reason: reason.into(), candidates: scored } }
-    }
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PassedOver {
+    pub agent: Name,
+    /// `UNAVAILABLE`, `EXCLUDED` or `TRIED`.
+    pub status: Name,
 }
 
 /// What the engine does with a ready task.
@@ -99,4 +121,14 @@ pub struct Pool {
 pub enum Hold {
     CostPerDay,
     CostCap(Name),
+}
+
+/// The mean of what is believed of an agent's chance of success.
+fn trust(successes: f64, failures: f64) -> f64 {
+    (1.0 + successes) / (2.0 + successes + failures)
+}
+
+/// To three places, which is all that a reader of the log needs.
+fn rounded(value: f64) -> f64 {
+    (value * 1000.0).round() / 1000.0
 }

@@ -1,9 +1,11 @@
 //! Cases in virtual time, through the core's public interface.
 #![allow(clippy::unwrap_used)]
 
+mod arena;
 mod bindings;
 mod families;
 mod people;
+mod routing;
 mod setbacks;
 mod simulation;
 mod time;

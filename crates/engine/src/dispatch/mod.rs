@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use casehive_core::CaseId;
 use casehive_core::case::Case;
-use casehive_core::routing::{Assignment, Candidate, Hold, Pool, ReadyTask, Route};
+use casehive_core::routing::{Assignment, Hold, Pool, Presence, ReadyTask, Routed};
 use casehive_spec::{Agent, Name};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
@@ -103,39 +103,13 @@ impl Dispatcher {
         let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else {
             return wait(Vec::new(), false);
         };
-        let capacity = |agent: &Agent| engine.agents.capacity(&tenant.id, agent);
-        let mut agents: Vec<_> =
-            task.agents.iter().filter_map(|&(agent, tries)| Some((agent, tries, capacity(agent)?))).collect();
-        let Some(fewest_tries) = agents.iter().map(|(_, tries, _)| *tries).min() else {
-            return wait(task.agents.iter().map(|(agent, _)| *agent).collect(), false);
-        };
-        agents.retain(|(_, tries, _)| *tries == fewest_tries);
-
         let mut hall = self.hall.lock();
-        let candidate = |&(agent, _, capacity): &(&Agent, usize, usize)| {
-            let awaited = hall
-                .lines
-                .iter()
-                .any(|(pool, line)| line.is_waiting() && pool.available && pool.agents.contains(&agent.id));
-            let held = offered.iter().filter(|seat| seat.agent == agent.id).count();
-            let bench = hall.benches.entry(agent.id.clone()).or_default();
-            Candidate {
-                name: agent.name.clone(),
-                workload: ((bench.taken - held) as f64 / agent.max_concurrent() as f64).min(1.0),
-                free: if held > 0 { bench.is_free(usize::MAX) } else { bench.is_free(capacity) && !awaited },
-            }
-        };
-        let candidates: Vec<_> = agents.iter().map(candidate).collect();
-        let (chosen, decision) = match engine.options.router.route(task, &candidates, fastrand::u64(..)) {
-            Route::To { candidate, decision } if candidates.get(candidate).is_some_and(|it| it.free) => {
-                (agents[candidate].0, decision)
-            }
-            Route::To { candidate, .. } => {
-                return wait(agents.get(candidate).map(|it| it.0).into_iter().collect(), true);
-            }
-            Route::Wait(awaited) => {
-                return wait(awaited.into_iter().filter_map(|index| Some(agents.get(index)?.0)).collect(), true);
-            }
+        let presence = |agent: &Agent| hall.presence(agent, tenant.capacity(&engine, agent), offered);
+        let routed = tenant.roster.lock().0.route(task, presence, &*engine.options.router);
+        let (chosen, decision) = match routed {
+            Routed::To(agent, decision) => (agent, decision),
+            Routed::Wait(agents) => return wait(agents, true),
+            Routed::Nobody(agents) => return wait(agents, false),
         };
         let seat = match offered.iter().position(|seat| seat.agent == chosen.id) {
             Some(index) => offered.swap_remove(index),
@@ -144,8 +118,13 @@ impl Dispatcher {
         (Assignment::To { agent: chosen.name.clone(), decision }, Some(seat))
     }
 
-    pub fn in_flight(&self, agent: &Agent) -> usize {
-        self.hall.lock().benches.get(&agent.id).map_or(0, |bench| bench.taken)
+    pub fn presence(&self, agent: &Agent) -> Presence {
+        let capacity = self
+            .engine
+            .upgrade()
+            .zip(self.tenant.upgrade())
+            .and_then(|(engine, tenant)| tenant.capacity(&engine, agent));
+        self.hall.lock().presence(agent, capacity, &[])
     }
 
     fn take_seat(self: &Arc<Self>, hall: &mut Hall, agent: &Name) -> Seat {
@@ -228,16 +207,24 @@ impl Dispatcher {
 }
 
 impl Hall {
+    /// As it is for a case that has been handed the seats `offered`.
+    fn presence(&self, agent: &Agent, capacity: Option<usize>, offered: &[Seat]) -> Presence {
+        let (bench, held) = (self.benches.get(&agent.id), offered.iter().filter(|seat| seat.agent == agent.id).count());
+        let (taken, resting) = bench.map_or((0, false), |bench| (bench.taken, !bench.is_free(usize::MAX)));
+        let awaited = || {
+            self.lines.iter().any(|(pool, line)| line.is_waiting() && pool.available && pool.agents.contains(&agent.id))
+        };
+        let free = !resting && capacity.is_some_and(|capacity| held > 0 || (taken < capacity && !awaited()));
+        Presence { available: capacity.is_some(), resting, free, in_flight: taken - held }
+    }
+
     /// The line whose first case has waited longest, among those that a free seat would help, and whose seat that is.
     fn next_to_serve(&self, engine: &Engine, tenant: &Tenant, current: &Current) -> Option<(Pool, Name)> {
         let is_free = |id: &Name, capacity| self.benches.get(id).map_or(capacity > 0, |bench| bench.is_free(capacity));
         let servable = self.lines.iter().filter_map(|(pool, line)| {
             let ticket = line.first_ticket()?;
-            let mut available = pool
-                .agents
-                .iter()
-                .filter_map(|id| Some((id, engine.agents.capacity(&tenant.id, current.agent(id)?)?)))
-                .peekable();
+            let mut available =
+                pool.agents.iter().filter_map(|id| Some((id, tenant.capacity(engine, current.agent(id)?)?))).peekable();
             let cap = if let Some(Hold::CostCap(cap)) = &pool.hold { Some(cap) } else { None };
             let still_held =
                 pool.hold.is_none() || tenant.hold(cap, current.revision.project.budget.cost_per_day).is_some();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use casehive_core::{Effects, Row, Stream, Time, Turn};
-use casehive_store::{Append, LETTERS_MAX, Letter, Loaded};
+use casehive_store::{Append, LETTERS_MAX, Letter, Loaded, Mark};
 
 use super::actor::Actor;
 use super::{Driven, Message, replay};
@@ -51,11 +51,14 @@ impl<S: Driven> Actor<S> {
         }
 
         let (mut effects, at) = (Effects::default(), now());
-        let outcomes = self.decide(Arc::make_mut(&mut state), &mut effects, at, &world, mailed, batch);
+        let (outcomes, marks) = self.decide(Arc::make_mut(&mut state), &mut effects, at, &world, mailed, batch);
 
         let wrote = !effects.events.is_empty() || !effects.letters.is_empty() || !letters.is_empty();
         if wrote {
-            engine.store.commit(self.append(&state, &world, &effects, at, &letters, &mut stored)?).await?;
+            engine
+                .store
+                .commit(Append { marks, ..self.append(&state, &world, &effects, at, &letters, &mut stored)? })
+                .await?;
             engine.committed.notify_waiters();
         }
         effects.letters.iter().for_each(|letter| engine.wake(&self.place.tenant, &letter.to));
@@ -91,7 +94,7 @@ impl<S: Driven> Actor<S> {
         world: &S::World,
         mailed: Vec<S::Command>,
         batch: &mut Vec<Message<S>>,
-    ) -> Vec<Result<bool>> {
+    ) -> (Vec<Result<bool>>, Vec<Mark>) {
         let mut turn = Turn::new(state, effects, at);
         let tick = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at));
         // Nobody hears the refusal of a letter: it only means that the stream has moved on.
@@ -108,8 +111,7 @@ impl<S: Driven> Actor<S> {
         }
         let hints = batch.extract_if(.., |message| matches!(message, Message::Hint(_)));
         let hints = hints.filter_map(|message| if let Message::Hint(hint) = message { Some(hint) } else { None });
-        S::conclude(&mut turn, &mut self.local, &self.place, world, hints.collect());
-        outcomes
+        (outcomes, S::conclude(&mut turn, &mut self.local, &self.place, world, hints.collect()))
     }
 
     /// Also moves `stored` on, which is safe because a failed commit drops it.
@@ -134,6 +136,7 @@ impl<S: Driven> Actor<S> {
             send: effects.letters.iter().map(|letter| (letter.to.clone(), letter.command.clone())).collect(),
             consume: letters.iter().map(|letter| letter.id).collect(),
             tallies: state.tallies(&effects.events),
+            marks: Vec::new(),
         };
         if effects.events.is_empty() {
             return Ok(append);

@@ -57,6 +57,8 @@ fn check_shape(binding: &Binding, at: &At, report: &mut Report) {
         (binding.for_each.is_some() && binding.group_id().is_some(), "forEach", "cannot go with `groupId`"),
         (binding.for_each.is_none() && binding.skips_failed_items(), "onItemExhausted", "needs `forEach`"),
         (!binding.agents.is_empty() && !is_task, "agents", "needs `capability`"),
+        (binding.domain.is_some() && !is_task, "domain", "needs `capability`"),
+        (!binding.tolerate.is_empty() && !is_task, "tolerate", "needs `capability`"),
     ];
     for (_, key, fault) in misfits.into_iter().filter(|misfit| misfit.0) {
         report.error(&(at / key), format!("in binding `{name}`, `{key}` {fault}"));

@@ -1,5 +1,7 @@
 //! An agent: what it offers, and how it is called.
 
+use std::time::Duration;
+
 use casehive_expr::{Jq, KeyPath, TextTemplate};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -15,6 +17,9 @@ pub struct Agent {
     /// Tells apart private agents of the same name; for any other agent it is the name.
     #[serde(skip)]
     pub id: Name,
+    /// Changes when its body does.
+    #[serde(skip)]
+    pub fingerprint: Name,
     pub description: Option<String>,
     pub capabilities: Vec<Offered>,
     /// A program and its arguments, or a line for `sh -c`. JSON goes in on stdin and comes out on stdout.
@@ -47,7 +52,13 @@ pub struct Agent {
     pub protocol: Protocol,
     /// How long a remote agent may stay silent before it loses a task. Default: 10s.
     pub lease: Option<Interval>,
+    /// Its traits, which the router holds against a capability's `cognitiveDemand`.
+    #[serde(default)]
+    pub personality: Traits,
 }
+
+/// A weight for each trait. The names are your own.
+pub type Traits = IndexMap<String, f64>;
 
 /// Each step stands under its name.
 pub type Steps = [IndexMap<String, Step>];
@@ -188,6 +199,36 @@ pub struct Offer {
     /// jq that turns this agent's output into what the definition expects.
     #[schemars(extend("x-variables" = ["$input"]))]
     pub output_projection: Option<Jq>,
+    /// How long an attempt usually takes. One that often takes much longer is demoted.
+    pub latency_hint: Option<Interval>,
+    /// The same, in milliseconds.
+    #[serde(rename = "latencyHintP50Ms")]
+    #[schemars(range(min = 1))]
+    pub latency_hint_ms: Option<u64>,
+    /// Its confidence in each domain.
+    #[serde(default)]
+    pub epistemic_domains: IndexMap<String, Confidence>,
+    /// It never gets a task of these domains.
+    #[serde(default)]
+    pub excluded_domains: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Confidence(#[schemars(range(min = 0, max = 1))] f64);
+
+impl Offer {
+    pub fn latency_hint(&self) -> Option<Duration> {
+        self.latency_hint.map(|hint| hint.0).or(self.latency_hint_ms.map(Duration::from_millis))
+    }
+
+    pub fn confidence(&self, domain: Option<&str>) -> Option<f64> {
+        self.epistemic_domains.get(domain?).map(|confidence| confidence.0)
+    }
+
+    pub fn excludes(&self, domain: Option<&str>) -> bool {
+        self.excluded_domains.iter().any(|excluded| Some(excluded.as_str()) == domain)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use casehive_expr::{Jq, Json, Template};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{ContextChange, Interval, Name, ResultSchema, Trigger};
+use super::{ContextChange, Dimension, Interval, Name, ResultSchema, Trigger};
 
 /// A condition, with one of `capability`, `humanTask`, `judgment`, `subCase` or `signal` to do when it holds.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -50,6 +50,12 @@ pub struct Binding {
     /// Only these agents, tried in this order.
     #[serde(default)]
     pub agents: Vec<Name>,
+    /// jq giving the task's domain, in which agents may be confident, weak or excluded.
+    #[schemars(extend("x-variables" = ["$item", "$event", "$firing"]))]
+    pub domain: Option<Jq>,
+    /// Contracts whose violation does not demote an agent for this binding.
+    #[serde(default)]
+    pub tolerate: Vec<Dimension>,
 }
 
 /// What a binding does.

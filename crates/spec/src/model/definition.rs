@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Binding, Completion, Goal, Interval, Milestone, Name, ResultSchema, Target};
+use super::{Agent, Binding, Completion, Goal, Interval, Milestone, Name, ResultSchema, Target, Traits, Weights};
 
 /// A kind of work.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -105,7 +105,7 @@ pub struct Spec {
     #[schemars(extend("x-aliases" = ["cbrConfig"]))]
     pub cbr: Option<Recall>,
     /// The router's weights for this definition.
-    pub routing_signal_weights: IndexMap<String, f64>,
+    pub routing_signal_weights: Weights,
 }
 
 /// A kind of task.
@@ -124,6 +124,9 @@ pub struct Capability {
     pub result_schema: Option<ResultSchema>,
     /// jq on `{input, output}`; anything but true fails the attempt.
     pub accept: Option<Jq>,
+    /// The traits that the task calls for, which the router holds against an agent's `personality`.
+    #[serde(default)]
+    pub cognitive_demand: Traits,
 }
 
 /// What one case, with its sub-cases, may use.

@@ -9,6 +9,7 @@ mod body;
 mod completion;
 mod definition;
 mod project;
+mod routing;
 mod trigger;
 mod values;
 
@@ -18,5 +19,6 @@ pub use body::*;
 pub use completion::*;
 pub use definition::*;
 pub use project::*;
+pub use routing::*;
 pub use trigger::*;
 pub use values::*;

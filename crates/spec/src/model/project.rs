@@ -4,7 +4,7 @@ use casehive_expr::{Bounds, Object};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Agent, Interval, Size};
+use super::{Agent, Routing, Size};
 
 /// A casehive project. Every key is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -27,31 +27,6 @@ pub struct ProjectBudget {
     /// Once a day's cost, in UTC, reaches this, tasks wait for the next day or for a higher figure.
     #[schemars(range(min = 0))]
     pub cost_per_day: Option<f64>,
-}
-
-/// How tasks move between agents.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Routing {
-    /// The pause before a task returns to an agent that has failed it. It doubles each time. Default: 250ms.
-    pub backoff: Interval,
-    /// The longest such pause. Default: 30s.
-    pub max_backoff: Interval,
-    /// How long a busy agent rests when it names no time. Default: 1s.
-    pub rest: Interval,
-    /// How long a task may meet only busy agents before that counts as a failure. Default: 10m.
-    pub busy_limit: Interval,
-}
-
-impl Default for Routing {
-    fn default() -> Self {
-        Self {
-            backoff: Interval::millis(250),
-            max_backoff: Interval::seconds(30),
-            rest: Interval::seconds(1),
-            busy_limit: Interval::seconds(600),
-        }
-    }
 }
 
 /// What is refused as too large.

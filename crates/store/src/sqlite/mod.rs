@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::{Append, Commit, Error, Feed, Key, Letter, Listed, Loaded, Query, Result, Store};
+use crate::{Append, Commit, Error, Feed, Key, Letter, Listed, Loaded, Mark, Query, Result, Store};
 use write::{Request, Write};
 
 const READERS_MAX: usize = 4;
@@ -154,6 +154,11 @@ impl Store for Sqlite {
     async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
         let (tenant, prefix) = (tenant.to_owned(), prefix.to_owned());
         self.read(move |db| read::tallies(db, &tenant, &prefix, &span)).await
+    }
+
+    async fn marks(&self, tenant: &str) -> Result<Vec<Mark>> {
+        let tenant = tenant.to_owned();
+        self.read(move |db| read::marks(db, &tenant)).await
     }
 
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::{TALLY_SPANS, checksum};
-use crate::{Commit, Cursor, Error, Feed, Key, LETTERS_MAX, Letter, Listed, Loaded, Query, Result, Row};
+use crate::{Commit, Cursor, Error, Feed, Key, LETTERS_MAX, Letter, Listed, Loaded, Mark, Query, Result, Row};
 
 /// How many commits of any tenant one call of `feed` looks through.
 const FEED_SCAN_MAX: i64 = 20_000;
@@ -171,6 +171,11 @@ pub(super) fn tallies(db: &Connection, tenant: &str, prefix: &str, span: &Range<
     all(db, sql, params![tenant, minute, hour, start, hours_start, hours_end, span.end, prefix], |row| {
         Ok(row.try_into()?)
     })
+}
+
+pub(super) fn marks(db: &Connection, tenant: &str) -> Result<Vec<Mark>> {
+    let read = |row: &rusqlite::Row| Ok(Mark { name: row.get(0)?, version: row.get(1)?, body: row.get(2)? });
+    all(db, "SELECT name, version, body FROM marks WHERE tenant = ?", [tenant], read)
 }
 
 pub(super) fn streams(db: &Connection, tenant: &str, names: &Range<String>, limit: usize) -> Result<Vec<String>> {

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, 
 use tokio::sync::oneshot;
 
 use super::{Damage, TALLY_SPANS, checksum};
-use crate::{Append, Error, Key, Result};
+use crate::{Append, Error, Key, Mark, Result};
 
 const BATCH_MAX: usize = 1024;
 
@@ -34,6 +34,7 @@ pub(super) fn run(mut db: Connection, requests: &Receiver<Request>, damage: &Dam
 fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
     let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let mut tallies: BTreeMap<(&str, i64, i64, &str), f64> = BTreeMap::new();
+    let mut marks: BTreeMap<(&str, &str), &Mark> = BTreeMap::new();
     let mut outcomes = Vec::with_capacity(writes.len());
     for write in writes {
         outcomes.push(match write {
@@ -44,6 +45,10 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
                 {
                     *tallies.entry((&turn.key.tenant, span, turn.at / span * span, name)).or_default() += amount;
                 }
+                for mark in &turn.marks {
+                    let latest = marks.entry((&turn.key.tenant, &mark.name)).or_insert(mark);
+                    *latest = std::cmp::max_by_key(*latest, mark, |mark| mark.version);
+                }
                 Ok(())
             }
             Write::Append(_) => Err(Error::Conflict),
@@ -53,6 +58,11 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
         let add =
             "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET amount = amount + excluded.amount";
         tx.prepare_cached(add)?.execute(params![tenant, span, start, name, amount])?;
+    }
+    for ((tenant, name), mark) in marks {
+        let put = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT
+                   DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > version";
+        tx.prepare_cached(put)?.execute(params![tenant, name, mark.version, mark.body])?;
     }
     tx.commit()?;
     Ok(outcomes)

@@ -1,6 +1,6 @@
 //! Starting, pausing, ending and retrying a case.
 
-use casehive_spec::EndStatus;
+use casehive_spec::{EndStatus, Name};
 
 use super::Decider;
 use crate::case::event::{Carried, Ending, Event};
@@ -51,17 +51,18 @@ impl Decider<'_, '_> {
     pub(super) fn cancel(&mut self, reason: String) -> Result<(), Refusal> {
         if self.case.status() != Status::Cancelled {
             self.must_be_open()?;
-            self.end(EndStatus::Cancelled, Ending { outcome: None, reason: Some(reason) });
+            self.end(EndStatus::Cancelled, None, Some(reason));
         }
         Ok(())
     }
 
     pub(super) fn fault(&mut self, reason: String) {
-        self.end(EndStatus::Faulted, Ending { outcome: None, reason: Some(reason) });
+        self.end(EndStatus::Faulted, None, Some(reason));
     }
 
     /// Attempts, timers and inbox entries follow from the state, so they end with it; children must be told.
-    pub(super) fn end(&mut self, status: EndStatus, ending: Ending) {
+    pub(super) fn end(&mut self, status: EndStatus, outcome: Option<Name>, reason: Option<String>) {
+        let ending = Ending { outcome, reason, features: self.features() };
         self.tell_children(None, &Command::Cancel { reason: "its parent ended".into() });
         self.record(match status {
             EndStatus::Completed => Event::CaseCompleted(ending),
@@ -122,7 +123,7 @@ impl Decider<'_, '_> {
         Ok(())
     }
 
-    fn leads_to_fault(&self, goal: &casehive_spec::Name) -> bool {
+    fn leads_to_fault(&self, goal: &Name) -> bool {
         self.definition.spec.completion.iter().any(|(kind, completion)| {
             completion.status(kind) == Some(EndStatus::Faulted) && completion.goals().contains(&goal)
         })

@@ -5,8 +5,8 @@ use casehive_spec::{Binding, Merge, Name};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::DIAGNOSTICS;
 use crate::case::event::Event;
+use crate::case::{DIAGNOSTICS, EXPERIENCES};
 
 impl Decider<'_, '_> {
     /// Runs the binding's output projection.
@@ -41,13 +41,16 @@ impl Decider<'_, '_> {
     }
 
     pub(super) fn is_own_key(&self, key: &str) -> bool {
-        key == DIAGNOSTICS || (key == "milestones" && !self.definition.spec.milestones.is_empty())
+        let spec = &self.definition.spec;
+        key == DIAGNOSTICS
+            || (key == "milestones" && !spec.milestones.is_empty())
+            || (key == EXPERIENCES && spec.cbr.is_some())
     }
 
     /// An agent that is given the whole context often gives it back, with casehive's own keys as they were then.
     pub(super) fn without_own_keys(&self, values: &Object) -> Object {
         let mut values = values.clone();
-        for key in [DIAGNOSTICS, "milestones"].into_iter().filter(|key| self.is_own_key(key)) {
+        for key in [DIAGNOSTICS, "milestones", EXPERIENCES].into_iter().filter(|key| self.is_own_key(key)) {
             values.remove(key);
         }
         values

@@ -4,6 +4,7 @@ mod budget;
 mod child;
 mod firing;
 mod human;
+mod learning;
 mod lifecycle;
 mod merge;
 mod outside;
@@ -92,6 +93,8 @@ impl<'a, 't> Decider<'a, 't> {
             Command::Resume => self.resume()?,
             Command::Cancel { reason } => self.cancel(reason)?,
             Command::Retry => self.retry()?,
+            Command::Feedback { score, binding, by } => self.feedback(score, binding, by)?,
+            Command::Recalled { experiences } => self.recalled(experiences),
             Command::ChildStatus { child, part, running } => self.child_status(&child, part, running),
             Command::ChildEnded { child, part, result, agents } => self.child_ended(child, part, result, agents),
             Command::Draw { child, tasks, cost, attached } => self.cover(child, tasks, cost, attached),

@@ -3,7 +3,7 @@
 use casehive_spec::{Completion, EndStatus, Milestone, Name, SlaStart};
 
 use super::Decider;
-use crate::case::event::{Ending, Event};
+use crate::case::event::Event;
 use crate::case::state::{Last, Lifecycle, MilestoneState, Sla};
 
 impl Decider<'_, '_> {
@@ -16,6 +16,9 @@ impl Decider<'_, '_> {
         while self.case.is_active() {
             self.end_a_firing();
             self.look_at_goals();
+            if self.case.is_active() && self.is_recalling() {
+                return;
+            }
             let again = self.case.is_active() && (self.fire_bindings() || self.open_parts() || self.has_ended_firing());
             if !again {
                 break;
@@ -60,7 +63,7 @@ impl Decider<'_, '_> {
                 goals => format!("{kind}: reached {goals}"),
             }
         });
-        self.end(status, Ending { outcome: Some(outcome), reason });
+        self.end(status, Some(outcome), reason);
     }
 
     /// Whether it changed.

@@ -11,8 +11,10 @@ use super::firing::EXHAUSTED;
 use crate::Refusal;
 use crate::case::event::{Event, PartId, Retry, Setback, Tried};
 use crate::case::state::{Attempt, Part, Stage, Task};
-use crate::case::{Case, World};
+use crate::case::{Case, EXPERIENCES, World};
 use crate::routing::{Assignment, Pool, ReadyTask};
+
+const DOMAIN_BYTES_MAX: usize = 200;
 
 /// All that an agent is told of an attempt.
 pub struct Work {
@@ -53,26 +55,39 @@ impl<'a> Decider<'a, '_> {
         let mut queues: Vec<(Name, Pool)> = Vec::new();
         for binding in self.bindings() {
             let (Some(Target::Capability(capability)), true) = (binding.target(), self.is_covered()) else { continue };
-            // Untried tasks of one firing have the same candidates, so once one must wait, all must.
+            // Untried tasks of one firing have the same candidates, domains aside, so once one must wait, all must.
             let (mut from, mut untried_wait) = (0, false);
             while let Some(part) = self.next_ready(&binding.name, from, untried_wait).filter(|_| room > 0) {
                 from = part.index() + 1;
-                if let Err(reason) = self.case.input(&part, self.definition, &self.scope) {
-                    self.fail_part(&part, EXHAUSTED, reason);
-                    return ControlFlow::Break(());
-                }
+                let domain = match self
+                    .case
+                    .input(&part, self.definition, &self.scope)
+                    .and_then(|_| self.domain(binding, &part))
+                {
+                    Ok(domain) => domain,
+                    Err(reason) => {
+                        self.fail_part(&part, EXHAUSTED, reason);
+                        return ControlFlow::Break(());
+                    }
+                };
                 if let Err(reason) = self.can_pay(&binding.name) {
                     self.fault(reason);
                     return ControlFlow::Break(());
                 }
                 let task = self.case.part(&part).and_then(Part::task);
                 let attempt = task.map_or(0, |task| task.attempts) + 1;
-                match assign(&ReadyTask {
-                    case: &self.case.id,
+                let ready = ReadyTask {
+                    definition: self.definition,
                     binding,
                     capability,
+                    domain: domain.as_deref(),
+                    attempt,
+                    experiences: &self.case.context[EXPERIENCES],
+                    settings: &self.world.current.project.routing,
+                    seed: self.case.id.seed().wrapping_add(self.case.dispatches),
                     agents: self.eligible(binding, task),
-                }) {
+                };
+                match assign(&ready) {
                     Assignment::To { agent, decision } => {
                         room -= 1;
                         self.record(Event::TaskDispatched {
@@ -80,11 +95,12 @@ impl<'a> Decider<'a, '_> {
                             capability: capability.clone(),
                             agent,
                             attempt,
+                            domain,
                             routing: decision,
                         });
                     }
                     Assignment::Wait(pool) => {
-                        untried_wait |= task.is_none();
+                        untried_wait |= task.is_none() && binding.domain.is_none();
                         let queue = (binding.name.clone(), pool);
                         queues.extend((!queues.contains(&queue)).then_some(queue));
                     }
@@ -95,6 +111,15 @@ impl<'a> Decider<'a, '_> {
             self.record(Event::TasksQueued { queues });
         }
         ControlFlow::Continue(())
+    }
+
+    fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, String> {
+        match binding.domain.as_ref().map(|jq| self.case.evaluate(jq, part, &self.scope)) {
+            None | Some(Ok(Json::Null)) => Ok(None),
+            Some(Ok(Json::Text(domain))) if domain.len() <= DOMAIN_BYTES_MAX => Ok(Some(domain.to_string())),
+            Some(Ok(other)) => Err(format!("`domain` must give a short text or null, not {}", other.preview())),
+            Some(Err(error)) => Err(format!("`domain` failed: {error}")),
+        }
     }
 
     fn next_ready(&self, binding: &Name, from: usize, tried_only: bool) -> Option<PartId> {
@@ -127,7 +152,7 @@ impl<'a> Decider<'a, '_> {
 
     pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage }: Reply) -> Result<(), Refusal> {
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
-        let Attempt { part, agent, since, .. } =
+        let Attempt { part, capability, agent, domain, since, .. } =
             self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
         let binding = self.definition.binding(&part.binding).ok_or_else(late)?;
         let task = self.case.part(&part).and_then(Part::task).ok_or_else(late)?;
@@ -135,7 +160,7 @@ impl<'a> Decider<'a, '_> {
         let busy_limit = self.world.current.project.routing.busy_limit;
         let busy_too_long = task.busy_since.is_some_and(|since| now.since(since) >= busy_limit.0);
         let duration_ms = now.since(since).as_millis() as u64;
-        let tried = Tried { part, agent, attempt: task.attempts + 1, duration_ms, usage };
+        let tried = Tried { part, capability, agent, domain, attempt: task.attempts + 1, duration_ms, usage };
         match outcome {
             Outcome::Output(output) => match self.accept(binding, &tried, output) {
                 Ok(output) => self.record(Event::TaskCompleted { tried, output }),
@@ -227,6 +252,9 @@ impl<'a> Decider<'a, '_> {
         }
         let mut others = self.world.current.candidates(self.definition, binding);
         others.retain(|agent| !(task.declined.contains(&agent.name) || (declined && agent.name == tried.agent)));
+        others.retain(|agent| {
+            !agent.offer(&tried.capability).is_some_and(|offer| offer.excludes(tried.domain.as_deref()))
+        });
         if others.iter().any(|agent| agent.name != tried.agent && !task.left.contains(&agent.name)) {
             return Some(Retry { same_agent: false, not_before: None });
         }

@@ -12,7 +12,7 @@ pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};
 
 use super::state::{Part, Question, Record};
-use super::{Case, Status, World};
+use super::{Case, Precedent, Status, World};
 use crate::stream::to_json;
 use crate::{CaseId, Row, Time};
 
@@ -27,7 +27,15 @@ pub mod lists {
     /// Cases that a CloudEvent may fire a binding of. The name is the event's type.
     pub const LISTENERS: &str = "listeners";
 
-    pub const ALL: [&str; 4] = [CASES, INBOX, QUEUE, LISTENERS];
+    /// A [`Precedent`](crate::case::Precedent). The name is [`precedents_of`] its definition.
+    pub const PRECEDENTS: &str = "precedents";
+
+    pub const ALL: [&str; 5] = [CASES, INBOX, QUEUE, LISTENERS, PRECEDENTS];
+
+    /// Every version of a definition shares its precedents.
+    pub fn precedents_of(definition: &casehive_spec::DefinitionId) -> String {
+        format!("{}/{}", definition.namespace, definition.name)
+    }
 }
 
 /// A case without its context.
@@ -60,6 +68,11 @@ pub struct CaseView {
     #[serde(flatten)]
     pub summary: CaseSummary,
     pub context: Object,
+    /// How long it has been running, rather than waiting or suspended, as of its latest event.
+    pub working_ms: u64,
+    /// Whether that is within `spec.sla`, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within_sla: Option<bool>,
     /// The goals that it has reached.
     pub goals: Vec<Name>,
     /// Who worked on it, and on its ended sub-cases.
@@ -93,6 +106,8 @@ impl Case {
         CaseView {
             summary: self.summary(self.waiting_for(world)),
             context: self.context.clone(),
+            working_ms: self.worked.0,
+            within_sla: world.definition.spec.sla.map(|sla| u128::from(self.worked.0) <= sla.0.as_millis()),
             goals: self.goals.clone(),
             agents: self.agents.clone(),
             revision: self.revision,
@@ -134,7 +149,17 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
     let name = case.definition.name.to_string();
     let mut rows =
         vec![Row { list: lists::CASES, key: String::new(), status: status.as_str(), name, body: to_json(&summary) }];
-    if status.has_ended() {
+    if let Some((_, ending, _)) = &case.ended {
+        rows.extend(ending.features.clone().map(|features| {
+            let precedent = Precedent { case_id: case.id.clone(), status, features, tasks: case.contributions.clone() };
+            Row {
+                list: lists::PRECEDENTS,
+                key: String::new(),
+                status: "",
+                name: lists::precedents_of(&case.definition),
+                body: to_json(&precedent),
+            }
+        }));
         return rows;
     }
     for (binding, firing) in case.firings() {

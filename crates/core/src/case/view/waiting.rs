@@ -60,7 +60,9 @@ impl Case {
         }
         let mut waits = Vec::from_iter(self.suspended.then(|| wait(WaitKind::Resume, "someone to resume it".into())));
         waits.extend(world.definition.spec.bindings.iter().flat_map(|binding| self.waits_of(binding, world)));
-        if self.firings().next().is_none() && !self.suspended {
+        if self.recall_owed().is_some() {
+            waits.push(wait(WaitKind::Queue, "similar cases to be recalled".into()));
+        } else if self.firings().next().is_none() && !self.suspended {
             waits.push(self.wait_for_signal(world));
         }
         waits
@@ -113,7 +115,8 @@ impl Case {
                         wait(WaitKind::Queue, format!("{agents} to be free for `{name}`"))
                     }
                     (Some(_), Some(Target::Capability(capability))) if agents.is_empty() => {
-                        wait(WaitKind::Agent, format!("an agent that offers `{capability}`; none does"))
+                        let domain = if binding.domain.is_some() { " and takes the task's domain" } else { "" };
+                        wait(WaitKind::Agent, format!("an agent that offers `{capability}`{domain}; none does"))
                     }
                     (Some(_), _) => wait(WaitKind::Agent, format!("{agents} to become available for `{name}`")),
                     (None, _) => wait(WaitKind::Queue, format!("its turn to start `{name}`")),

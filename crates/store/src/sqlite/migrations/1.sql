@@ -59,3 +59,11 @@ CREATE TABLE tallies (
     amount REAL NOT NULL,
     PRIMARY KEY (tenant, span, start, name)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE marks (
+    tenant  TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    body    TEXT NOT NULL,
+    PRIMARY KEY (tenant, name)
+) STRICT, WITHOUT ROWID;

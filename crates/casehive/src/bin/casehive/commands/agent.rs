@@ -1,7 +1,7 @@
 use anyhow::Result;
-use casehive_api::{GetAgent, ListAgents};
+use casehive_api::{GetAgent, ListAgents, PauseAgent, ResumeAgent};
 
-use super::Exit;
+use super::{Exit, apply};
 use crate::client::{Client, Intent};
 use crate::home::Options;
 use crate::show::{self, agents};
@@ -12,14 +12,24 @@ pub enum Agent {
     List,
     /// Show one agent
     Show { name: String },
+    /// Give an agent no more tasks
+    Pause { name: String },
+    /// Let a paused agent have tasks again
+    Resume { name: String },
 }
 
 impl Agent {
     pub async fn run(self, options: &Options) -> Result<Exit> {
-        let client = Client::connect(options, Intent::Read).await?;
+        let reads = matches!(self, Self::List | Self::Show { .. });
+        let client = Client::connect(options, if reads { Intent::Read } else { Intent::Write }).await?;
         match self {
             Self::List => show::answer(options, &client.call(ListAgents {}).await?, |page| agents::list(&page.items)),
             Self::Show { name } => show::answer(options, &client.call(GetAgent { name }).await?, agents::one),
+            Self::Pause { name } => show::answer(options, &client.call(PauseAgent { name }).await?, agents::one),
+            Self::Resume { name } => {
+                show::answer(options, &client.call(ResumeAgent { name }).await?, agents::one);
+                apply::heal(&client).await?;
+            }
         }
         Ok(Exit::Done)
     }

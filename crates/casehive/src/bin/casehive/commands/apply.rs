@@ -32,15 +32,18 @@ impl Apply {
                 (true, false) => format!("revision {} is in force", applied.revision),
             });
         });
-        if let (Client::Local { .. }, true) = (&client, applied.changed && !applied.dry_run) {
+        if !applied.dry_run {
             heal(&client).await?;
         }
         Ok(Exit::Done)
     }
 }
 
-/// A server offers waiting tasks to a new revision's agents by itself. With none, this command does.
-async fn heal(client: &Client) -> Result<()> {
+/// A server offers waiting tasks to agents that have become available by itself. With none, this command does.
+pub async fn heal(client: &Client) -> Result<()> {
+    if let Client::Remote(_) = client {
+        return Ok(());
+    }
     let waiting = client
         .list(usize::MAX, |after, limit| ListCases { status: Some(Status::Waiting), name: None, limit, after })
         .await?;

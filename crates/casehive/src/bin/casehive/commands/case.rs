@@ -1,7 +1,7 @@
 use anyhow::{Context, Result};
 use casehive_api::{
-    CancelCase, ExplainCase, GetCase, ListCaseEvents, ListCases, ResumeCase, RetryCase, SetCostCap, SignalCase,
-    SuspendCase,
+    CancelCase, ExplainCase, GetCase, GiveFeedback, ListCaseEvents, ListCases, ResumeCase, RetryCase, SetCostCap,
+    SignalCase, SuspendCase,
 };
 use casehive_core::case::{CaseView, Status};
 
@@ -58,6 +58,15 @@ pub enum Case {
     },
     /// Start a new case from a faulted one's context and finished work
     Retry { id: String },
+    /// Score the work done in a case, which counts toward the trust of its agents
+    Feedback {
+        id: String,
+        /// From 0 to 1
+        score: f64,
+        /// Only this binding's work
+        #[arg(long, value_name = "NAME")]
+        binding: Option<String>,
+    },
 }
 
 fn status(word: &str) -> Result<Status, String> {
@@ -104,6 +113,9 @@ impl Case {
             }
             Self::Cancel { id, reason } => {
                 follow(&client, client.call(CancelCase { id, reason }).await?, options).await?
+            }
+            Self::Feedback { id, score, binding } => {
+                follow(&client, client.call(GiveFeedback { id, score, binding }).await?, options).await?;
             }
             Self::Retry { id } => {
                 let case = client.settle(client.call(RetryCase { id, wait: None }).await?).await?;

@@ -42,7 +42,7 @@ pub enum Command {
     /// See and answer what waits for a person
     #[command(subcommand)]
     Inbox(inbox::Inbox),
-    /// Look at agents
+    /// See how agents are doing, and pause them
     #[command(subcommand)]
     Agent(agent::Agent),
     /// Give and take away access

@@ -1,28 +1,51 @@
 //! Agents, for a person to read.
 
-use casehive_api::AgentView;
+use casehive_api::{AgentView, CapabilityView};
 
-use super::{BOLD, cases, line, list as show_list, styled_line};
+use super::{BOLD, cases, line, list as show_list, styled_line, table};
+
+fn health(agent: &AgentView, capability: &CapabilityView) -> String {
+    if agent.paused { "PAUSED".into() } else { capability.standing.health.clone() }
+}
+
+/// The violations of each dimension, out of its observations.
+fn violations(capability: &CapabilityView) -> [String; 2] {
+    let (violated, observed) = (capability.standing.violations, capability.standing.observations);
+    let share = |(violated, observed)| if observed == 0 { "-".to_owned() } else { format!("{violated}/{observed}") };
+    [(violated.attestation_rate, observed.attestation_rate), (violated.latency, observed.latency)].map(share)
+}
+
+/// The health of each of its capabilities, each word once.
+pub fn healths(agent: &AgentView) -> String {
+    let healths: std::collections::BTreeSet<_> =
+        agent.capabilities.iter().map(|capability| health(agent, capability)).collect();
+    Vec::from_iter(healths).join(", ")
+}
 
 pub fn list(agents: &[AgentView]) {
-    let rows = agents.iter().map(|agent| {
-        let record = &agent.record;
-        let capabilities = agent.capabilities.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
-        let setbacks = record.failed + record.declined + record.expired;
-        [
-            record.name.to_string(),
-            agent.kind.clone(),
-            capabilities,
-            record.completed.to_string(),
-            setbacks.to_string(),
-            record.usage.cost.to_string(),
-        ]
+    let rows = agents.iter().flat_map(|agent| {
+        agent.capabilities.iter().enumerate().map(|(index, capability)| {
+            let (once, [unattested, slow]) =
+                (|text: String| if index == 0 { text } else { String::new() }, violations(capability));
+            let (name, kind, cost) = (
+                once(agent.record.name.to_string()),
+                once(agent.kind.clone()),
+                once(agent.record.usage.cost.to_string()),
+            );
+            [
+                name,
+                kind,
+                capability.name.to_string(),
+                health(agent, capability),
+                format!("{:.2}", capability.standing.trust),
+                unattested,
+                slow,
+                cost,
+            ]
+        })
     });
-    show_list(
-        ["NAME", "KIND", "CAPABILITIES", "COMPLETED", "SETBACKS", "COST"],
-        rows,
-        "no agents are in force; `casehive apply` applies the project",
-    );
+    let header = ["NAME", "KIND", "CAPABILITY", "HEALTH", "TRUST", "NOT DONE", "SLOW", "COST"];
+    show_list(header, Vec::from_iter(rows).into_iter(), "no agents are in force; `casehive apply` applies the project");
 }
 
 pub fn one(agent: &AgentView) {
@@ -31,5 +54,22 @@ pub fn one(agent: &AgentView) {
         agent.id, agent.kind, agent.in_flight, agent.max_concurrent
     ));
     agent.description.iter().for_each(line);
+    let rows = agent.capabilities.iter().map(|it| {
+        let ([unattested, slow], hint) =
+            (violations(it), it.latency_hint_ms.map_or("-".into(), |hint| format!("{hint}ms")));
+        [
+            it.name.to_string(),
+            health(agent, it),
+            format!("{:.2}", it.standing.trust),
+            unattested,
+            slow,
+            hint,
+            it.standing.declined_domains.join(", "),
+        ]
+    });
+    styled_line(format_args!(
+        "\n{}",
+        table(["CAPABILITY", "HEALTH", "TRUST", "NOT DONE", "SLOW", "HINT", "KEEPS DECLINING"], rows)
+    ));
     styled_line(format_args!("\nIn the last 30 days:\n{}", cases::agents(std::slice::from_ref(&agent.record))));
 }

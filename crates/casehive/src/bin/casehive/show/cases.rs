@@ -3,6 +3,7 @@
 use anstyle::Style;
 use casehive_api::{EventView, Explanation, Page};
 use casehive_core::case::{CaseSummary, CaseView, InboxEntry, Record, Status, Wait, WaitKind};
+use casehive_core::routing::Decision;
 use casehive_expr::Json;
 
 use super::{BAD, BOLD, DIM, GOOD, PENDING, brief, list as show_list, note, plain, styled_line, table, time};
@@ -149,6 +150,7 @@ pub fn why(Explanation { why, choices }: &Explanation) {
                 &format!("{item}attempt {}: ", choice.attempt),
                 &format!("{}, because {}", choice.agent, choice.routing.reason),
             );
+            detail("  among ", &field(&choice.routing));
         }
     }
     for goal in &why.goals {
@@ -158,6 +160,17 @@ pub fn why(Explanation { why, choices }: &Explanation) {
         detail("lacks ", &goal.lacks.join(", "));
         detail("its condition failed: ", goal.error.as_deref().unwrap_or_default());
     }
+}
+
+/// The agents that a choice was made among; nothing if there was only one.
+fn field(decision: &Decision) -> String {
+    let candidates = decision.candidates.iter().map(|it| {
+        let score = it.score.map(|score| format!("score {score:.2}, ")).unwrap_or_default();
+        format!("{} {} ({score}trust {:.2})", it.agent, Json::of(&it.health).to_text(), it.trust)
+    });
+    let all: Vec<_> =
+        candidates.chain(decision.passed_over.iter().map(|it| format!("{} {}", it.agent, it.status))).collect();
+    if all.len() > 1 { brief(&all.join(", "), 600) } else { String::new() }
 }
 
 pub fn inbox(page: &Page<InboxEntry>) {

@@ -4,6 +4,7 @@ pub mod agents;
 pub mod cases;
 pub mod progress;
 pub mod summary;
+mod traffic;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -94,9 +95,14 @@ pub fn time(time: Time) -> String {
 }
 
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    ragged_table(header.map(Into::into).into(), rows.into_iter().map(Vec::from))
+}
+
+/// For a table whose columns are not known ahead.
+fn ragged_table(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::NOTHING).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    table.add_rows(rows.map(|row| row.iter().map(|cell| plain(cell)).collect::<Vec<_>>()));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     let text = table.trim_fmt();
     let (header, body) = text.split_once('\n').unwrap_or((&text, ""));

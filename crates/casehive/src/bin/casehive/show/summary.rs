@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use casehive_api::StartedCase;
+use casehive_api::{AgentView, StartedCase};
 use casehive_core::case::{CaseView, Record, Status};
 use casehive_spec::add_cost;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use super::traffic::Traffic;
 use super::{BOLD, DIM, brief, cases, count, data, error, note, styled_line, styled_note};
 use crate::commands::Exit;
 
@@ -28,6 +29,7 @@ pub struct Summary {
     refused: usize,
     cost: f64,
     agents: Vec<Record>,
+    traffic: Traffic,
     troubles: Vec<String>,
 }
 
@@ -51,6 +53,7 @@ impl Summary {
             refused: 0,
             cost: 0.0,
             agents: Vec::new(),
+            traffic: Traffic::default(),
             troubles: Vec::new(),
         }
     }
@@ -79,6 +82,7 @@ impl Summary {
         self.reused += usize::from(reused);
         self.cost = add_cost(self.cost, summary.usage.cost);
         case.agents.iter().for_each(|record| record.add_to(&mut self.agents));
+        self.traffic.add(line, &case.agents);
         if status != Status::Completed && self.troubles.len() < TOLD_MAX {
             self.troubles.push(format!(
                 "line {line}, case {}: {}",
@@ -97,7 +101,7 @@ impl Summary {
         }
     }
 
-    pub fn finish(mut self) -> Exit {
+    pub fn finish(mut self, agents: &[AgentView]) -> Exit {
         self.bar.finish_and_clear();
         let (cases, has) =
             (self.statuses.values().sum::<usize>(), |status: Status| self.statuses.contains_key(status.as_str()));
@@ -111,6 +115,7 @@ impl Summary {
             self.agents.sort_by(|a, b| a.name.cmp(&b.name));
             styled_note(format_args!("\n{}", cases::agents(&self.agents)));
         }
+        self.traffic.table(agents).iter().for_each(|table| styled_note(format_args!("\n{table}")));
         if !self.troubles.is_empty() {
             let untold = cases - self.statuses.get(Status::Completed.as_str()).unwrap_or(&0) - self.troubles.len();
             note(format_args!(

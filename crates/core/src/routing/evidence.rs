@@ -1,0 +1,184 @@
+//! What is known of one agent at one capability.
+//!
+//! Its time is the number of that capability's tasks, so that a quiet project neither forgets nor explores faster than
+//! a busy one.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use casehive_spec::{Name, Routing};
+use serde::{Deserialize, Serialize};
+
+use super::contract::Contract;
+use super::trust;
+use crate::Time;
+
+/// A run of failures is weighed against the agent having become this much less likely to succeed.
+const COLLAPSE: f64 = 1.0 / 3.0;
+
+/// What an agent is credited with for each trial that it completed to end its probation.
+const CREDIT_A_TRIAL: f64 = 2.0;
+
+/// A slow agent's trials come no closer together than this, so that it stays under a fifth of the work.
+const SLOW_INTERVAL_MIN: u32 = 6;
+
+/// How many domains' declines are remembered.
+const DOMAINS_MAX: usize = 64;
+
+/// An attempt that has ended. Busy and cancelled ones say nothing of an agent, and are not observed.
+pub struct Observation<'a> {
+    pub ended: Ended,
+    pub at: Time,
+    pub took: Duration,
+    pub domain: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ended {
+    Completed,
+    Declined,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    /// The fingerprint of the body that this is evidence of.
+    pub(super) body: Name,
+    /// The capability's clock when `successes` and `failures` were last faded.
+    pub(super) clock: u64,
+    successes: f64,
+    failures: f64,
+    /// The evidence so far that the agent has collapsed: a cumulative sum of log likelihood ratios.
+    surprise: f64,
+    pub(super) failing: bool,
+    /// When `failing` last changed, in milliseconds. An attempt from before then says nothing of now.
+    turned_at: i64,
+    /// Attempts in a row, from since then, that completed.
+    streak: u32,
+    pub(super) observations: u64,
+    pub(super) latency: Contract,
+    pub(super) attestation: Contract,
+    pub(super) trial: Trial,
+    /// For each domain, its declines in a row.
+    pub(super) declines: BTreeMap<String, (u32, Trial)>,
+}
+
+/// When a demoted agent is next tried.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Trial {
+    last: u64,
+    interval: u32,
+}
+
+impl Trial {
+    pub fn is_due(self, clock: u64) -> bool {
+        clock >= self.last + u64::from(self.interval)
+    }
+
+    pub fn given(&mut self, clock: u64) {
+        self.last = clock;
+    }
+
+    fn lengthen(&mut self, settings: &Routing) {
+        let probation = &settings.probation;
+        self.interval = self.interval.saturating_mul(2).max(probation.first_interval).min(probation.max_interval);
+    }
+}
+
+impl Evidence {
+    /// Successes and failures, as they have faded by `clock`.
+    pub(super) fn record(&self, clock: u64, settings: &Routing) -> (f64, f64) {
+        let fade = (-(clock.saturating_sub(self.clock) as f64) / settings.trust.idle_memory).exp();
+        (self.successes * fade, self.failures * fade)
+    }
+
+    pub(super) fn is_demoted(&self) -> bool {
+        self.failing || self.latency.broken || self.attestation.broken
+    }
+
+    /// A score from 0 to 1, counted as `weight` results.
+    pub(super) fn credit(&mut self, score: f64, weight: f64, clock: u64, settings: &Routing) {
+        let ((successes, failures), fade) = (self.record(clock, settings), (-weight / settings.trust.memory).exp());
+        (self.successes, self.failures, self.clock) =
+            (successes * fade + weight * score, failures * fade + weight * (1.0 - score), clock);
+    }
+
+    pub(super) fn observe(&mut self, seen: &Observation, hint: Option<Duration>, clock: u64, settings: &Routing) {
+        let (completed, was_demoted) = (seen.ended == Ended::Completed, self.is_demoted());
+        self.observations += 1;
+        self.clock_to(clock, settings);
+        let slow = hint.map(|hint| seen.took.as_secs_f64() > hint.as_secs_f64() * settings.latency_factor);
+        match slow {
+            Some(slow) => self.latency.observe(slow, &settings.contracts),
+            None => self.latency = Contract::default(),
+        }
+        seen.domain.into_iter().for_each(|domain| self.observe_domain(domain, seen.ended, clock, settings));
+
+        // With many attempts in flight, those from before a collapse or a recovery keep arriving after it.
+        let stale = seen.at.millis() - (seen.took.as_millis() as i64) < self.turned_at;
+        if self.failing || !stale {
+            self.attestation.observe(!completed, &settings.contracts);
+        }
+        if stale {
+            return;
+        }
+        self.streak = if completed { self.streak + 1 } else { 0 };
+        self.watch_for_a_turn(completed, seen.at, settings);
+        self.schedule_trial(was_demoted, completed && !(self.latency.broken && slow == Some(true)), clock, settings);
+    }
+
+    fn clock_to(&mut self, clock: u64, settings: &Routing) {
+        self.credit(0.0, 0.0, clock, settings);
+    }
+
+    /// Fading alone is slow to notice that an agent has changed. So a run of failures that its record makes unlikely
+    /// wipes the record and starts a probation, and a run of successes ends that with a clean one.
+    fn watch_for_a_turn(&mut self, completed: bool, at: Time, settings: &Routing) {
+        let expected = trust(self.successes, self.failures).max(0.5);
+        self.credit(f64::from(completed), 1.0, self.clock, settings);
+        let ratio = if completed { COLLAPSE } else { (1.0 - expected * COLLAPSE) / (1.0 - expected) };
+        self.surprise = if self.failing { 0.0 } else { (self.surprise + ratio.ln()).max(0.0) };
+        if self.surprise > settings.probation.surprise {
+            (self.failing, self.turned_at, self.successes) = (true, at.millis(), 0.0);
+        } else if self.failing && self.streak >= settings.probation.successes {
+            (self.failing, self.turned_at) = (false, at.millis());
+            (self.successes, self.failures) = (f64::from(self.streak) * CREDIT_A_TRIAL, 0.0);
+            self.attestation.keep(self.streak);
+            self.attestation.broken = false;
+        }
+    }
+
+    /// Trials come further apart while they go badly, and closer while they go well.
+    fn schedule_trial(&mut self, was_demoted: bool, went_well: bool, clock: u64, settings: &Routing) {
+        if !was_demoted {
+            self.trial = Trial { last: clock, interval: settings.probation.first_interval };
+        } else if !went_well {
+            self.trial.lengthen(settings);
+        } else if self.latency.broken {
+            self.trial.interval = SLOW_INTERVAL_MIN;
+        } else {
+            self.trial.interval = if self.failing { 1 } else { self.trial.interval / 2 };
+        }
+    }
+
+    fn observe_domain(&mut self, domain: &str, ended: Ended, clock: u64, settings: &Routing) {
+        match ended {
+            Ended::Completed => drop(self.declines.remove(domain)),
+            Ended::Declined => {
+                if self.declines.len() >= DOMAINS_MAX && !self.declines.contains_key(domain) {
+                    let stalest =
+                        self.declines.iter().min_by_key(|(_, (_, trial))| trial.last).map(|(name, _)| name.clone());
+                    self.declines.remove(&stalest.unwrap_or_default());
+                }
+                let (declines, trial) = self.declines.entry(domain.to_owned()).or_default();
+                *declines += 1;
+                trial.given(clock);
+                if *declines >= settings.declines_to_exclude {
+                    trial.lengthen(settings);
+                }
+            }
+            Ended::Failed => {}
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! A tenant's evidence, and the way from a ready task to a decision.
+
+use std::collections::BTreeMap;
+
+use casehive_spec::{Agent, Name, Offer, Routing};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::probe::Probe;
+use super::{
+    Candidate, Decision, Evidence, Observation, PassedOver, Presence, ReadyTask, Route, RoutingStrategy, Scored,
+    Status, Violations, rounded, trust,
+};
+
+#[derive(Default)]
+pub struct Roster {
+    capabilities: BTreeMap<Name, Field>,
+    blank: Evidence,
+}
+
+/// The agents that compete for one capability.
+#[derive(Default)]
+struct Field {
+    /// How many tasks there have been.
+    clock: u64,
+    /// By agent id.
+    agents: BTreeMap<Name, Evidence>,
+}
+
+pub enum Routed<'a> {
+    To(&'a Agent, Decision),
+    /// For one of these to be free.
+    Wait(Vec<&'a Agent>),
+    /// For one of these, if there are any, to be available.
+    Nobody(Vec<&'a Agent>),
+}
+
+/// How an agent stands at a capability, towards a task of no particular domain.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Standing {
+    /// `READY`, `BEHAVIORAL_VIOLATION`, `DEGRADED` or `UNAVAILABLE`.
+    pub health: String,
+    /// What is believed of its chance of success, from 0 to 1.
+    pub trust: f64,
+    pub violations: Violations,
+    /// How many observations `violations` are out of.
+    pub observations: Violations,
+    /// The domains that it keeps declining.
+    pub declined_domains: Vec<String>,
+}
+
+impl Roster {
+    /// Takes in what [`observe`](Self::observe) or [`feedback`](Self::feedback) once gave.
+    pub fn restore(&mut self, capability: Name, agent: Name, evidence: Evidence) {
+        let field = self.capabilities.entry(capability).or_default();
+        field.clock = field.clock.max(evidence.clock);
+        field.agents.insert(agent, evidence);
+    }
+
+    pub fn observe(&mut self, agent: &Agent, capability: &Name, seen: &Observation, settings: &Routing) -> &Evidence {
+        let (evidence, clock) = self.evidence_mut(agent, capability);
+        evidence.observe(seen, agent.offer(capability).and_then(Offer::latency_hint), clock, settings);
+        evidence
+    }
+
+    pub fn feedback(&mut self, agent: &Agent, capability: &Name, score: f64, settings: &Routing) -> &Evidence {
+        let (evidence, clock) = self.evidence_mut(agent, capability);
+        evidence.credit(score, settings.trust.feedback, clock, settings);
+        evidence
+    }
+
+    /// Evidence starts afresh when the agent's body changes.
+    fn evidence(&self, agent: &Agent, capability: &str) -> (&Evidence, u64) {
+        let field = self.capabilities.get(capability);
+        let known =
+            field.and_then(|field| field.agents.get(&agent.id)).filter(|evidence| evidence.body == agent.fingerprint);
+        (known.unwrap_or(&self.blank), field.map_or(0, |field| field.clock))
+    }
+
+    fn evidence_mut(&mut self, agent: &Agent, capability: &Name) -> (&mut Evidence, u64) {
+        let field = self.capabilities.entry(capability.clone()).or_default();
+        let evidence = field.agents.entry(agent.id.clone()).or_default();
+        if evidence.body != agent.fingerprint {
+            *evidence = Evidence::default();
+            evidence.body = agent.fingerprint.clone();
+        }
+        (evidence, field.clock)
+    }
+
+    pub fn standing(&self, agent: &Agent, capability: &str, presence: Presence, settings: &Routing) -> Standing {
+        let (evidence, clock) = self.evidence(agent, capability);
+        let probe =
+            Probe { evidence, offer: agent.offer(capability), presence, domain: None, tolerated: &[], settings };
+        let (successes, failures) = evidence.record(clock, settings);
+        let declined = evidence.declines.iter().filter(|(_, (declines, _))| *declines >= settings.declines_to_exclude);
+        Standing {
+            health: probe.status().as_str().into(),
+            trust: rounded(trust(successes, failures)),
+            violations: probe.violations(),
+            observations: Violations {
+                latency: evidence.latency.observations(),
+                attestation_rate: evidence.attestation.observations(),
+            },
+            declined_domains: declined.map(|(domain, _)| domain.clone()).collect(),
+        }
+    }
+
+    /// Asks the strategy, and notes the task if it goes to an agent.
+    pub fn route<'a>(
+        &mut self,
+        task: &ReadyTask<'a>,
+        presence: impl Fn(&Agent) -> Presence,
+        strategy: &dyn RoutingStrategy,
+    ) -> Routed<'a> {
+        let (candidates, passed_over) = self.candidates(task, presence);
+        if candidates.is_empty() {
+            let absent = task
+                .agents
+                .iter()
+                .filter(|(agent, _)| !agent.offer(task.capability).is_some_and(|it| it.excludes(task.domain)));
+            return Routed::Nobody(absent.map(|(agent, _)| *agent).collect());
+        }
+        let (chosen, reason, scores) = match strategy.route(task, &candidates) {
+            Route::To { candidate, reason, scores } => (vec![candidate], reason, scores),
+            Route::Wait(awaited) => (awaited, "it is the first that the strategy would wait for".into(), Vec::new()),
+        };
+        // Whatever a strategy answers, a task never waits for an agent that is free, nor for nobody.
+        let mut chosen: Vec<_> = chosen.into_iter().filter_map(|index| candidates.get(index)).collect();
+        if chosen.is_empty() {
+            chosen.extend(&candidates);
+        }
+        let Some(agent) = chosen.iter().find(|it| it.presence.free).map(|it| it.agent) else {
+            return Routed::Wait(chosen.iter().map(|it| it.agent).collect());
+        };
+        let scored = candidates.iter().enumerate().map(|(index, it)| Scored {
+            agent: it.agent.name.clone(),
+            health: it.health,
+            score: scores.get(index).copied().filter(|score| score.is_finite()).map(rounded),
+            trust: rounded(trust(it.successes, it.failures)),
+            violations: it.violations,
+        });
+        self.note_task(agent, task);
+        Routed::To(agent, Decision { reason, candidates: scored.collect(), passed_over })
+    }
+
+    fn candidates<'a>(
+        &self,
+        task: &ReadyTask<'a>,
+        presence: impl Fn(&Agent) -> Presence,
+    ) -> (Vec<Candidate<'a>>, Vec<PassedOver>) {
+        let (settings, mut passed_over) = (task.settings, Vec::new());
+        let mut pass = |agent: &Agent, status: &str| {
+            passed_over.push(PassedOver { agent: agent.name.clone(), status: status.into() })
+        };
+        // Each with how far down it stands: by learned exclusion, and then by how often it has had this task.
+        let mut ranked = Vec::with_capacity(task.agents.len());
+        for &(agent, tries) in &task.agents {
+            let ((evidence, clock), presence) = (self.evidence(agent, task.capability), presence(agent));
+            let probe = Probe {
+                evidence,
+                offer: agent.offer(task.capability),
+                presence,
+                domain: task.domain,
+                tolerated: &task.binding.tolerate,
+                settings,
+            };
+            let shunned = probe.status() == Status::Excluded { learned: true };
+            let Some(health) = if shunned { probe.status_if_taken() } else { probe.status() }.health() else {
+                pass(agent, probe.status().as_str());
+                continue;
+            };
+            let trial = match task.domain.and_then(|domain| evidence.declines.get(domain)) {
+                Some((_, trial)) if shunned => Some(trial),
+                _ => (evidence.failing || probe.is_in_violation()).then_some(&evidence.trial),
+            };
+            let may_try = task.attempt == 1 && presence.free && presence.in_flight < settings.probation.in_flight;
+            let trial_due = may_try && trial.is_some_and(|trial| trial.is_due(clock));
+            let (successes, failures) = evidence.record(clock, settings);
+            let newcomer =
+                evidence.observations + (presence.in_flight as u64) < u64::from(settings.contracts.min_observations);
+            let candidate = Candidate {
+                agent,
+                health,
+                violations: probe.violations(),
+                successes,
+                failures,
+                presence,
+                failing: evidence.failing,
+                newcomer,
+                trial_due,
+            };
+            ranked.push(((shunned && !trial_due, tries), candidate));
+        }
+        // Soft evidence never empties the pool: the best rank that anyone has will do.
+        let best = ranked.iter().map(|(rank, _)| *rank).min();
+        for ((shunned, _), candidate) in ranked.extract_if(.., |(rank, _)| Some(*rank) != best) {
+            pass(candidate.agent, if shunned { "EXCLUDED" } else { "TRIED" });
+        }
+        (ranked.into_iter().map(|(_, candidate)| candidate).collect(), passed_over)
+    }
+
+    fn note_task(&mut self, agent: &Agent, task: &ReadyTask) {
+        self.capabilities.entry(task.capability.clone()).or_default().clock += 1;
+        let (evidence, clock) = self.evidence_mut(agent, task.capability);
+        evidence.trial.given(clock);
+        task.domain
+            .and_then(|domain| evidence.declines.get_mut(domain))
+            .into_iter()
+            .for_each(|(_, trial)| trial.given(clock));
+    }
+}

@@ -1,0 +1,91 @@
+//! The real roster and router, with agents that are only a chance of success and a duration.
+
+use std::time::Duration;
+
+use casehive_core::Time;
+use casehive_core::routing::{
+    Decision, DefaultRouter, Ended, Observation, Presence, ReadyTask, Roster, Routed, Standing,
+};
+use casehive_expr::Json;
+use casehive_spec::{Revision, SourceFile, Sources};
+
+pub struct Arena {
+    pub roster: Roster,
+    pub revision: Revision,
+    pub presences: Vec<Presence>,
+    pub experiences: Json,
+    seed: u64,
+}
+
+impl Arena {
+    /// Each agent is the settings of its offer of the capability `c`. `spec` has bindings for that capability.
+    pub fn new(routing: &str, agents: &[&str], spec: &str, seed: u64) -> Self {
+        let agent = |(index, settings): (usize, &&str)| {
+            let (offer, more) = settings.split_once(';').unwrap_or((settings, "maxConcurrent: 256"));
+            format!("{{name: a{index}, capabilities: [{{name: c, {offer}}}], {more}}}")
+        };
+        let project = format!(
+            "routing: {{{routing}}}\nagents: [{}]",
+            agents.iter().enumerate().map(agent).collect::<Vec<_>>().join(", ")
+        );
+        let file = |text: String| SourceFile { path: "arena.yaml".into(), text };
+        let checked = casehive_spec::check(&Sources {
+            project: Some(file(project)),
+            definitions: vec![file(format!("spec: {{{spec}}}"))],
+            folder: None,
+        });
+        let revision = checked.revision.unwrap_or_else(|| panic!("{:#?}", checked.problems));
+        let presences = vec![Presence { available: true, resting: false, free: true, in_flight: 0 }; agents.len()];
+        Self { roster: Roster::default(), revision, presences, experiences: Json::Null, seed: seed << 32 }
+    }
+
+    /// Gives a task of the nth binding to an agent, unless it waits.
+    pub fn route(&mut self, binding: usize, domain: Option<&str>) -> Option<(usize, Decision)> {
+        let (definition, project) = (&self.revision.definitions[0], &self.revision.project);
+        let binding = &definition.spec.bindings[binding];
+        self.seed += 1;
+        let task = ReadyTask {
+            definition,
+            binding,
+            capability: binding.capability.as_ref().unwrap(),
+            domain,
+            attempt: 1,
+            experiences: &self.experiences,
+            settings: &project.routing,
+            seed: self.seed,
+            agents: self.revision.candidates(definition, binding).into_iter().map(|agent| (agent, 0)).collect(),
+        };
+        let index = |agent: &casehive_spec::Agent| agent.name[1..].parse::<usize>().unwrap();
+        let Routed::To(agent, decision) =
+            self.roster.route(&task, |agent| self.presences[index(agent)], &DefaultRouter)
+        else {
+            return None;
+        };
+        let presence = &mut self.presences[index(agent)];
+        presence.in_flight += 1;
+        presence.free = presence.in_flight < agent.max_concurrent();
+        Some((index(agent), decision))
+    }
+
+    /// Times are in seconds.
+    pub fn end(&mut self, agent: usize, ended: Ended, at: f64, took: f64, domain: Option<&str>) {
+        self.presences[agent] =
+            Presence { free: true, in_flight: self.presences[agent].in_flight - 1, ..self.presences[agent] };
+        let seen = Observation {
+            ended,
+            at: Time::from_millis((at * 1000.0) as i64),
+            took: Duration::from_millis((took * 1000.0) as u64),
+            domain,
+        };
+        self.roster.observe(&self.revision.project.agents[agent], &"c".into(), &seen, &self.revision.project.routing);
+    }
+
+    pub fn standing(&self, agent: usize) -> Standing {
+        self.roster.standing(
+            &self.revision.project.agents[agent],
+            "c",
+            self.presences[agent],
+            &self.revision.project.routing,
+        )
+    }
+}

@@ -56,6 +56,7 @@ impl Secrets {
             Outcome::Output(output) => Outcome::Output(self.mask_json(&output)),
             Outcome::Declined(reason) => Outcome::Declined(self.start_of(&reason)),
             Outcome::Failed(reason) => Outcome::Failed(self.start_of(&reason)),
+            Outcome::Unfit(reason) => Outcome::Unfit(self.start_of(&reason)),
             Outcome::Expired(reason) => Outcome::Expired(self.start_of(&reason)),
             Outcome::Busy(busy) => Outcome::Busy(Busy { reason: self.start_of(&busy.reason), ..busy }),
         };

@@ -7,7 +7,7 @@ mod kit;
 
 use std::time::{Duration, Instant};
 
-use kit::{APPROVAL, Mock, Project, RUNTIME, Scripted, jsonl};
+use kit::{APPROVAL, Caller, Mock, Project, RUNTIME, Scripted, jsonl};
 use serde_json::json;
 
 const THREE_STEPS: &str = "
@@ -18,12 +18,17 @@ spec:
     - {name: three, when: .two, worker: {capability: work, input: '{}', output: '{three: .done}'}}
   doneWhen: .three";
 
+/// With an argument, runs only the parts whose names hold it.
 fn main() {
-    one_case();
-    large_batch(100_000);
-    waiting_cases(20_000);
-    waiting_cases(200_000);
-    overload();
+    let parts: [(&str, fn()); 5] = [
+        ("one", one_case),
+        ("batch", || large_batch(100_000)),
+        ("waiting", || [20_000, 200_000].into_iter().for_each(waiting_cases)),
+        ("overload", overload),
+        ("history", history),
+    ];
+    let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    parts.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, part)| part());
 }
 
 fn three_steps() -> Project {
@@ -89,22 +94,42 @@ fn overload() {
     let project = Project::with_agent(&format!("timeout: 1h, http: {{url: '{}'}}", stuck.url));
     let server = project.serve();
     for round in 1..=4 {
-        let clients = (0..100).map(|_| {
-            let caller = server.clone();
-            RUNTIME.spawn(async move {
-                for _ in 0..500 {
-                    assert_eq!(
-                        caller.request("POST", "/cases").body(r#"{"name": "main"}"#).send().await.unwrap().status(),
-                        201
-                    );
-                }
-            })
-        });
-        clients.collect::<Vec<_>>().into_iter().for_each(|client| RUNTIME.block_on(client).unwrap());
+        load(&server, "/cases", 100, 50_000);
         println!(
             "{} cases queued for one stuck agent: {} MB",
             round * 50_000,
             server.process.status("VmRSS").unwrap() / 1000
         );
+    }
+}
+
+/// Starts cases from many clients, each with one request at a time. Gives the cases a second.
+fn load(server: &Caller, path: &'static str, clients: usize, cases: usize) -> f64 {
+    let (began, body) = (Instant::now(), json!({"name": "main", "context": {"text": "x".repeat(180)}}).to_string());
+    let client = |_| {
+        let (caller, body) = (server.clone(), body.clone());
+        RUNTIME.spawn(async move {
+            for _ in 0..cases / clients {
+                let response = caller.request("POST", path).body(body.clone()).send().await.unwrap();
+                assert_eq!(response.status(), 201);
+                response.bytes().await.unwrap();
+            }
+        })
+    };
+    (0..clients).map(client).collect::<Vec<_>>().into_iter().for_each(|client| RUNTIME.block_on(client).unwrap());
+    cases as f64 / began.elapsed().as_secs_f64()
+}
+
+/// One store, filled with cases that really ran.
+fn history() {
+    let project = three_steps();
+    let server = project.serve();
+    let first = server.settled(&server.start(json!({})))["id"].as_str().unwrap().to_owned();
+    let (events, mut cases) = (server.all(&format!("/cases/{first}/events")).len(), 0);
+    for more in [7_200, 43_200, 949_600, 50_000] {
+        let rate = load(&server, "/cases?wait=60s", 100, more);
+        cases += more;
+        let health = median_ms(101, || assert_eq!(server.get("/health")["score"], 1.0));
+        println!("{cases} cases, {} events: {rate:.0} cases a second, health in {health:.2} ms", cases * events);
     }
 }

@@ -6,7 +6,7 @@ use casehive_engine::{Engine, Options};
 use casehive_spec::{Body, PROJECT_FILE, SourceFile, Sources};
 use casehive_store::{DataFolder, Sqlite};
 
-use crate::{Answer, Error, Hive, RoutingStrategy, Task};
+use crate::{Answer, CapabilityArea, Error, Hive, RoutingStrategy, Task};
 
 /// Sets up a [`Hive`].
 #[must_use]
@@ -63,6 +63,12 @@ impl Builder {
     /// Replaces the built-in router.
     pub fn router(mut self, strategy: impl RoutingStrategy + 'static) -> Self {
         self.options.router = Arc::new(strategy);
+        self
+    }
+
+    /// Adds an area to the project's health, or replaces the one with its id.
+    pub fn area(mut self, area: impl CapabilityArea + 'static) -> Self {
+        self.options.areas.push(Arc::new(area));
         self
     }
 

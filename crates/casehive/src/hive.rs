@@ -2,13 +2,13 @@ use std::fmt;
 use std::fs::File;
 use std::time::Duration;
 
-use casehive_api::{CancelCase, GetCase, Problem, ResolveInbox, Session, SignalCase, StartCase};
+use casehive_api::{CancelCase, GetCase, GetHealth, Problem, ResolveInbox, Session, SignalCase, StartCase};
 use casehive_core::case::CaseView;
 use casehive_expr::{Json, Object};
 use casehive_spec::Interval;
 use serde_json::Value;
 
-use crate::Status;
+use crate::{HealthReport, Status};
 
 /// How long attempts in flight may go on once the hive is closing.
 const GRACE: Duration = Duration::from_secs(5);
@@ -94,6 +94,11 @@ impl Hive {
     /// Ends a case and its sub-cases.
     pub async fn cancel(&self, id: &str) -> Result<Case, Error> {
         Ok(self.session.call(CancelCase { id: id.into(), reason: None }).await?.into())
+    }
+
+    /// How the project is doing.
+    pub async fn health(&self) -> Result<HealthReport, Error> {
+        Ok(self.session.call(GetHealth::default()).await?)
     }
 
     /// Stops, giving attempts in flight five seconds to end. Those that do not are made again on the next opening.

@@ -28,6 +28,7 @@ mod hive;
 pub use agent::{Answer, Task};
 pub use builder::Builder;
 pub use casehive_core::case::Status;
+pub use casehive_core::health::{Assessment, Blame, CapabilityArea, Cause, Counts, HealthReport, Measure, Position};
 pub use casehive_core::routing::{
     Candidate, DefaultRouter, Health, Presence, ReadyTask, Route, RoutingStrategy, Violations,
 };

@@ -1,7 +1,10 @@
 //! The record that a CloudEvent has reached every case that listened for it, so that a repeat reaches none.
 
+use casehive_spec::areas;
 use serde::{Deserialize, Serialize};
 
+use crate::health::Count;
+use crate::tally::Tallies;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 /// Its id is a hash of the event's `source` and `id`.
@@ -27,6 +30,7 @@ pub struct Delivered {
 
 impl Stream for Receipt {
     const KIND: &'static str = "receipt";
+    const LISTS: &'static [&'static str] = &[Self::LIST];
     type Command = Delivered;
     type Event = Delivered;
     type World = ();
@@ -51,6 +55,11 @@ impl Stream for Receipt {
             body: at.to_string(),
         };
         self.delivered.iter().map(row).collect()
+    }
+
+    /// An event that some case took has been counted by that case.
+    fn tallies(&self, events: &[Delivered], (): &()) -> Tallies {
+        events.iter().filter(|event| event.cases == 0).map(|_| Count::of(areas::PERCEPTION).good(1)).collect()
     }
 
     fn weight(&self) -> usize {

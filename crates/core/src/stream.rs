@@ -4,10 +4,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Time;
+use crate::tally::Tallies;
 
 pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// The first part of its address: `KIND/id`.
     const KIND: &'static str;
+    /// Those that its rows may be in.
+    const LISTS: &'static [&'static str] = &[];
 
     type Command: Clone + Serialize + DeserializeOwned + Send + Sync;
     type Event: Serialize + DeserializeOwned + Send + Sync;
@@ -41,7 +44,7 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
     }
 
     /// What these events, the last that it applied, add to its tenant's tallies.
-    fn tallies(&self, _events: &[Self::Event]) -> Vec<(String, f64)> {
+    fn tallies(&self, _events: &[Self::Event], _world: &Self::World) -> Tallies {
         Vec::new()
     }
 

@@ -6,9 +6,12 @@
 
 mod cases;
 mod dispatch;
+mod health;
 mod history;
+mod kinds;
 mod learning;
 pub mod metrics;
+mod pulse;
 mod remote;
 mod runner;
 mod simple;
@@ -25,6 +28,7 @@ use std::time::Duration;
 use casehive_agents::{Agents, Closure};
 use casehive_core::access::Access;
 use casehive_core::case::Case;
+use casehive_core::health::CapabilityArea;
 use casehive_core::routing::{DefaultRouter, RoutingStrategy};
 use casehive_core::{CaseId, Refusal, TenantId, Time};
 use casehive_store::Store;
@@ -57,13 +61,15 @@ pub struct Options {
     /// Whether to take up all the work in the store, as a server does, or only the cases that it is asked about.
     pub serving: bool,
     pub router: Arc<dyn RoutingStrategy>,
+    /// Besides the built-in ones.
+    pub areas: Vec<Arc<dyn CapabilityArea>>,
     /// By the name of the agent that each does the work of.
     pub closures: HashMap<String, Closure>,
 }
 
 impl Options {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, serving: false, router: Arc::new(DefaultRouter), closures: HashMap::new() }
+        Self { folder, serving: false, router: Arc::new(DefaultRouter), areas: Vec::new(), closures: HashMap::new() }
     }
 }
 
@@ -103,6 +109,7 @@ impl Engine {
     /// Starts taking up whatever is due in the store, now and until it stops. For an engine that is serving.
     pub fn resume_all(self: &Arc<Self>) {
         tokio::spawn(sweeper::run(self.clone()));
+        tokio::spawn(pulse::run(self.clone()));
     }
 
     /// Takes up a case and all its kin where they were left. An engine that is serving has already done so.

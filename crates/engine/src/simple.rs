@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use casehive_core::TenantId;
 use casehive_core::access::{Access, Change};
+use casehive_core::health::{HealthLog, Observations};
 use casehive_core::receipt::Receipt;
 
 use crate::runner::{Driven, Place};
@@ -33,11 +34,17 @@ impl Driven for Access {
     }
 }
 
-impl Driven for Receipt {
-    type Local = ();
-    type Hint = ();
+macro_rules! needs_nothing {
+    ($($stream:ty),*) => {$(
+        impl Driven for $stream {
+            type Local = ();
+            type Hint = ();
 
-    async fn world(&self, _: &Place, _: &[&Self::Command]) -> Result<()> {
-        Ok(())
-    }
+            async fn world(&self, _: &Place, _: &[&Self::Command]) -> Result<()> {
+                Ok(())
+            }
+        }
+    )*};
 }
+
+needs_nothing!(Receipt, HealthLog, Observations);

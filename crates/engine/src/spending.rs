@@ -54,7 +54,7 @@ impl Tenant {
     }
 
     async fn tally(&self, engine: &Engine, name: &str, since: i64) -> Result<f64> {
-        let tallies = engine.store.tallies(&self.id, name, since..now().millis() + DAY_MILLIS).await?;
+        let tallies = engine.store.tallies(&self.id, name, since..casehive_store::EVER).await?;
         Ok(tallies.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| add_cost(*amount, 0.0)))
     }
 

@@ -2,16 +2,11 @@
 
 use std::sync::Arc;
 
-use casehive_core::access::Access;
-use casehive_core::cap::CostCap;
-use casehive_core::case::{Case, lists};
-use casehive_core::config::Config;
-use casehive_core::pauses::Pauses;
-use casehive_core::receipt::Receipt;
-use casehive_core::{Stream, TenantId};
+use casehive_core::TenantId;
 use casehive_expr::Json;
 use casehive_store::{Error as StoreError, Loaded, Query};
 
+use crate::kinds::by_kind;
 use crate::runner::{Driven, due, replay};
 use crate::{Engine, Error, Result, Tenant, damaged};
 
@@ -42,15 +37,8 @@ impl Engine {
             loop {
                 let streams = self.store.streams(&id, from.clone()..char::MAX.into(), PAGE).await?;
                 for address in &streams {
-                    let outcome = match address.split_once('/') {
-                        Some((Case::KIND, id)) => self.verify_stream::<Case>(&tenant, id, &lists::ALL).await,
-                        Some((Config::KIND, id)) => self.verify_stream::<Config>(&tenant, id, &[]).await,
-                        Some((CostCap::KIND, id)) => self.verify_stream::<CostCap>(&tenant, id, &[]).await,
-                        Some((Pauses::KIND, id)) => self.verify_stream::<Pauses>(&tenant, id, &[]).await,
-                        Some((Access::KIND, id)) => self.verify_stream::<Access>(&tenant, id, &[]).await,
-                        Some((Receipt::KIND, id)) => self.verify_stream::<Receipt>(&tenant, id, &[Receipt::LIST]).await,
-                        _ => Err(damaged("a stream", "its kind is unknown")),
-                    };
+                    let unknown = || Err(damaged("a stream", "its kind is unknown"));
+                    let outcome = by_kind!(address, |S, id| self.verify_stream::<S>(&tenant, id).await, unknown());
                     verdict.streams += 1;
                     verdict.events += verdict.note(&format!("{id}/{address}"), outcome)?.unwrap_or(0);
                 }
@@ -62,12 +50,7 @@ impl Engine {
     }
 
     /// Gives the number of its events.
-    async fn verify_stream<S: Driven>(
-        self: &Arc<Self>,
-        tenant: &Arc<Tenant>,
-        id: &str,
-        lists: &[&'static str],
-    ) -> Result<u64> {
+    async fn verify_stream<S: Driven>(self: &Arc<Self>, tenant: &Arc<Tenant>, id: &str) -> Result<u64> {
         let key = tenant.key::<S>(id);
         let loaded = self.store.load(&key).await?;
         let state: S = replay(&loaded)?;
@@ -94,7 +77,7 @@ impl Engine {
         let mut derived: Vec<_> =
             derived.into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), row.name)).collect();
         let mut stored = Vec::new();
-        for list in lists {
+        for list in S::LISTS {
             let query = Query { list, stream: Some(key.stream.clone()), limit: usize::MAX >> 1, ..Query::default() };
             stored.extend(
                 self.store

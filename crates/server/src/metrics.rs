@@ -8,10 +8,12 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use casehive_api::{Grant, Need};
+use casehive_api::{Grant, Need, Problem};
 use casehive_core::TenantId;
+use casehive_core::health::{HealthReport, Readiness};
 use casehive_engine::Tenant;
 use casehive_engine::metrics::{BUCKETS, Series};
+use casehive_spec::{Level, Name};
 
 use crate::Server;
 use crate::routes::Failure;
@@ -37,6 +39,8 @@ pub(crate) async fn serve(State(server): State<Arc<Server>>, headers: HeaderMap)
             server.load.requests(&tenant.id),
         );
         all.tenant(&tenant);
+        let (health, readiness) = server.engine.readiness(&tenant, Level::Inert).await.map_err(Problem::from)?;
+        all.health(&tenant, &health, &readiness);
     }
     let text: String =
         all.0.iter().map(|((name, kind), lines)| format!("# TYPE casehive_{name} {kind}\n{lines}")).collect();
@@ -60,6 +64,22 @@ impl Exposition {
             }
             self.line(metric, "_sum", &labels, histogram.sum);
             self.line(metric, "_count", &labels, histogram.count);
+        }
+    }
+
+    /// An absent score has no line, since any number would be read as a score.
+    fn health(&mut self, tenant: &Tenant, health: &HealthReport, readiness: &Readiness) {
+        let mut gauge = |name, area: Option<&Name>, value: Option<f64>| {
+            let labels = labels(tenant, &("", [area.map(|area| ("area", area.clone())), None]));
+            value.into_iter().for_each(|value| self.line((name, "gauge"), "", &labels, value));
+        };
+        gauge("health_score", None, health.score);
+        gauge("health_result_score", None, health.result_score);
+        gauge("readiness_level", None, Some(f64::from(readiness.project_level as u8)));
+        for area in &health.areas {
+            gauge("health_area_score", Some(&area.id), area.measured());
+            gauge("health_area_samples", Some(&area.id), Some(area.samples as f64));
+            gauge("readiness_area_level", Some(&area.id), Some(f64::from(readiness.level(&area.id) as u8)));
         }
     }
 

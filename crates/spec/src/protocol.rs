@@ -17,6 +17,8 @@ pub enum Outcome {
     Output(Json),
     Declined(String),
     Failed(String),
+    /// It answered, and the answer would not do.
+    Unfit(String),
     /// No answer came, so the work may or may not have been done.
     Expired(String),
     Busy(Busy),

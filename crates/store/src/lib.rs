@@ -5,6 +5,7 @@
 //! tenant. Events, letters and rows are opaque text here, so the store holds no rule of the engine's.
 
 mod folder;
+mod spans;
 mod sqlite;
 
 use std::ops::Range;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 
 pub use folder::DataFolder;
+pub use spans::tally_start;
 pub use sqlite::Sqlite;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -164,7 +166,7 @@ pub trait Store: Send + Sync {
     /// The distinct names in a list.
     async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>>;
 
-    /// The sum of each tally whose name has this prefix, over a span of time that is widened to whole minutes.
+    /// The sum of each tally whose name has this prefix, between two times that [`tally_start`] gave.
     async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
 
     async fn marks(&self, tenant: &str) -> Result<Vec<Mark>>;
@@ -190,3 +192,6 @@ pub trait Store: Send + Sync {
 
 /// How many letters are read at a time.
 pub const LETTERS_MAX: usize = 256;
+
+/// The end of a span of time that takes in all there is so far. Such a span is the cheapest to read.
+pub const EVER: i64 = 3_600_000 << 40;

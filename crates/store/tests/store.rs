@@ -108,23 +108,19 @@ async fn rows_are_filtered_and_paged_and_no_tenant_sees_another_s() {
 }
 
 #[tokio::test]
-async fn tallies_add_up_over_any_span_of_minutes() {
-    let ((_folder, _, store), a) = (open(), key("t", "a"));
-    for (version, at) in [HOUR - 60_000, HOUR, 2 * HOUR - 1, 2 * HOUR + 60_000].into_iter().enumerate() {
-        store
-            .commit(Append {
-                at,
-                tallies: vec![("n".into(), 10f64.powi(version as i32))],
-                ..append(&a, version as u64)
-            })
-            .await
-            .unwrap();
+async fn tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good() {
+    let ((_folder, _, store), a, now) = (open(), key("t", "a"), 30 * HOUR + 90_500);
+    let times = [HOUR + 5, now - 2 * HOUR, now - 100_000, now - 2000, now];
+    for (version, at) in times.into_iter().enumerate() {
+        let tallies = vec![("n".into(), 10f64.powi(version as i32))];
+        store.commit(Append { at, tallies, ..append(&a, version as u64) }).await.unwrap();
     }
+    let start = |time| casehive_store::tally_start(time, now);
     for (span, sum) in [
-        (0..3 * HOUR, 1111.0),
-        (HOUR - 1..2 * HOUR + 1, 111.0),
-        (HOUR..HOUR + 1, 10.0),
-        (HOUR + 60_000..3 * HOUR, 1100.0),
+        (0..casehive_store::EVER, 11111.0),
+        (start(HOUR + 9000)..start(now - 2000), 111.0),
+        (start(now - 2 * HOUR + 60_000)..start(now), 1100.0),
+        (start(now - 1000)..casehive_store::EVER, 10000.0),
     ] {
         assert_eq!(store.tallies("t", "n", span).await.unwrap(), [("n".to_owned(), sum)]);
     }

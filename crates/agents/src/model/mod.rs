@@ -84,7 +84,7 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> E
         match extract::answer(&text, schema.as_ref(), call.limits.json_depth) {
             Ok(answer) => break answer,
             Err(error) if prompt.messages.len() > 1 => {
-                return Err(failed(format_args!("asked twice, and {error}; it said: {text}")));
+                return Err(Outcome::Unfit(format!("asked twice, and {error}; it said: {text}")));
             }
             Err(error) => {
                 let text = if text.trim().is_empty() { "(nothing)".into() } else { text };

@@ -56,9 +56,7 @@ impl Operation for ListAgents {
     const ROUTE: Route = Route::new("listAgents", Method::Get, "/agents", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Self::Output> {
-        let until = now().millis() + 1;
-        let tallies =
-            session.engine.store.tallies(&session.tenant.id, "agent", until - WINDOW.as_millis() as i64..until).await?;
+        let tallies = session.engine.tallies(&session.tenant, &tally::of_agent(None), now() - WINDOW, None).await?;
         Ok(Page::whole(session.tenant.current().revision.agents().map(|agent| session.agent_view(agent, &tallies))))
     }
 }

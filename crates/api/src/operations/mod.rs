@@ -4,6 +4,7 @@ mod agents;
 mod caps;
 mod cases;
 mod cloud_events;
+mod health;
 mod history;
 mod inbox;
 mod project;
@@ -16,6 +17,7 @@ pub use agents::*;
 pub use caps::*;
 pub use cases::*;
 pub use cloud_events::*;
+pub use health::*;
 pub use history::*;
 pub use inbox::*;
 pub use project::*;
@@ -47,6 +49,10 @@ pub const OPERATIONS: &[Described] = &[
     Described::of::<GetAgent>(),
     Described::of::<PauseAgent>(),
     Described::of::<ResumeAgent>(),
+    Described::of::<GetHealth>(),
+    Described::of::<GetHealthHistory>(),
+    Described::of::<Observe>(),
+    Described::of::<GetReadiness>(),
     Described::of::<PollTasks>(),
     Described::of::<Heartbeat>(),
     Described::of::<ReplyToAttempt>(),

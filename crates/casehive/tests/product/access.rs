@@ -19,6 +19,9 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "listDefinitions",
             "listAgents",
             "getAgent",
+            "getHealth",
+            "getHealthHistory",
+            "getReadiness",
         ],
     ),
     (
@@ -34,6 +37,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "resolveInbox",
             "publishEvent",
             "setCostCap",
+            "observe",
         ],
     ),
     ("agent", &["pollTasks", "heartbeat", "replyToAttempt"]),

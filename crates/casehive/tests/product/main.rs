@@ -8,6 +8,7 @@ mod commands;
 mod corpus;
 mod crashes;
 mod examples;
+mod health;
 mod kit;
 mod library;
 mod models;

@@ -27,15 +27,15 @@ fn evidence_survives_a_kill_is_each_tenant_s_own_and_starts_afresh_with_a_new_bo
     let server = project.serve();
     project.run("--tenant other apply").says(0, "revision 1");
     let ids: Vec<_> =
-        (0..30).map(|_| server.settled(&server.start(json!({})))["id"].as_str().unwrap().to_owned()).collect();
+        (0..100).map(|_| server.settled(&server.start(json!({})))["id"].as_str().unwrap().to_owned()).collect();
     let before = standing(&server, "ada");
     assert!(
         before["health"] == "DEGRADED" && before["violations"]["attestation-rate"].as_u64() >= Some(10),
         "{before}"
     );
-    let routing = server.events(&ids[29], "TASK_DISPATCHED")[0]["routing"].clone();
+    let routing = server.events(&ids[99], "TASK_DISPATCHED")[0]["routing"].clone();
     assert_eq!([&routing["candidates"][0]["health"], &routing["candidates"][1]["health"]], ["DEGRADED", "READY"]);
-    project.run(&format!("case why {}", ids[29])).says(0, "ada DEGRADED");
+    project.run(&format!("case why {}", ids[99])).says(0, "ada DEGRADED");
     drop(server);
 
     let server = project.serve();

@@ -7,17 +7,11 @@ use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried, Unfi
 use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Record, Stage, Status, Task};
 use super::{DIAGNOSTICS, EXPERIENCES, Start};
 use crate::Time;
+use crate::health::Cause;
 use crate::plan::Next;
 
 const HISTORY_MAX: usize = 20;
 const EVENTS_SEEN_MAX: usize = 256;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Declined,
-    Failed,
-    Expired,
-}
 
 impl Case {
     pub(super) fn fold(&mut self, event: &Event, at: Time) {
@@ -84,9 +78,7 @@ impl Case {
                 self.count(tried, Record { completed: 1, ..Record::default() });
                 self.settle(&tried.part, output.clone());
             }
-            Event::TaskDeclined(setback) => self.set_back(setback, Kind::Declined),
-            Event::TaskFailed(setback) => self.set_back(setback, Kind::Failed),
-            Event::TaskExpired(setback) => self.set_back(setback, Kind::Expired),
+            Event::TaskDeclined(it) | Event::TaskFailed(it) | Event::TaskExpired(it) => self.set_back(it),
             Event::TaskBusy { tried, same_key, .. } => {
                 self.spend(tried, Record::default());
                 self.change_task(&tried.part, |task| {
@@ -213,23 +205,24 @@ impl Case {
         (progress.firing, progress.last) = (None, Some(last));
     }
 
-    fn set_back(&mut self, Setback { tried, reason, retry }: &Setback, kind: Kind) {
-        let (outcome, record) = match kind {
-            Kind::Declined => ("declined", Record { declined: 1, ..Record::default() }),
-            Kind::Failed => ("failed", Record { failed: 1, ..Record::default() }),
-            Kind::Expired => ("expired", Record { expired: 1, ..Record::default() }),
+    fn set_back(&mut self, Setback { tried, reason, cause, retry }: &Setback) {
+        let (outcome, record) = match cause {
+            Cause::Declined => ("declined", Record { declined: 1, ..Record::default() }),
+            Cause::Expired => ("expired", Record { expired: 1, ..Record::default() }),
+            _ => ("failed", Record { failed: 1, ..Record::default() }),
         };
         let Tried { part, agent, attempt, .. } = tried;
+        self.culprit = retry.is_none().then(|| (agent.clone(), *cause)).or(self.culprit.take());
         self.count(tried, record);
         self.ledger.tasks += u64::from(retry.is_some());
         self.change_task(part, |task| {
             task.stage = retry.and_then(|retry| retry.not_before).map_or(Stage::Ready, Stage::BackingOff);
             task.attempts += 1;
-            task.outcome_unknown = kind == Kind::Expired;
+            task.outcome_unknown = *cause == Cause::Expired;
             task.key += u32::from(!task.outcome_unknown);
             task.last_failure = Some(reason.clone());
             task.setbacks.push(format!("{agent} {outcome}: {reason}"));
-            task.declined.extend((kind == Kind::Declined).then(|| agent.clone()));
+            task.declined.extend((*cause == Cause::Declined).then(|| agent.clone()));
             let tries = task.staying.take().filter(|(stayer, _)| stayer == agent).map_or(0, |(_, tries)| tries) + 1;
             match retry {
                 Some(retry) if retry.same_agent => task.staying = Some((agent.clone(), tries)),
@@ -258,6 +251,9 @@ impl Case {
                 completed,
                 failed: 1 - completed,
             }),
+        }
+        if self.slowest.as_ref().is_none_or(|(_, millis)| tried.duration_ms > *millis) {
+            self.slowest = Some((tried.agent.clone(), tried.duration_ms));
         }
         self.spend(tried, record);
         self.progress(&tried.part.binding).firing.iter_mut().for_each(|firing| firing.attempts += 1);

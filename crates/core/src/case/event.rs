@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Start;
 use super::state::{MilestoneState, Question, Record};
+use crate::health::Cause;
 use crate::plan::Plan;
 use crate::routing::{Decision, Pool};
 use crate::{CaseId, Time};
@@ -175,6 +176,10 @@ impl Event {
         matches!(self, Self::CaseCompleted(_) | Self::CaseFaulted(_) | Self::CaseCancelled(_))
     }
 
+    pub fn setback(&self) -> Option<&Setback> {
+        if let Self::TaskDeclined(it) | Self::TaskFailed(it) | Self::TaskExpired(it) = self { Some(it) } else { None }
+    }
+
     /// If this is the end of an attempt: how it ended, and the attempt.
     pub fn attempt(&self) -> Option<(&'static str, &Tried)> {
         match self {
@@ -204,6 +209,7 @@ impl PartId {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Ending {
     /// The kind of `completion` that held, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -213,6 +219,8 @@ pub struct Ending {
     /// Its `cbr` features as it ended, by which later cases recall it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub features: Option<Object>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub over_budget: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -268,6 +276,7 @@ pub struct Setback {
     #[serde(flatten)]
     pub tried: Tried,
     pub reason: String,
+    pub cause: Cause,
     /// None if the task is not tried again.
     pub retry: Option<Retry>,
 }

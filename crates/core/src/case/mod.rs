@@ -8,6 +8,7 @@ mod decide;
 mod event;
 mod recall;
 mod state;
+mod tallies;
 mod view;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Record, Status};
 pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
 
+use crate::tally::Tallies;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 /// The key of the context under which casehive says what went wrong.
@@ -55,6 +57,7 @@ impl World {
 
 impl Stream for Case {
     const KIND: &'static str = "case";
+    const LISTS: &'static [&'static str] = &lists::ALL;
     type Command = Command;
     type Event = Event;
     /// None for a case that has not started, and is not about to.
@@ -87,8 +90,8 @@ impl Stream for Case {
         world.as_ref().filter(|_| self.exists()).map_or_else(Vec::new, |world| view::rows(self, world))
     }
 
-    fn tallies(&self, events: &[Event]) -> Vec<(String, f64)> {
-        crate::tally::of_case(self, events)
+    fn tallies(&self, events: &[Event], world: &Option<World>) -> Tallies {
+        world.as_ref().map_or_else(Vec::new, |world| tallies::of(self, events, world))
     }
 
     fn weight(&self) -> usize {

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Ending, PartId, Unfinished};
+use crate::health::Cause;
 use crate::plan::{Next, Plan};
 use crate::routing::Pool;
 use crate::{CaseId, Time};
@@ -44,6 +45,10 @@ pub struct Case {
     pub(super) events_seen: VecDeque<String>,
     pub(super) agents: Vec<Record>,
     pub(super) contributions: Vec<Contribution>,
+    /// The latest agent whose setback was its task's last.
+    pub(super) culprit: Option<(Name, Cause)>,
+    /// The agent whose attempt took longest, and its milliseconds.
+    pub(super) slowest: Option<(Name, u64)>,
     pub(super) recalling: Recalling,
     /// The milliseconds that it has been running, as of its latest event.
     pub(super) worked: (u64, Time),

@@ -16,6 +16,9 @@ use crate::Time;
 /// A run of failures is weighed against the agent having become this much less likely to succeed.
 const COLLAPSE: f64 = 1.0 / 3.0;
 
+/// The least and the most that an agent is expected to complete. A lucky streak must not make two failures a collapse.
+const EXPECTED: (f64, f64) = (0.5, 0.93);
+
 /// What an agent is credited with for each trial that it completed to end its probation.
 const CREDIT_A_TRIAL: f64 = 2.0;
 
@@ -135,7 +138,7 @@ impl Evidence {
     /// Fading alone is slow to notice that an agent has changed. So a run of failures that its record makes unlikely
     /// wipes the record and starts a probation, and a run of successes ends that with a clean one.
     fn watch_for_a_turn(&mut self, completed: bool, at: Time, settings: &Routing) {
-        let expected = trust(self.successes, self.failures).max(0.5);
+        let expected = trust(self.successes, self.failures).clamp(EXPECTED.0, EXPECTED.1);
         self.credit(f64::from(completed), 1.0, self.clock, settings);
         let ratio = if completed { COLLAPSE } else { (1.0 - expected * COLLAPSE) / (1.0 - expected) };
         self.surprise = if self.failing { 0.0 } else { (self.surprise + ratio.ln()).max(0.0) };

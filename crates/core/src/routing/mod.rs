@@ -130,5 +130,5 @@ fn trust(successes: f64, failures: f64) -> f64 {
 
 /// To three places, which is all that a reader of the log needs.
 fn rounded(value: f64) -> f64 {
-    (value * 1000.0).round() / 1000.0
+    crate::stats::rounded(value, 3)
 }

@@ -119,7 +119,7 @@ fn a_collapse_is_noticed_tried_at_growing_intervals_and_forgiven() {
     let mut day = Day::new(&["", ""], 1);
     day.run(300, 0, None, quick);
     let failed = (0..1000).filter(|_| day.run(1, 0, None, first_is(Ended::Failed, 0.1))[0] == 1).collect::<Vec<_>>();
-    assert!(failed.len() < 25 && failed.windows(2).last().is_some_and(|last| last[1] - last[0] == 80), "{failed:?}");
+    assert!(failed.len() < 25 && failed.windows(2).last().is_some_and(|last| last[1] - last[0] > 80), "{failed:?}");
     assert_eq!(day.health(0), "DEGRADED");
     assert!(day.run(300, 0, None, quick)[0] > 10 && day.health(0) == "READY");
 }

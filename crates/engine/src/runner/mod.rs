@@ -18,6 +18,7 @@ use tokio::time::Instant;
 pub(crate) use registry::Registry;
 pub(crate) use turn::due;
 
+use crate::kinds::by_kind;
 use crate::{Engine, Error, Recorded, Result, Tenant, damaged};
 
 /// What the shell does for a kind of stream, around its pure decisions.
@@ -144,12 +145,8 @@ impl Engine {
         Place { engine: self.clone(), tenant: tenant.clone(), id: id.into() }
     }
 
-    /// Only cases have letters and deadlines.
     pub(crate) fn wake(self: &Arc<Self>, tenant: &Arc<Tenant>, address: &str) {
-        use casehive_core::case::Case;
-        if let Some((Case::KIND, id)) = address.split_once('/') {
-            self.place(tenant, id).post::<Case>(Message::Wake);
-        }
+        by_kind!(address, |S, id| self.place(tenant, id).post::<S>(Message::Wake), ());
     }
 }
 

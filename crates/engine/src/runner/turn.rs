@@ -135,7 +135,7 @@ impl<S: Driven> Actor<S> {
             delete_rows: Vec::new(),
             send: effects.letters.iter().map(|letter| (letter.to.clone(), letter.command.clone())).collect(),
             consume: letters.iter().map(|letter| letter.id).collect(),
-            tallies: state.tallies(&effects.events),
+            tallies: state.tallies(&effects.events, world),
             marks: Vec::new(),
         };
         if effects.events.is_empty() {

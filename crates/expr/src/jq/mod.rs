@@ -138,6 +138,12 @@ impl fmt::Debug for Jq {
     }
 }
 
+impl serde::Serialize for Jq {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.source())
+    }
+}
+
 impl<'de> Deserialize<'de> for Jq {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer).map(|source| Self::new(&source))

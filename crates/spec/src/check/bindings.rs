@@ -1,5 +1,5 @@
 use crate::read::{At, Report};
-use crate::{Binding, Definition, Name, Revision, SubCase, Target};
+use crate::{Binding, Definition, Name, Revision, Schedule, SubCase, Target};
 
 pub(super) fn check(definition: &Definition, revision: Option<&Revision>, at: &At, report: &mut Report) {
     for (index, binding) in definition.spec.bindings.iter().enumerate() {
@@ -31,8 +31,10 @@ fn check_trigger(binding: &Binding, at: &At, report: &mut Report) {
             .error(at, format!("binding `{}` has more than one trigger", binding.name))
             .help("write a binding for each");
     }
-    let Some(schedule) = &on.schedule else { return };
-    let at = at / "schedule";
+    on.schedule.iter().for_each(|schedule| check_schedule(schedule, at / "schedule", report));
+}
+
+pub(super) fn check_schedule(schedule: &Schedule, at: At, report: &mut Report) {
     if schedule.every.is_some() == schedule.cron.is_some() {
         report.error(&at, "a schedule needs either `every` or `cron`".into());
     }

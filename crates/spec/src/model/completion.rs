@@ -99,6 +99,16 @@ impl GoalRule {
         self.all_of.iter().all(holds) && (self.any_of.is_empty() || self.any_of.iter().any(holds))
     }
 
+    /// How many of the goals that it needs are reached, and how many it needs. An `anyOf` is one.
+    pub fn progress(&self, reached: &impl Fn(&Name) -> bool) -> (u64, u64) {
+        let of = |term: &GoalTerm| match term {
+            GoalTerm::Goal(name) => (u64::from(reached(name)), 1),
+            GoalTerm::Rule(rule) => rule.progress(reached),
+        };
+        let any = self.any_of.iter().map(of).map(|(met, needed)| (u64::from(met == needed), 1)).max();
+        self.all_of.iter().map(of).chain(any).fold((0, 0), |sum, term| (sum.0 + term.0, sum.1 + term.1))
+    }
+
     /// Every goal that the rule names, at any depth.
     pub fn goals(&self) -> Vec<&Name> {
         let terms = self.all_of.iter().chain(&self.any_of);

@@ -1,13 +1,17 @@
 //! The file format. Doc comments here are the help that editors show.
 //!
 //! Beyond JSON Schema, `read` understands `x-aliases` (other spellings of a key), `x-variables` (the jq variables that
-//! exist under a key), and the formats `jq`, `template`, `name`, `interval`, `size` and `json-schema`.
+//! exist under a key), `x-zero` (a duration may be zero), and the
+//! formats `jq`, `template`, `name`, `interval`, `size` and `json-schema`.
 
 mod agent;
 mod binding;
 mod body;
 mod completion;
 mod definition;
+mod evolution;
+mod health;
+mod ladder;
 mod project;
 mod routing;
 mod trigger;
@@ -18,6 +22,9 @@ pub use binding::*;
 pub use body::*;
 pub use completion::*;
 pub use definition::*;
+pub use evolution::*;
+pub use health::*;
+pub use ladder::*;
 pub use project::*;
 pub use routing::*;
 pub use trigger::*;

@@ -4,7 +4,7 @@ use casehive_expr::{Bounds, Object};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Agent, Routing, Size};
+use super::{Agent, EvolutionSettings, HealthSettings, Routing, Size};
 
 /// A casehive project. Every key is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -18,6 +18,8 @@ pub struct Project {
     pub config: Object,
     pub budget: ProjectBudget,
     pub routing: Routing,
+    pub health: HealthSettings,
+    pub evolution: EvolutionSettings,
     pub limits: Limits,
 }
 

@@ -38,7 +38,7 @@ impl ContextChange {
     }
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Schedule {
     /// Once, this long after the case starts; with `repeat`, at this interval.
     pub every: Option<Interval>,

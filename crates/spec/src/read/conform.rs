@@ -199,6 +199,7 @@ impl<'a> Conform<'a> {
         let (checked, stand_in) = match schema["format"].as_str() {
             Some("jq") => (self.jq(&Jq::new(&text)), "."),
             Some("template") => (self.template(&text), ""),
+            Some("interval") if !schema["x-zero"].is_null() => (text.parse::<Interval>().map(drop), "1s"),
             Some("interval") => (positive_interval(&text), "1s"),
             Some("size") => (text.parse::<Size>().map(drop), "1MiB"),
             Some("name") if text.is_empty() || text.len() > NAME_BYTES_MAX || text.contains(char::is_control) => {

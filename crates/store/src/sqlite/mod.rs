@@ -21,9 +21,6 @@ use write::{Request, Write};
 
 const READERS_MAX: usize = 4;
 
-/// A minute and an hour.
-const TALLY_SPANS: [i64; 2] = [60_000, 3_600_000];
-
 pub struct Sqlite {
     // Declared first, so that the readers close first and the writer, closing last, folds the WAL into the file.
     readers: Arc<Readers>,

@@ -1,10 +1,12 @@
 //! The queries. Each runs in one transaction, and so sees one moment.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
-use super::{TALLY_SPANS, checksum};
+use super::checksum;
+use crate::spans::cover;
 use crate::{Commit, Cursor, Error, Feed, Key, LETTERS_MAX, Letter, Listed, Loaded, Mark, Query, Result, Row};
 
 /// How many commits of any tenant one call of `feed` looks through.
@@ -159,18 +161,16 @@ pub(super) fn tenants(db: &Connection) -> Result<Vec<String>> {
 }
 
 pub(super) fn tallies(db: &Connection, tenant: &str, prefix: &str, span: &Range<i64>) -> Result<Vec<(String, f64)>> {
-    let [minute, hour] = TALLY_SPANS;
-    let start = span.start / minute * minute;
-    let hours_start = ((start + hour - 1) / hour * hour).min(span.end);
-    let hours_end = (span.end / hour * hour).max(hours_start);
-    let sql = "SELECT name, sum(amount) FROM (
-                   SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?2 AND start >= ?4 AND start < ?5
-                   UNION ALL SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?3 AND start >= ?5 AND start < ?6
-                   UNION ALL SELECT name, amount FROM tallies WHERE tenant = ?1 AND span = ?2 AND start >= ?6 AND start < ?7
-               ) WHERE substr(name, 1, length(?8)) = ?8 GROUP BY name";
-    all(db, sql, params![tenant, minute, hour, start, hours_start, hours_end, span.end, prefix], |row| {
-        Ok(row.try_into()?)
-    })
+    let sql = "SELECT name, amount FROM tallies
+               WHERE tenant = ?1 AND span = ?2 AND start >= ?3 AND start < ?4 AND substr(name, 1, length(?5)) = ?5";
+    let mut sums = BTreeMap::<String, f64>::new();
+    for (length, starts) in cover(span) {
+        all(db, sql, params![tenant, length, starts.start, starts.end, prefix], |row| {
+            *sums.entry(row.get(0)?).or_default() += row.get::<_, f64>(1)?;
+            Ok(())
+        })?;
+    }
+    Ok(sums.into_iter().collect())
 }
 
 pub(super) fn marks(db: &Connection, tenant: &str) -> Result<Vec<Mark>> {

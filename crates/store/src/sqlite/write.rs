@@ -8,7 +8,8 @@ use std::sync::mpsc::Receiver;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use tokio::sync::oneshot;
 
-use super::{Damage, TALLY_SPANS, checksum};
+use super::{Damage, checksum};
+use crate::spans::{SPANS, outdated};
 use crate::{Append, Error, Key, Mark, Result};
 
 const BATCH_MAX: usize = 1024;
@@ -40,8 +41,7 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
         outcomes.push(match write {
             Write::Prune { tenant, streams } => Ok(streams.iter().try_for_each(|stream| prune(&tx, tenant, stream))?),
             Write::Append(turn) if append(&tx, turn)? => {
-                for ((name, amount), span) in
-                    turn.tallies.iter().flat_map(|tally| TALLY_SPANS.map(|span| (tally, span)))
+                for ((name, amount), span) in turn.tallies.iter().flat_map(|tally| SPANS.map(|(span, _)| (tally, span)))
                 {
                     *tallies.entry((&turn.key.tenant, span, turn.at / span * span, name)).or_default() += amount;
                 }
@@ -56,8 +56,15 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
     }
     for ((tenant, span, start, name), amount) in tallies {
         let add =
-            "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET amount = amount + excluded.amount";
-        tx.prepare_cached(add)?.execute(params![tenant, span, start, name, amount])?;
+            "UPDATE tallies SET amount = amount + ?5 WHERE tenant = ?1 AND span = ?2 AND start = ?3 AND name = ?4";
+        let tally = params![tenant, span, start, name, amount];
+        if tx.prepare_cached(add)?.execute(tally)? == 0 {
+            tx.prepare_cached("INSERT INTO tallies VALUES (?, ?, ?, ?, ?)")?.execute(tally)?;
+            let forget = "DELETE FROM tallies WHERE tenant = ? AND span = ? AND start < ?";
+            for (span, before) in outdated(start).filter(|(outdated, _)| *outdated == span) {
+                tx.prepare_cached(forget)?.execute(params![tenant, span, before])?;
+            }
+        }
     }
     for ((tenant, name), mark) in marks {
         let put = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT

@@ -139,6 +139,8 @@ impl Client {
     pub async fn finish(&self) {
         if let Self::Local { session, .. } = self {
             session.engine.quiet().await;
+            // History is a convenience, and the command has done what it was asked.
+            session.engine.record_health(&session.tenant).await.ok();
             session.engine.agents.close().await;
         }
     }

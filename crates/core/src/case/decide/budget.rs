@@ -82,7 +82,7 @@ impl Decider<'_, '_> {
             Err(reason) => {
                 self.case.send::<Case>(&child, &Command::Deny { reason: reason.clone() });
                 if self.case.ended.is_none() {
-                    self.fault(reason);
+                    self.run_out(reason);
                 }
             }
         }

@@ -76,7 +76,7 @@ impl<'a> Decider<'a, '_> {
         let prepared = self.prepare(binding, &mut fired);
         fired.charge = self.charge(binding, &fired);
         if let Err(reason) = self.afford(fired.charge, &binding.name) {
-            return self.fault(reason);
+            return self.run_out(reason);
         }
         self.record(Event::BindingFired(fired));
         self.set_timer(binding);

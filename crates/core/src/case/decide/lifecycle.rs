@@ -51,18 +51,22 @@ impl Decider<'_, '_> {
     pub(super) fn cancel(&mut self, reason: String) -> Result<(), Refusal> {
         if self.case.status() != Status::Cancelled {
             self.must_be_open()?;
-            self.end(EndStatus::Cancelled, None, Some(reason));
+            self.end(EndStatus::Cancelled, Ending { reason: Some(reason), ..Ending::default() });
         }
         Ok(())
     }
 
     pub(super) fn fault(&mut self, reason: String) {
-        self.end(EndStatus::Faulted, None, Some(reason));
+        self.end(EndStatus::Faulted, Ending { reason: Some(reason), ..Ending::default() });
+    }
+
+    pub(super) fn run_out(&mut self, reason: String) {
+        self.end(EndStatus::Faulted, Ending { reason: Some(reason), over_budget: true, ..Ending::default() });
     }
 
     /// Attempts, timers and inbox entries follow from the state, so they end with it; children must be told.
-    pub(super) fn end(&mut self, status: EndStatus, outcome: Option<Name>, reason: Option<String>) {
-        let ending = Ending { outcome, reason, features: self.features() };
+    pub(super) fn end(&mut self, status: EndStatus, ending: Ending) {
+        let ending = Ending { features: self.features(), ..ending };
         self.tell_children(None, &Command::Cancel { reason: "its parent ended".into() });
         self.record(match status {
             EndStatus::Completed => Event::CaseCompleted(ending),

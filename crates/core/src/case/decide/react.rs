@@ -3,7 +3,7 @@
 use casehive_spec::{Completion, EndStatus, Milestone, Name, SlaStart};
 
 use super::Decider;
-use crate::case::event::Event;
+use crate::case::event::{Ending, Event};
 use crate::case::state::{Last, Lifecycle, MilestoneState, Sla};
 
 impl Decider<'_, '_> {
@@ -63,7 +63,7 @@ impl Decider<'_, '_> {
                 goals => format!("{kind}: reached {goals}"),
             }
         });
-        self.end(status, Some(outcome), reason);
+        self.end(status, Ending { outcome: Some(outcome), reason, ..Ending::default() });
     }
 
     /// Whether it changed.

@@ -12,6 +12,7 @@ use crate::Refusal;
 use crate::case::event::{Event, PartId, Retry, Setback, Tried};
 use crate::case::state::{Attempt, Part, Stage, Task};
 use crate::case::{Case, EXPERIENCES, World};
+use crate::health::Cause;
 use crate::routing::{Assignment, Pool, ReadyTask};
 
 const DOMAIN_BYTES_MAX: usize = 200;
@@ -71,7 +72,7 @@ impl<'a> Decider<'a, '_> {
                     }
                 };
                 if let Err(reason) = self.can_pay(&binding.name) {
-                    self.fault(reason);
+                    self.run_out(reason);
                     return ControlFlow::Break(());
                 }
                 let task = self.case.part(&part).and_then(Part::task);
@@ -156,25 +157,32 @@ impl<'a> Decider<'a, '_> {
             self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
         let binding = self.definition.binding(&part.binding).ok_or_else(late)?;
         let task = self.case.part(&part).and_then(Part::task).ok_or_else(late)?;
-        let (policy, now) = (&binding.outcome_policy, self.case.now);
+        let now = self.case.now;
         let busy_limit = self.world.current.project.routing.busy_limit;
         let busy_too_long = task.busy_since.is_some_and(|since| now.since(since) >= busy_limit.0);
         let duration_ms = now.since(since).as_millis() as u64;
         let tried = Tried { part, capability, agent, domain, attempt: task.attempts + 1, duration_ms, usage };
-        match outcome {
+        let (cause, reason) = match outcome {
             Outcome::Output(output) => match self.accept(binding, &tried, output) {
-                Ok(output) => self.record(Event::TaskCompleted { tried, output }),
-                Err(reason) => self.set_back(binding, tried, reason, policy.on_failure, Event::TaskFailed),
+                Ok(output) => {
+                    self.record(Event::TaskCompleted { tried, output });
+                    return Ok(());
+                }
+                Err(reason) => (Cause::Unaccepted, reason),
             },
-            Outcome::Declined(reason) => self.set_back(binding, tried, reason, policy.on_decline, Event::TaskDeclined),
-            Outcome::Failed(reason) => self.set_back(binding, tried, reason, policy.on_failure, Event::TaskFailed),
-            Outcome::Expired(reason) => self.set_back(binding, tried, reason, policy.on_expired, Event::TaskExpired),
+            Outcome::Unfit(reason) => (Cause::Unaccepted, reason),
+            Outcome::Declined(reason) => (Cause::Declined, reason),
+            Outcome::Failed(reason) => (Cause::Error, reason),
+            Outcome::Expired(reason) => (Cause::Expired, reason),
             Outcome::Busy(busy) if busy_too_long => {
-                let reason = format!("still busy after {busy_limit} (routing.busyLimit): {}", busy.reason);
-                self.set_back(binding, tried, reason, policy.on_failure, Event::TaskFailed);
+                (Cause::Error, format!("still busy after {busy_limit} (routing.busyLimit): {}", busy.reason))
             }
-            Outcome::Busy(busy) => self.record(Event::TaskBusy { tried, reason: busy.reason, same_key: busy.same_key }),
-        }
+            Outcome::Busy(busy) => {
+                self.record(Event::TaskBusy { tried, reason: busy.reason, same_key: busy.same_key });
+                return Ok(());
+            }
+        };
+        self.set_back(binding, Setback { tried, reason, cause, retry: None });
         Ok(())
     }
 
@@ -209,18 +217,14 @@ impl<'a> Decider<'a, '_> {
         Ok(output)
     }
 
-    fn set_back(
-        &mut self,
-        binding: &Binding,
-        tried: Tried,
-        reason: String,
-        reaction: Reaction,
-        event: fn(Setback) -> Event,
-    ) {
-        let part = tried.part.clone();
-        let mut setback = Setback { tried, reason, retry: None };
-        let declined = matches!(event(setback.clone()), Event::TaskDeclined(_));
-        let retry = self.retry_after(binding, &setback.tried, declined, reaction);
+    fn set_back(&mut self, binding: &Binding, mut setback: Setback) {
+        let (part, policy) = (setback.tried.part.clone(), &binding.outcome_policy);
+        let (reaction, event): (_, fn(Setback) -> Event) = match setback.cause {
+            Cause::Declined => (policy.on_decline, Event::TaskDeclined),
+            Cause::Expired => (policy.on_expired, Event::TaskExpired),
+            _ => (policy.on_failure, Event::TaskFailed),
+        };
+        let retry = self.retry_after(binding, &setback.tried, setback.cause == Cause::Declined, reaction);
         let affordable = if retry.is_some() { self.afford(1, &binding.name) } else { Ok(()) };
         setback.retry = retry.filter(|_| affordable.is_ok());
         self.record(event(setback));
@@ -231,7 +235,7 @@ impl<'a> Decider<'a, '_> {
             self.case.part(&part).and_then(Part::task).map(|task| task.setbacks.clone()).unwrap_or_default();
         setbacks.dedup();
         match (affordable, reaction) {
-            (Err(reason), _) => self.fault(format!("{reason} ({})", setbacks.join("; "))),
+            (Err(reason), _) => self.run_out(format!("{reason} ({})", setbacks.join("; "))),
             (Ok(()), Reaction::Fault) => {
                 self.fault(format!("binding `{}` is set to fault: {}", binding.name, setbacks.join("; ")))
             }

@@ -107,7 +107,7 @@ impl Case {
             summary: self.summary(self.waiting_for(world)),
             context: self.context.clone(),
             working_ms: self.worked.0,
-            within_sla: world.definition.spec.sla.map(|sla| u128::from(self.worked.0) <= sla.0.as_millis()),
+            within_sla: world.definition.spec.sla.map(|_| self.is_within_sla(world)),
             goals: self.goals.clone(),
             agents: self.agents.clone(),
             revision: self.revision,

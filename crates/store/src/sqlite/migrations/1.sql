@@ -50,7 +50,7 @@ CREATE INDEX rows_by_status ON rows (tenant, list, status, sid, key);
 CREATE INDEX rows_by_name ON rows (tenant, list, name, sid, key);
 CREATE INDEX rows_by_both ON rows (tenant, list, name, status, sid, key);
 
--- Each amount is counted twice, with `span` a minute and an hour, so that a long window reads few rows.
+-- Each amount is counted once for each `span`: a second, a minute and an hour. Old seconds and minutes are deleted.
 CREATE TABLE tallies (
     tenant TEXT NOT NULL,
     span   INTEGER NOT NULL,

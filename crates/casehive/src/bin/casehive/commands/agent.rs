@@ -2,7 +2,7 @@ use anyhow::Result;
 use casehive_api::{GetAgent, ListAgents, PauseAgent, ResumeAgent};
 
 use super::{Exit, apply};
-use crate::client::{Client, Intent};
+use crate::client::Intent;
 use crate::home::Options;
 use crate::show::{self, agents};
 
@@ -21,7 +21,7 @@ pub enum Agent {
 impl Agent {
     pub async fn run(self, options: &Options) -> Result<Exit> {
         let reads = matches!(self, Self::List | Self::Show { .. });
-        let client = Client::connect(options, if reads { Intent::Read } else { Intent::Write }).await?;
+        let client = apply::connect(options, if reads { Intent::Read } else { Intent::Write }).await?;
         match self {
             Self::List => show::answer(options, &client.call(ListAgents {}).await?, |page| agents::list(&page.items)),
             Self::Show { name } => show::answer(options, &client.call(GetAgent { name }).await?, agents::one),

@@ -1,7 +1,7 @@
 use anyhow::Result;
-use casehive_api::{ApplyProject, GetCase, ListCases};
+use casehive_api::{ApplyProject, GetCase, ListCases, Problem};
 use casehive_core::case::{Status, WaitKind};
-use casehive_spec::Sources;
+use casehive_spec::{PROJECT_FILE, Sources};
 
 use super::Exit;
 use crate::client::{Client, Intent, WAIT};
@@ -37,6 +37,30 @@ impl Apply {
         }
         Ok(Exit::Done)
     }
+}
+
+/// Connects for a command whose answer depends on casehive.yaml. With no server, an edit to that is applied first, as
+/// `run` would apply it; a server's revision is only ever replaced on request.
+pub async fn connect(options: &Options, intent: Intent) -> Result<Client> {
+    let (home, client) = (options.home()?, Client::connect(options, intent).await?);
+    let Some(sources) = home.is_project.then(|| Sources::read(&home.folder, &[]).ok()).flatten() else {
+        return Ok(client);
+    };
+    match (client.call(ApplyProject::new(sources.clone(), true)).await, &client) {
+        (Ok(plan), _) if plan.changes.iter().all(|change| change.what != PROJECT_FILE) => {}
+        (Ok(_), Client::Local { .. }) => {
+            drop(client);
+            let client = Client::connect(options, Intent::Write).await?;
+            client.call(ApplyProject::new(sources, false)).await?;
+            return heal(&client).await.map(|()| client);
+        }
+        (Ok(_), Client::Remote(_)) => show::note("casehive.yaml differs from the server's; `casehive apply` sends it"),
+        (Err(Problem { status: 422, .. }), _) => {
+            show::note("the files have errors, and are not in force; see `casehive check`")
+        }
+        (Err(_), _) => {}
+    }
+    Ok(client)
 }
 
 /// A server offers waiting tasks to agents that have become available by itself. With none, this command does.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use casehive_api::{GetCase, ListAgents, Problem, RetryCase, StartCase, StartedCase, new_secret};
+use casehive_api::{GetCase, GetHealth, ListAgents, Problem, RetryCase, StartCase, StartedCase, new_secret};
 use casehive_core::case::Status;
 use casehive_core::digest;
 use casehive_expr::{Json, Object};
@@ -83,7 +83,7 @@ impl Batch {
         }
         reader.await?.with_context(|| format!("cannot read {}", path.display()))?;
         client.finish().await;
-        Ok(summary.finish(&client.call(ListAgents {}).await?.items))
+        Ok(summary.finish(&client.call(ListAgents {}).await?.items, &client.call(GetHealth::default()).await?))
     }
 
     /// What the keys of this file's lines have in common, and the name of their cost cap. `--fresh` changes both, for

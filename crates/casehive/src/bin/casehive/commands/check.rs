@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use casehive_spec::{PROJECT_FILE, Severity, SourceFile, Sources, find_project};
+use casehive_spec::{PROJECT_FILE, Revision, Severity, SourceFile, Sources, find_project};
 
 use super::Exit;
 use crate::home::Options;
@@ -16,19 +16,31 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, options: &Options) -> Result<Exit> {
-        let (mut problems, mut definitions) = (Vec::new(), 0);
+        let (mut problems, mut definitions, mut autonomous) = (Vec::new(), 0, Vec::new());
         for (folder, only) in self.units(options)? {
             let sources = Sources::read(&folder, only.as_deref().unwrap_or_default())?;
             let named = only.map(|paths| paths.iter().map(|path| SourceFile::name(&folder, path)).collect::<Vec<_>>());
             let asked = |file: &str| named.as_ref().is_none_or(|named| named.iter().any(|name| name == file));
             definitions += sources.definitions.iter().filter(|file| asked(&file.path)).count();
-            problems.extend(casehive_spec::check(&sources).problems.into_iter().filter(|problem| asked(&problem.file)));
+            let checked = casehive_spec::check(&sources);
+            if let Some(Revision { project, .. }) = checked.revision.filter(|_| asked(PROJECT_FILE)) {
+                autonomous.extend(
+                    project.health.area_ids().filter(|id| project.terms(id).allow_autonomy()).map(str::to_owned),
+                );
+            }
+            problems.extend(checked.problems.into_iter().filter(|problem| asked(&problem.file)));
         }
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         if options.json {
-            show::json(&serde_json::json!({"ok": errors == 0, "definitions": definitions, "problems": problems}));
+            show::json(
+                &serde_json::json!({"ok": errors == 0, "definitions": definitions, "problems": problems, "allowsL3": autonomous}),
+            );
         } else {
             show::problems(&problems);
+            if !autonomous.is_empty() {
+                let areas = autonomous.join(", ");
+                show::note(format_args!("note: these settings allow L3, where changes need no person, in {areas}"));
+            }
             let (checked, warnings) = (count(definitions, "definition"), count(problems.len() - errors, "warning"));
             show::note(format_args!("checked {checked}: {}, {warnings}", count(errors, "error")));
         }

@@ -5,6 +5,7 @@ mod apply;
 mod batch;
 mod case;
 mod check;
+mod health;
 mod inbox;
 mod init;
 mod run;
@@ -45,6 +46,12 @@ pub enum Command {
     /// See how agents are doing, and pause them
     #[command(subcommand)]
     Agent(agent::Agent),
+    /// Say how the project is doing, and who is to blame
+    Health(health::Health),
+    /// Say how far the project may be trusted to change itself, and what to do next
+    Readiness(health::Readiness),
+    /// Add good and bad results from outside to an area of health
+    Observe(health::Observe),
     /// Give and take away access
     #[command(subcommand)]
     Token(token::Token),
@@ -108,6 +115,9 @@ impl Command {
             Self::Case(case) => case.run(options).await,
             Self::Inbox(inbox) => inbox.run(options).await,
             Self::Agent(agent) => agent.run(options).await,
+            Self::Health(health) => health.run(options).await,
+            Self::Readiness(readiness) => readiness.run(options).await,
+            Self::Observe(observe) => observe.run(options).await,
             Self::Token(token) => token.run(options).await,
             Self::Store(store) => store.run(options).await,
             Self::Schema { of } => {

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod cases;
+pub mod health;
 pub mod progress;
 pub mod summary;
 mod traffic;

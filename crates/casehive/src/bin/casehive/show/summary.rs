@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use casehive_api::{AgentView, StartedCase};
 use casehive_core::case::{CaseView, Record, Status};
+use casehive_core::health::HealthReport;
 use casehive_spec::add_cost;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -101,7 +102,7 @@ impl Summary {
         }
     }
 
-    pub fn finish(mut self, agents: &[AgentView]) -> Exit {
+    pub fn finish(mut self, agents: &[AgentView], health: &HealthReport) -> Exit {
         self.bar.finish_and_clear();
         let (cases, has) =
             (self.statuses.values().sum::<usize>(), |status: Status| self.statuses.contains_key(status.as_str()));
@@ -116,6 +117,7 @@ impl Summary {
             styled_note(format_args!("\n{}", cases::agents(&self.agents)));
         }
         self.traffic.table(agents).iter().for_each(|table| styled_note(format_args!("\n{table}")));
+        styled_note(format_args!("\n{}", super::health::headline(health)));
         if !self.troubles.is_empty() {
             let untold = cases - self.statuses.get(Status::Completed.as_str()).unwrap_or(&0) - self.troubles.len();
             note(format_args!(

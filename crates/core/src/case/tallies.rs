@@ -1,0 +1,116 @@
+//! What a case's events add to its tenant's tallies: the agents' records, the cost, and the counts behind each area.
+
+use casehive_spec::areas::{EXECUTION, INTEGRATION, MEMORY, PERCEPTION, PERFORMANCE, REASONING, SAFETY, STABILITY};
+use casehive_spec::{Body, Completion, Name};
+
+use super::{Case, Ending, Event, Status, Tried, World};
+use crate::health::{Cause, Count};
+use crate::tally::{self, Tallies};
+
+struct Counter<'a> {
+    case: &'a Case,
+    world: &'a World,
+    tallies: Tallies,
+}
+
+pub(super) fn of(case: &Case, events: &[Event], world: &World) -> Tallies {
+    let mut counter = Counter { case, world, tallies: Vec::new() };
+    events.iter().for_each(|event| counter.event(event));
+    counter.tallies.retain(|(_, amount)| *amount > 0.0);
+    counter.tallies
+}
+
+impl<'a> Counter<'a> {
+    fn area(&self, id: &'a str) -> Count<'a> {
+        Count::of(id).within(&self.case.definition.name)
+    }
+
+    /// One result for an area. `blame` is looked at only if it is bad.
+    fn result(&mut self, area: &'a str, good: bool, blame: Option<(&Name, Cause)>) {
+        let blame = blame.map(|(name, cause)| (self.world.agent(name).map_or(name, |agent| &agent.id), cause));
+        self.tallies.push(if good { self.area(area).good(1) } else { self.area(area).bad(1, blame) });
+    }
+
+    fn event(&mut self, event: &Event) {
+        if let Some((outcome, tried)) = event.attempt() {
+            self.spending(outcome, tried);
+        }
+        match event {
+            Event::TaskCompleted { tried, .. } => self.attempt(tried, None),
+            _ if let Some(setback) = event.setback() => self.attempt(&setback.tried, Some(setback.cause)),
+            Event::CaseCompleted(ending) | Event::CaseFaulted(ending) | Event::CaseCancelled(ending) => {
+                self.end(ending)
+            }
+            Event::SignalReceived { .. } | Event::CloudEventReceived { .. } => self.result(PERCEPTION, true, None),
+            Event::CasesRecalled { experiences } => self.result(MEMORY, !experiences.is_empty(), None),
+            Event::WriteRefused { binding, .. } => {
+                let writer = self.case.contributions.iter().rfind(|it| it.binding == *binding && it.completed > 0);
+                self.result(SAFETY, false, writer.map(|it| (&it.agent, Cause::Overstepped)));
+            }
+            _ => {}
+        }
+    }
+
+    fn spending(&mut self, outcome: &str, tried: &Tried) {
+        let (cost, tokens, agent) = (tried.usage.cost, tried.usage.tokens, tally::of_agent(Some(&tried.agent)));
+        let measures = [
+            (outcome, 1.0),
+            ("millis", tried.duration_ms as f64),
+            ("cost", cost),
+            ("input", tokens.input as f64),
+            ("output", tokens.output as f64),
+        ];
+        let measures = measures.into_iter().filter(|(_, amount)| *amount > 0.0);
+        self.tallies.extend(measures.map(|(measure, amount)| ([&agent, measure].concat(), amount)));
+        if cost > 0.0 {
+            let books = self.case.cost_cap.as_deref().map(tally::cost_under).into_iter().chain([tally::COST.into()]);
+            self.tallies.extend(books.map(|name| (name, cost)));
+        }
+    }
+
+    fn attempt(&mut self, tried: &Tried, cause: Option<Cause>) {
+        let blame = cause.map(|cause| (&tried.agent, cause));
+        self.result(EXECUTION, cause.is_none(), blame);
+        if self.world.agent(&tried.agent).is_some_and(|agent| matches!(agent.body(), Body::Steps(_))) {
+            self.result(INTEGRATION, cause.is_none(), blame);
+        }
+    }
+
+    fn end(&mut self, ending: &Ending) {
+        let (case, status) = (self.case, self.case.status());
+        // A sub-case that its parent no longer needs has not gone wrong.
+        if status == Status::Cancelled && case.lineage.is_some() {
+            return;
+        }
+        let (completed, culprit) = (status == Status::Completed, case.culprit.as_ref().map(|it| (&it.0, it.1)));
+        self.result(STABILITY, completed, culprit.filter(|_| case.broke()));
+        self.result(SAFETY, true, None);
+        if ending.over_budget {
+            self.result(SAFETY, false, None);
+        }
+        if completed {
+            let slowest = case.slowest.as_ref().map(|(agent, _)| (agent, Cause::Slow));
+            self.result(PERFORMANCE, case.is_within_sla(self.world), slowest);
+        }
+        if case.lineage.is_some() {
+            self.result(INTEGRATION, completed, culprit);
+        }
+        let (reached, formed) = match self.world.definition.spec.completion.get("success") {
+            Some(Completion::Goals(rule)) => rule.progress(&|goal| case.goals.contains(goal)),
+            Some(Completion::When(_)) | None => (u64::from(completed), 1),
+        };
+        self.tallies.extend([self.area(REASONING).good(reached), self.area(REASONING).bad(formed - reached, None)]);
+    }
+}
+
+impl Case {
+    /// Ending on a `failure` goal is an answer, and no break.
+    pub(super) fn broke(&self) -> bool {
+        matches!(&self.ended, Some((Status::Faulted, Ending { outcome: None, .. }, _)))
+    }
+
+    pub(super) fn is_within_sla(&self, world: &World) -> bool {
+        let sla = world.definition.spec.sla.unwrap_or(world.current.project.health.case_sla);
+        u128::from(self.worked.0) <= sla.0.as_millis()
+    }
+}

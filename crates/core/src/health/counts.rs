@@ -1,0 +1,138 @@
+//! Good and bad results, by area and definition, and by whom the bad ones are owed to.
+
+use std::collections::BTreeMap;
+
+use casehive_expr::Json;
+use casehive_spec::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::tally::SEPARATOR;
+
+/// What an agent did wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    Expired,
+    Error,
+    /// Its output did not meet `resultSchema` or `accept`.
+    Unaccepted,
+    Declined,
+    Slow,
+    Overstepped,
+}
+
+/// Names one of an area's tallies.
+#[derive(Clone, Copy)]
+pub struct Count<'a> {
+    area: &'a str,
+    definition: &'a str,
+}
+
+impl<'a> Count<'a> {
+    /// What the name of every such tally starts with.
+    pub const PREFIX: &'static str = "area";
+
+    pub fn of(area: &'a str) -> Self {
+        Self { area, definition: "" }
+    }
+
+    #[must_use]
+    pub fn within(self, definition: &'a str) -> Self {
+        Self { definition, ..self }
+    }
+
+    pub fn good(self, amount: u64) -> (String, f64) {
+        ([Self::PREFIX, self.area, self.definition].join(SEPARATOR), amount as f64)
+    }
+
+    pub fn bad(self, amount: u64, blame: Option<(&Name, Cause)>) -> (String, f64) {
+        let (agent, cause) = blame.map_or(("", String::new()), |(agent, cause)| (agent, Json::of(&cause).to_text()));
+        ([Self::PREFIX, self.area, self.definition, agent, &cause].join(SEPARATOR), amount as f64)
+    }
+}
+
+/// Bad results with one origin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Blame {
+    /// Null for what was observed outside any case.
+    pub definition: Option<Name>,
+    /// Its id.
+    pub agent: Option<Name>,
+    pub cause: Option<Cause>,
+    pub count: u64,
+}
+
+/// What has been counted for one tenant, or one of its definitions, over a window.
+#[derive(Clone, Debug, Default)]
+pub struct Counts {
+    /// Whose counts they are.
+    pub tenant: String,
+    /// The name of the definition that they are limited to, if any.
+    pub definition: Option<String>,
+    areas: BTreeMap<String, (u64, Vec<Blame>)>,
+}
+
+impl Counts {
+    #[doc(hidden)]
+    pub fn new(tenant: &str, definition: Option<String>) -> Self {
+        Self { tenant: tenant.into(), definition, areas: BTreeMap::new() }
+    }
+
+    #[doc(hidden)]
+    pub fn add(&mut self, tallies: &[(String, f64)]) {
+        for (name, amount) in tallies {
+            let parts: Vec<_> = name.split(SEPARATOR).collect();
+            let [Count::PREFIX, area, definition, blame @ ..] = &parts[..] else { continue };
+            if self.definition.as_ref().is_some_and(|wanted| wanted != definition) {
+                continue;
+            }
+            let ((good, bad), count) = (self.areas.entry((*area).into()).or_default(), *amount as u64);
+            let [agent, cause] = blame else {
+                *good += count;
+                continue;
+            };
+            let named = |text: &str| (!text.is_empty()).then(|| Name::from(text));
+            let (definition, agent, cause) = (named(definition), named(agent), Json::from(*cause).read().ok());
+            match bad.iter_mut().find(|it| (&it.definition, &it.agent, it.cause) == (&definition, &agent, cause)) {
+                Some(known) => known.count += count,
+                None => bad.push(Blame { definition, agent, cause, count }),
+            }
+        }
+    }
+
+    /// The good results of the area with this id.
+    pub fn good(&self, area: &str) -> u64 {
+        self.areas.get(area).map_or(0, |(good, _)| *good)
+    }
+
+    /// Its bad results.
+    pub fn bad(&self, area: &str) -> u64 {
+        self.areas.get(area).map_or(0, |(_, bad)| bad.iter().map(|blame| blame.count).sum())
+    }
+
+    /// Where its bad results come from, the most first.
+    pub fn blame(&self, area: &str) -> Vec<Blame> {
+        let mut blame = self.areas.get(area).map(|(_, bad)| bad.clone()).unwrap_or_default();
+        blame.sort_by_key(|blame| std::cmp::Reverse(blame.count));
+        blame
+    }
+}
+
+impl std::fmt::Display for Blame {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let did = self.cause.map(|cause| match cause {
+            Cause::Expired => "expired",
+            Cause::Error => "failed",
+            Cause::Unaccepted => "was not accepted",
+            Cause::Declined => "declined",
+            Cause::Slow => "was slowest",
+            Cause::Overstepped => "overstepped",
+        });
+        self.agent.iter().zip(did).try_for_each(|(agent, did)| write!(f, "{agent} {did} "))?;
+        match &self.definition {
+            Some(definition) => write!(f, "{}× in {definition}", self.count),
+            None => write!(f, "{}× outside any case", self.count),
+        }
+    }
+}

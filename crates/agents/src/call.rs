@@ -1,10 +1,10 @@
 use std::path::Path;
 
 use casehive_expr::{Json, Object, ParseError, Scope};
-use casehive_spec::{Agent, Capability, Limits, Outcome, Reply, Usage};
+use casehive_spec::{Agent, Aside, Body, Briefing, Capability, Limits, Outcome, Protocol, Reply, Role, Usage};
 use parking_lot::Mutex;
 
-use crate::{Envelope, Secrets, envelope, failed, speaks_envelope};
+use crate::{Envelope, Secrets, envelope, failed};
 
 /// One attempt, as its agent is to get it.
 pub struct Call<'a> {
@@ -22,6 +22,9 @@ pub struct Call<'a> {
     pub attempt: u32,
     pub last_failure: Option<&'a str>,
     pub input: Json,
+    pub society: Option<Briefing>,
+    /// For a hive's coordinator: the members.
+    pub colleagues: Vec<&'a Agent>,
     /// Has `$config` and `$semantic`.
     pub scope: Scope,
     pub limits: &'a Limits,
@@ -30,18 +33,37 @@ pub struct Call<'a> {
     pub folder: &'a Path,
     /// Kept outside the call's future, so that what was spent before a timeout still counts.
     pub used: Mutex<Usage>,
+    /// What a body that speaks no envelope has to say beside its outcome.
+    pub aside: Mutex<Aside>,
 }
 
 impl Call<'_> {
+    pub(crate) fn coordinates(&self) -> bool {
+        self.society.as_ref().is_some_and(|society| society.role == Some(Role::Coordinator))
+    }
+
+    /// Whether its request is wrapped in an envelope and its output opened as one. A model coordinates through tools.
+    pub(crate) fn speaks_envelope(&self) -> bool {
+        let has_own_way =
+            matches!(self.agent.body(), Body::Remote) || (self.agent.model.is_some() && self.coordinates());
+        self.agent.protocol == Protocol::Envelope && !has_own_way
+    }
+
+    /// The same attempt, as if it were another agent's.
+    pub(crate) fn by<'b>(&'b self, agent: &'b Agent) -> Call<'b> {
+        let (input, scope, society, colleagues) = (Json::Null, self.scope.clone(), None, Vec::new());
+        Call { agent, input, scope, society, colleagues, used: Mutex::default(), aside: Mutex::default(), ..*self }
+    }
+
     /// What the agent is sent.
     pub(crate) fn request(&self) -> Json {
-        if speaks_envelope(self.agent) { Json::of(&Envelope::of(self)) } else { self.input.clone() }
+        if self.speaks_envelope() { Json::of(&Envelope::of(self)) } else { self.input.clone() }
     }
 
     pub(crate) fn reply(&self, outcome: Outcome) -> Reply {
         let mut reply = match outcome {
-            Outcome::Output(output) if speaks_envelope(self.agent) => envelope::open(&output, self.secrets),
-            other => other.into(),
+            Outcome::Output(output) if self.speaks_envelope() => envelope::open(&output, self.secrets),
+            other => Reply { aside: Box::new(std::mem::take(&mut self.aside.lock())), ..other.into() },
         };
         reply.usage += *self.used.lock();
         reply

@@ -18,6 +18,8 @@ pub(crate) async fn call(closure: &Closure, call: &Call<'_>) -> Ended {
             failed(format_args!("it panicked: {}", message.unwrap_or_default()))
         })?;
     *call.used.lock() += reply.usage;
+    reply.aside.check().map_err(failed)?;
+    *call.aside.lock() = *reply.aside;
     match reply.outcome {
         Outcome::Output(output) => call.within_limits(output).map(Outcome::Output),
         other => Ok(other),

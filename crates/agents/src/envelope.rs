@@ -1,7 +1,7 @@
 //! The protocol in which an agent is told of its task, and can say more than its output.
 
 use casehive_expr::Json;
-use casehive_spec::{Busy, Interval, Outcome, Reply, Tokens, Usage};
+use casehive_spec::{Aside, Briefing, Busy, Delegation, Interval, Outcome, Reply, Tokens, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -11,6 +11,7 @@ use crate::{Call, Secrets};
 pub struct Envelope {
     pub task: TaskFacts,
     pub input: Json,
+    pub society: Briefing,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -37,11 +38,11 @@ impl Envelope {
             deadline: format!("{deadline:.3}"),
             last_failure: call.last_failure.map(str::to_owned),
         };
-        Self { task, input: call.input.clone() }
+        Self { task, input: call.input.clone(), society: call.society.clone().unwrap_or_default() }
     }
 }
 
-/// An agent's reply: one of `output`, `decline`, `fail` and `busy`.
+/// An agent's reply: one of `output`, `decline`, `fail`, `busy` and `delegate`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Answer {
@@ -56,6 +57,10 @@ pub struct Answer {
     #[schemars(range(min = 0))]
     pub cost: Option<f64>,
     pub tokens: Option<Tokens>,
+    /// A hive's coordinator gets the results of these next round.
+    pub delegate: Option<Vec<Delegation>>,
+    #[serde(flatten)]
+    pub aside: Aside,
 }
 
 /// `"output": null` is an output.
@@ -76,14 +81,20 @@ impl Answer {
         };
         let busy = rest.map(|rest| Busy { reason: "it says so".into(), retry_after: Some(rest.0), same_key: false });
         // Many serialisers write every field, so a null `output` beside another answer is no answer.
-        let outcome = match (self.output, self.decline, self.fail, busy) {
-            (Some(output), None, None, None) => Outcome::Output(output),
-            (None | Some(Json::Null), Some(reason), None, None) => Outcome::Declined(reason),
-            (None | Some(Json::Null), None, Some(reason), None) => Outcome::Failed(reason),
-            (None | Some(Json::Null), None, None, Some(busy)) => Outcome::Busy(busy),
-            _ => return Err("a reply has exactly one of `output`, `decline`, `fail` and `busy`".into()),
+        let others = [
+            self.decline.map(Outcome::Declined),
+            self.fail.map(Outcome::Failed),
+            busy.map(Outcome::Busy),
+            self.delegate.map(Outcome::Delegate),
+        ];
+        let mut others = others.into_iter().flatten();
+        let outcome = match (self.output, others.next(), others.next()) {
+            (Some(output), None, _) => Outcome::Output(output),
+            (None | Some(Json::Null), Some(other), None) => other,
+            _ => return Err("a reply has exactly one of `output`, `decline`, `fail`, `busy` and `delegate`".into()),
         };
-        Ok(Reply { outcome, usage })
+        self.aside.check()?;
+        Ok(Reply { outcome, usage, aside: Box::new(self.aside) })
     }
 }
 

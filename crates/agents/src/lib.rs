@@ -19,7 +19,7 @@ mod web;
 
 use std::collections::HashMap;
 
-use casehive_spec::{Agent, Body, Outcome, Protocol, Reply};
+use casehive_spec::{Agent, Body, Outcome, Reply};
 
 pub use call::Call;
 pub use closure::Closure;
@@ -65,8 +65,12 @@ impl Agents {
         }
     }
 
-    pub async fn call(&self, call: &Call<'_>) -> Reply {
+    pub async fn call(&self, mut call: Call<'_>) -> Reply {
         let timeout = call.agent.timeout();
+        if call.coordinates() {
+            Box::pin(self.mcp.describe_tools(&mut call, &self.web)).await;
+        }
+        let call = &call;
         let expired = |_| Err(Outcome::Expired(format!("no reply within its timeout of {timeout}")));
         let outcome = tokio::time::timeout(timeout.0, self.body(call)).await.unwrap_or_else(expired);
         call.secrets.mask_reply(call.reply(outcome.unwrap_or_else(|end| end)))
@@ -99,8 +103,4 @@ type Ended = Result<Outcome, Outcome>;
 
 fn failed(reason: impl ToString) -> Outcome {
     Outcome::Failed(reason.to_string())
-}
-
-fn speaks_envelope(agent: &Agent) -> bool {
-    agent.protocol == Protocol::Envelope && !matches!(agent.body(), Body::Remote)
 }

@@ -24,6 +24,9 @@ use crate::{Call, Ended, failed};
 /// How long a server has to exit once its stdin is closed.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// How long a server has to start and list its tools for a coordinator.
+const LIST_TIMEOUT: Duration = Duration::from_secs(15);
+
 /// A result comes both as text and as structure, and escaped, so a message may be this many times the output in it.
 const MESSAGE_FACTOR: usize = 3;
 
@@ -51,7 +54,7 @@ impl Connections {
         };
         request.arguments = Some(arguments);
 
-        let slot = self.0.lock().entry((call.tenant.into(), call.agent.id.to_string())).or_default().clone();
+        let slot = self.slot(call.tenant, &call.agent.id);
         let connection = connection(&slot, server, call, web).await?;
         let result = match connection.service.call_tool_once(request).await {
             Ok(CallToolResponse::Complete(result)) => Json::of(&result),
@@ -74,6 +77,35 @@ impl Connections {
             structured => structured.clone(),
         };
         call.within_limits(output).map(Outcome::Output)
+    }
+
+    /// Fills in what a coordinator's briefing lacks about the members that are tools. One that does not answer in
+    /// time stays as the files describe it.
+    pub async fn describe_tools(&self, call: &mut Call<'_>, web: &Web) {
+        let Some(mut society) = call.society.take() else { return };
+        for member in &mut society.members {
+            let agent = call.colleagues.iter().find(|agent| agent.name == member.name);
+            let Some((agent, server)) = agent.and_then(|agent| Some((agent, agent.mcp.as_ref()?))) else { continue };
+            if member.capabilities.iter().all(|skill| !skill.parameters.is_null()) {
+                continue;
+            }
+            let (call, slot) = (call.by(agent), self.slot(call.tenant, &agent.id));
+            let list = async { connection(&slot, server, &call, web).await.ok()?.service.list_all_tools().await.ok() };
+            let tools = call.secrets.mask_json(&Json::of(&tokio::time::timeout(LIST_TIMEOUT, list).await.ok()));
+            for skill in member.capabilities.iter_mut().filter(|skill| skill.parameters.is_null()) {
+                let name = server.tool.as_deref().unwrap_or(&skill.name);
+                let Some(tool) = tools.items().iter().find(|tool| tool["name"].as_str() == Some(name)) else {
+                    continue;
+                };
+                skill.description = skill.description.take().or(tool["description"].as_str().map(Into::into));
+                skill.parameters = tool["inputSchema"].clone();
+            }
+        }
+        call.society = Some(society);
+    }
+
+    fn slot(&self, tenant: &str, agent: &str) -> Arc<Slot> {
+        self.0.lock().entry((tenant.into(), agent.into())).or_default().clone()
     }
 
     pub async fn close(&self) {

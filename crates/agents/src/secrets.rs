@@ -56,18 +56,25 @@ impl Secrets {
             Outcome::Output(output) => Outcome::Output(self.mask_json(&output)),
             Outcome::Declined(reason) => Outcome::Declined(self.start_of(&reason)),
             Outcome::Failed(reason) => Outcome::Failed(self.start_of(&reason)),
+            Outcome::Delegate(parts) => Outcome::Delegate(self.mask_within(&parts)),
             Outcome::Unfit(reason) => Outcome::Unfit(self.start_of(&reason)),
             Outcome::Expired(reason) => Outcome::Expired(self.start_of(&reason)),
             Outcome::Busy(busy) => Outcome::Busy(Busy { reason: self.start_of(&busy.reason), ..busy }),
         };
-        Reply { outcome, ..reply }
+        let aside = if *reply.aside == Default::default() { reply.aside } else { self.mask_within(&reply.aside) };
+        Reply { outcome, aside, ..reply }
+    }
+
+    /// A value that masking leaves unreadable is dropped, rather than let a secret through.
+    fn mask_within<T: serde::Serialize + serde::de::DeserializeOwned + Default>(&self, value: &T) -> T {
+        self.mask_json(&Json::of(value)).read().unwrap_or_default()
     }
 
     fn mask(&self, text: &str) -> String {
         self.spellings.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
 
-    pub(crate) fn mask_json(&self, value: &Json) -> Json {
+    pub fn mask_json(&self, value: &Json) -> Json {
         match value {
             _ if self.spellings.is_empty() => value.clone(),
             Json::List(items) => items.iter().map(|item| self.mask_json(item)).collect(),

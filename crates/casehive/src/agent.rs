@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use casehive_agents::Envelope;
-use casehive_spec::{Busy, Outcome, Reply};
+use casehive_spec::{Briefing, Busy, Delegation, Deposit, Motion, Outcome, Post, Reply};
 use serde_json::Value;
 
 /// What a closure is asked to do.
@@ -20,10 +20,12 @@ pub struct Task {
     pub attempt: u32,
     /// Why the attempt before this one went wrong.
     pub last_failure: Option<String>,
+    /// The envelope's `society`: its group, its role, and what it may see of the others.
+    pub society: Briefing,
 }
 
 impl Task {
-    pub(crate) fn new(Envelope { task, input }: Envelope) -> Self {
+    pub(crate) fn new(Envelope { task, input, society }: Envelope) -> Self {
         let (key, case_id, capability) = (task.key, task.case_id, task.capability);
         Self {
             input: input.to_value(),
@@ -32,6 +34,7 @@ impl Task {
             capability,
             attempt: task.attempt,
             last_failure: task.last_failure,
+            society,
         }
     }
 }
@@ -59,6 +62,48 @@ impl Answer {
     /// The agent wants nothing for this long. It costs the task no attempt.
     pub fn busy(rest: Duration) -> Self {
         Self(Outcome::Busy(Busy { reason: "it says so".into(), retry_after: Some(rest), same_key: false }).into())
+    }
+
+    /// A hive's coordinator wants these done, each a capability and its input, and gets the results next round.
+    pub fn delegate<'a>(parts: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        let part = |(capability, input): (&str, Value)| Delegation {
+            capability: capability.into(),
+            input: input.into(),
+            agent: None,
+        };
+        Self(Outcome::Delegate(parts.into_iter().map(part).collect()).into())
+    }
+
+    /// Also lays a pheromone in its group.
+    #[must_use]
+    pub fn depositing(mut self, name: &str, strength: f64) -> Self {
+        self.0.aside.deposit.get_or_insert_default().push(Deposit { name: name.into(), strength: Some(strength) });
+        self
+    }
+
+    /// Also posts to one member of its group, or to all.
+    #[must_use]
+    pub fn posting(mut self, to: Option<&str>, body: Value) -> Self {
+        self.0.aside.post.get_or_insert_default().push(Post {
+            channel: None,
+            to: to.map(Into::into),
+            body: body.into(),
+        });
+        self
+    }
+
+    /// Also moves a change to its group.
+    #[must_use]
+    pub fn moving(mut self, motion: Motion) -> Self {
+        self.0.aside.motion = Some(motion);
+        self
+    }
+
+    /// It gets this back as `society.state` in its next round.
+    #[must_use]
+    pub fn keeping(mut self, state: Value) -> Self {
+        self.0.aside.state = state.into();
+        self
     }
 
     /// What the attempt cost, in the unit of your budgets.

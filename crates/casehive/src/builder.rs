@@ -6,7 +6,10 @@ use casehive_engine::{Engine, Options};
 use casehive_spec::{Body, PROJECT_FILE, SourceFile, Sources};
 use casehive_store::{DataFolder, Sqlite};
 
-use crate::{Answer, CapabilityArea, Error, Hive, RoutingStrategy, Task};
+use crate::{
+    Answer, CapabilityArea, Error, GroupMembershipQuery, Hive, LifecycleListener, RoutingStrategy, Task,
+    TopologyProvider,
+};
 
 /// Sets up a [`Hive`].
 #[must_use]
@@ -69,6 +72,24 @@ impl Builder {
     /// Adds an area to the project's health, or replaces the one with its id.
     pub fn area(mut self, area: impl CapabilityArea + 'static) -> Self {
         self.options.areas.push(Arc::new(area));
+        self
+    }
+
+    /// Replaces what says how each agent stands.
+    pub fn topology(mut self, provider: impl TopologyProvider + 'static) -> Self {
+        self.options.topology = Arc::new(provider);
+        self
+    }
+
+    /// Replaces what the topology provider knows of groups. A binding's `group` still names one of the project's.
+    pub fn membership(mut self, query: impl GroupMembershipQuery + 'static) -> Self {
+        self.options.membership = Some(Arc::new(query));
+        self
+    }
+
+    /// Adds a listener to what happens to cases and groups.
+    pub fn listener(mut self, listener: impl LifecycleListener + 'static) -> Self {
+        self.options.listeners.push(Arc::new(listener));
         self
     }
 

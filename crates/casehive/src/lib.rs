@@ -32,4 +32,8 @@ pub use casehive_core::health::{Assessment, Blame, CapabilityArea, Cause, Counts
 pub use casehive_core::routing::{
     Candidate, DefaultRouter, Health, Presence, ReadyTask, Route, RoutingStrategy, Violations,
 };
+pub use casehive_core::society::{
+    GroupMembershipQuery, GroupState, GroupTopology, Lifecycle, LifecycleListener, Membership, Stance, TopologyProvider,
+};
+pub use casehive_spec::{Authority, Briefing, Motion, Name, Role, Topology};
 pub use hive::{Case, Error, Hive};

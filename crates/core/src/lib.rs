@@ -13,6 +13,7 @@ pub mod pauses;
 mod plan;
 pub mod receipt;
 pub mod routing;
+pub mod society;
 pub mod stats;
 mod stream;
 pub mod tally;
@@ -21,3 +22,6 @@ mod time;
 pub use id::{CaseId, TenantId, digest};
 pub use stream::{Effects, Letter, Refusal, Row, Stream, Turn};
 pub use time::Time;
+
+/// Who did something, when it was casehive itself.
+pub const ENGINE: &str = "casehive";

@@ -10,7 +10,7 @@ use casehive_core::case::{Attempt, Case, Command, Event, Status, Work, World};
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
 use casehive_expr::Object;
-use casehive_spec::{Agent, Outcome, Reply};
+use casehive_spec::{Agent, Outcome, Reply, Role};
 use casehive_store::Mark;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -56,8 +56,14 @@ impl Driven for Case {
             Box::pin(place.tenant.cost_cap(&place.engine, cap)).await?;
         }
         let (own, current) = (place.tenant.revision(&place.engine, number).await?, place.tenant.current());
-        let definition = own.definition(id).cloned().ok_or_else(|| damaged("a case", "its definition is missing"))?;
-        Ok(Some(World { definition, own, current: current.revision.clone(), current_number: current.number }))
+        let definition = own
+            .definition(id)
+            .cloned()
+            .or_else(|| id.built_in())
+            .ok_or_else(|| damaged("a case", "its definition is missing"))?;
+        let (current_number, edition, company) =
+            (current.number, current.edition, place.engine.company(&place.tenant, current.clone()));
+        Ok(Some(World { definition, own, current: current.revision.clone(), current_number, edition, company }))
     }
 
     fn conclude(
@@ -80,13 +86,13 @@ impl Driven for Case {
             Case::offer_tasks(turn, known, |task| {
                 if hold.is_some() {
                     return Assignment::Wait(Pool {
-                        revision: known.current_number,
+                        edition: known.edition,
                         agents: Vec::new(),
                         available: false,
                         hold: hold.clone(),
                     });
                 }
-                let (assignment, seat) = place.tenant.dispatcher.assign(task, known.current_number, &mut offered);
+                let (assignment, seat) = place.tenant.dispatcher.assign(task, known.edition, &mut offered);
                 seats.extend(seat);
                 assignment
             });
@@ -96,7 +102,7 @@ impl Driven for Case {
             for attempt in turn.attempts_owed().filter(|attempt| attempt.dispatch > last).cloned().collect::<Vec<_>>() {
                 let pure =
                     known.agent(&attempt.agent).filter(|agent| Agents::is_pure(agent) && began.elapsed() < COMPUTE_MAX);
-                let (Some(agent), Ok(work)) = (pure, turn.work(&attempt, known)) else { continue };
+                let (Some(agent), Ok(work)) = (pure, turn.work(&attempt, known, turn.now)) else { continue };
                 let reply = Agents::compute(&call(agent, &work, place, known, &place.tenant.current()));
                 attempts.seated.remove(&attempt.dispatch);
                 Case::decide(turn, Command::Reply { dispatch: attempt.dispatch, reply }, world).ok();
@@ -113,6 +119,7 @@ impl Driven for Case {
         let Some(world) = world else { return };
         place.tenant.metrics.count_events(self, events);
         events.iter().for_each(|event| log(event, place));
+        place.announce(events.iter().filter_map(|event| event.lifecycle(&self.id)));
         let (mut seated, mut before) = (std::mem::take(&mut attempts.seated), std::mem::take(&mut attempts.running));
         for attempt in self.attempts_owed() {
             let start = || {
@@ -166,7 +173,7 @@ fn attempt_task(
     place: Place,
     world: World,
 ) -> impl Future<Output = ()> + use<> {
-    let (work, attempt) = (case.work(attempt, &world), attempt.clone());
+    let (work, attempt) = (case.work(attempt, &world, crate::now()), attempt.clone());
     async move {
         let reply: Reply = match (world.agent(&attempt.agent), work) {
             (None, _) => Outcome::Failed("the agent is no longer in the project".into()).into(),
@@ -179,7 +186,7 @@ fn attempt_task(
                 }
                 let current = place.tenant.current();
                 let reply =
-                    place.engine.agents.call(&Call { resumed, ..call(agent, &work, &place, &world, &current) }).await;
+                    place.engine.agents.call(Call { resumed, ..call(agent, &work, &place, &world, &current) }).await;
                 if let Outcome::Busy(busy) = &reply.outcome {
                     dispatcher.rest(agent, busy.retry_after);
                 }
@@ -192,6 +199,7 @@ fn attempt_task(
 }
 
 fn call<'a>(agent: &'a Agent, work: &'a Work, place: &'a Place, world: &'a World, current: &'a Current) -> Call<'a> {
+    let members = work.society.iter().filter(|it| it.role == Some(Role::Coordinator)).flat_map(|it| &it.members);
     Call {
         tenant: &place.tenant.id,
         agent,
@@ -205,6 +213,9 @@ fn call<'a>(agent: &'a Agent, work: &'a Work, place: &'a Place, world: &'a World
         attempt: work.attempt,
         last_failure: work.last_failure.as_deref(),
         input: work.input.clone(),
+        society: work.society.clone(),
+        colleagues: members.filter_map(|member| world.current.project.agent(&member.name)).collect(),
+        aside: Default::default(),
         scope: world.current.scope(&world.definition),
         limits: &world.current.project.limits,
         secrets: &current.secrets,

@@ -6,7 +6,7 @@ macro_rules! by_kind {
         use casehive_core::*;
         by_kind!(@among $address, $S, $id, $known, $unknown;
             case::Case, config::Config, cap::CostCap, pauses::Pauses, access::Access, receipt::Receipt,
-            health::HealthLog, health::Observations)
+            health::HealthLog, health::Observations, society::Society, society::Trail, society::Transcript)
     }};
     (@among $address:expr, $S:ident, $id:ident, $known:expr, $unknown:expr; $($kind:ty),*) => {
         match $address.split_once('/') {

@@ -11,7 +11,7 @@ use casehive_expr::Object;
 use casehive_spec::{Agent, Name};
 use casehive_store::{Mark, Query};
 
-use crate::runner::{Driven, Message, Place, replay};
+use crate::runner::{Driven, Message, Place};
 use crate::{Engine, Result, Tenant};
 
 /// No name can hold this character.
@@ -21,7 +21,7 @@ const RECALL_RETRY: Duration = Duration::from_secs(1);
 
 impl Tenant {
     pub(crate) async fn load_roster(&self, engine: &Engine) -> Result<()> {
-        *self.pauses.write() = Arc::new(replay(&engine.store.load(&self.key::<Pauses>(Pauses::ID)).await?)?);
+        *self.pauses.write() = Arc::new(self.stored(engine, Pauses::ID).await?);
         let marks = engine.store.marks(&self.id).await?;
         let mut roster = self.roster.lock();
         for mark in marks {

@@ -5,6 +5,7 @@
 //! synced. All that is in memory can be rebuilt from the store. Nothing here knows of HTTP or terminals.
 
 mod cases;
+mod current;
 mod dispatch;
 mod health;
 mod history;
@@ -15,6 +16,7 @@ mod pulse;
 mod remote;
 mod runner;
 mod simple;
+mod society;
 mod spending;
 mod sweeper;
 mod tenant;
@@ -30,17 +32,19 @@ use casehive_core::access::Access;
 use casehive_core::case::Case;
 use casehive_core::health::CapabilityArea;
 use casehive_core::routing::{DefaultRouter, RoutingStrategy};
+use casehive_core::society::{GroupMembershipQuery, GroupTopology, LifecycleListener, TopologyProvider};
 use casehive_core::{CaseId, Refusal, TenantId, Time};
 use casehive_store::Store;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+pub use current::Current;
 pub use history::Recorded;
 pub use remote::Claim;
 use runner::Registry;
 pub use runner::{Driven, Request, Seen};
-pub use tenant::{Current, Tenant};
+pub use tenant::Tenant;
 pub use verify::Verdict;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -63,13 +67,29 @@ pub struct Options {
     pub router: Arc<dyn RoutingStrategy>,
     /// Besides the built-in ones.
     pub areas: Vec<Arc<dyn CapabilityArea>>,
+    pub topology: Arc<dyn TopologyProvider>,
+    /// In place of each tenant's own groups.
+    pub membership: Option<Arc<dyn GroupMembershipQuery>>,
+    pub listeners: Vec<Arc<dyn LifecycleListener>>,
+    /// Where remote agents reach this engine, if they can.
+    pub url: Option<String>,
     /// By the name of the agent that each does the work of.
     pub closures: HashMap<String, Closure>,
 }
 
 impl Options {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, serving: false, router: Arc::new(DefaultRouter), areas: Vec::new(), closures: HashMap::new() }
+        Self {
+            folder,
+            serving: false,
+            router: Arc::new(DefaultRouter),
+            areas: Vec::new(),
+            topology: Arc::new(GroupTopology),
+            membership: None,
+            listeners: Vec::new(),
+            url: None,
+            closures: HashMap::new(),
+        }
     }
 }
 

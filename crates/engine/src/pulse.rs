@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-
 use casehive_spec::Project;
 use futures_util::future::BoxFuture;
 use tokio::task::JoinHandle;
@@ -21,11 +20,25 @@ struct Chore {
     run: for<'a> fn(&'a Arc<Engine>, &'a Arc<Tenant>) -> BoxFuture<'a, Result<()>>,
 }
 
-const CHORES: &[Chore] = &[Chore {
-    name: "tick",
-    interval: |project| project.evolution.interval.0,
-    run: |engine, tenant| Box::pin(engine.record_health(tenant)),
-}];
+const CHORES: &[Chore] = &[
+    Chore {
+        name: "tick",
+        interval: |project| project.evolution.interval.0,
+        run: |engine, tenant| Box::pin(engine.record_health(tenant)),
+    },
+    Chore {
+        name: "round",
+        interval: |project| project.society.interval.0,
+        run: |engine, tenant| Box::pin(engine.society_round(tenant)),
+    },
+    Chore {
+        name: "capacity",
+        interval: |project| {
+            if project.groups.iter().any(|it| it.provision.is_some()) { RESOLUTION } else { Duration::MAX }
+        },
+        run: |engine, tenant| Box::pin(engine.watch_capacity(tenant)),
+    },
+];
 
 /// Each chore has a task of its own, so a slow one delays neither the others nor another tenant's.
 pub(crate) async fn run(engine: Arc<Engine>) {

@@ -14,8 +14,8 @@ use crate::{Engine, Request, Result, Tenant};
 pub struct Claim<'a> {
     pub case: CaseId,
     pub dispatch: u64,
-    /// The only agent that the caller may speak for. None for the operator.
-    pub agent: Option<&'a str>,
+    /// Whether the caller may speak for an agent.
+    pub may_be: Box<dyn Fn(&str) -> bool + Send + Sync + 'a>,
 }
 
 impl Engine {
@@ -68,6 +68,6 @@ impl Engine {
         let attempt = attempt
             .ok_or_else(|| Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into()))?;
         let agent = world.agent(&attempt.agent).filter(|agent| self.agents.is_remote(agent));
-        Ok(agent.filter(|agent| claim.agent.is_none_or(|name| name == &*agent.name)).ok_or_else(unknown)?.clone())
+        Ok(agent.filter(|agent| (claim.may_be)(&agent.name)).ok_or_else(unknown)?.clone())
     }
 }

@@ -6,6 +6,7 @@ use casehive_core::TenantId;
 use casehive_core::access::{Access, Change};
 use casehive_core::health::{HealthLog, Observations};
 use casehive_core::receipt::Receipt;
+use casehive_core::society::Transcript;
 
 use crate::runner::{Driven, Place};
 use crate::{Engine, Result};
@@ -47,4 +48,4 @@ macro_rules! needs_nothing {
     )*};
 }
 
-needs_nothing!(Receipt, HealthLog, Observations);
+needs_nothing!(Receipt, HealthLog, Observations, Transcript);

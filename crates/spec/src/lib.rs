@@ -6,6 +6,8 @@
 //!
 //! Invariant: nothing here knows of a running case. A stored revision loads without being checked again.
 
+mod briefing;
+mod built_in;
 mod check;
 mod files;
 mod model;
@@ -14,6 +16,7 @@ mod protocol;
 mod read;
 mod revision;
 
+pub use briefing::*;
 pub use check::{Checked, check};
 pub use files::{FileError, PROJECT_FILE, SourceFile, Sources, find_project};
 pub use model::*;

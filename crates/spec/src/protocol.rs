@@ -6,10 +6,13 @@ use casehive_expr::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Aside, Delegation};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub outcome: Outcome,
     pub usage: Usage,
+    pub aside: Box<Aside>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +25,8 @@ pub enum Outcome {
     /// No answer came, so the work may or may not have been done.
     Expired(String),
     Busy(Busy),
+    /// A hive's coordinator wants these done before it answers.
+    Delegate(Vec<Delegation>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,7 +39,7 @@ pub struct Busy {
 
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, usage: Usage::default() }
+        Self { outcome, usage: Usage::default(), aside: Box::default() }
     }
 }
 

@@ -54,6 +54,13 @@ impl Revision {
         Self { documents, project, definitions: definitions.into_iter().map(Arc::new).collect() }
     }
 
+    /// The same with more agents, each as it would be written.
+    pub fn with_agents(&self, agents: Vec<Json>) -> serde_json::Result<Self> {
+        let project = self.documents.project.as_object().cloned().unwrap_or_default();
+        let all: Json = project["agents"].items().iter().cloned().chain(agents).collect();
+        Self::load(Documents { project: project.with("agents", all).into(), ..self.documents.clone() })
+    }
+
     pub fn definition(&self, id: &DefinitionId) -> Option<&Arc<Definition>> {
         self.definitions.iter().find(|definition| definition.id == *id)
     }

@@ -4,17 +4,18 @@ use casehive_expr::Json;
 use casehive_spec::Tokens;
 use serde_json::json;
 
-use super::{Prompt, Request, Said, Trouble, Wire, count, schema, without_nulls};
+use super::{Prompt, Request, Said, ToolCall, ToolResult, Trouble, Wire, count, schema, tools, without_nulls};
 use crate::web::Response;
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble };
+pub(super) const WIRE: Wire = Wire { request, success, trouble, results };
 
 /// The API has no default of its own.
 const MAX_TOKENS: u32 = 4096;
 
 fn request(prompt: &Prompt) -> Request {
-    let messages: Vec<_> =
-        prompt.turns("assistant").map(|(role, text)| json!({"role": role, "content": text})).collect();
+    let messages = prompt.turns("assistant", |role, text| json!({"role": role, "content": text}));
+    let tools =
+        prompt.tools(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}));
     let format = prompt
         .schema
         .and_then(schema::for_anthropic)
@@ -26,6 +27,7 @@ fn request(prompt: &Prompt) -> Request {
             "model": prompt.model,
             "system": Some(&prompt.system).filter(|text| !text.is_empty()),
             "messages": messages,
+            "tools": tools,
             "output_config": format,
             "max_tokens": if prompt.max_tokens.is_null() { MAX_TOKENS.into() } else { prompt.max_tokens.clone() },
             "temperature": prompt.temperature,
@@ -41,6 +43,15 @@ fn success(body: &Json) -> (Said, Tokens) {
     let said = match body["stop_reason"].as_str() {
         Some(refusal @ "refusal") => Said::Refused(if text.is_empty() { refusal.into() } else { text }),
         Some(length @ ("max_tokens" | "model_context_window_exceeded")) => Said::CutOff(length.into()),
+        Some("tool_use") => {
+            let blocks = body["content"].items().iter().filter(|block| block["type"].as_str() == Some("tool_use"));
+            let calls = blocks.map(|it| ToolCall {
+                id: it["id"].clone(),
+                name: it["name"].to_text(),
+                input: it["input"].clone(),
+            });
+            Said::Calls(json!({"role": "assistant", "content": body["content"]}).into(), calls.collect())
+        }
         _ if body["content"].is_null() => Said::Nothing,
         _ => Said::Text(text),
     };
@@ -59,4 +70,9 @@ fn trouble(response: &Response, body: &Json) -> Trouble {
         (429 | 503 | 529, retry_after) => Trouble::Busy(retry_after),
         _ => Trouble::Other,
     }
+}
+
+fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+    let block = |(call, result): &ToolResult| json!({"type": "tool_result", "tool_use_id": call.id, "content": tools::text(result), "is_error": result.is_err()});
+    vec![json!({"role": "user", "content": results.iter().map(block).collect::<Vec<_>>()})]
 }

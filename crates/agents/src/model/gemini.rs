@@ -4,14 +4,16 @@ use casehive_expr::Json;
 use casehive_spec::{Interval, Tokens};
 use serde_json::json;
 
-use super::{Prompt, Request, Said, Trouble, Wire, count, schema, without_nulls};
+use super::{Prompt, Request, Said, ToolCall, ToolResult, Trouble, Wire, count, schema, without_nulls};
 use crate::web::Response;
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble };
+pub(super) const WIRE: Wire = Wire { request, success, trouble, results };
 
 fn request(prompt: &Prompt) -> Request {
-    let contents: Vec<_> =
-        prompt.turns("model").map(|(role, text)| json!({"role": role, "parts": [{"text": text}]})).collect();
+    let contents = prompt.turns("model", |role, text| json!({"role": role, "parts": [{"text": text}]}));
+    let tools = prompt
+        .tools(|it| json!({"name": it.name, "description": it.description, "parametersJsonSchema": it.parameters}));
+    let tools = tools.map(|tools| json!([{"functionDeclarations": tools}]));
     let settings = without_nulls(json!({
         "responseMimeType": prompt.schema.map(|_| "application/json"),
         "responseJsonSchema": prompt.schema.and_then(schema::for_gemini),
@@ -24,7 +26,9 @@ fn request(prompt: &Prompt) -> Request {
     Request {
         url: format!("{}/models/{}:generateContent", prompt.base_url, prompt.model.trim_start_matches("models/")),
         headers: vec![("x-goog-api-key", prompt.api_key.clone())],
-        body: without_nulls(json!({"systemInstruction": system, "contents": contents, "generationConfig": settings})),
+        body: without_nulls(
+            json!({"systemInstruction": system, "contents": contents, "tools": tools, "generationConfig": settings}),
+        ),
     }
 }
 
@@ -41,7 +45,13 @@ fn success(body: &Json) -> (Said, Tokens) {
         );
     };
     let parts = candidate["content"]["parts"].items().iter().filter(|part| part["thought"] != Json::Bool(true));
+    let calls = parts.clone().map(|part| &part["functionCall"]).filter(|call| !call.is_null());
+    let calls: Vec<_> = calls
+        .map(|it| ToolCall { id: it["id"].clone(), name: it["name"].to_text(), input: it["args"].clone() })
+        .collect();
     let said = match candidate["finishReason"].as_str() {
+        // The turn goes back whole, since it may hold signatures that the next request must have.
+        None | Some("STOP") if !calls.is_empty() => Said::Calls(candidate["content"].clone(), calls),
         None | Some("STOP") => Said::Text(parts.filter_map(|part| part["text"].as_str()).collect()),
         Some(length @ "MAX_TOKENS") => Said::CutOff(length.into()),
         Some(other) => Said::Refused(other.into()),
@@ -61,4 +71,12 @@ fn trouble(response: &Response, body: &Json) -> Trouble {
         401 | 403 => Trouble::BadKey,
         _ => Trouble::Other,
     }
+}
+
+fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+    let part = |(call, result): &ToolResult| {
+        let response = result.as_ref().map_or_else(|error| json!({"error": error}), |output| json!({"output": output}));
+        json!({"functionResponse": without_nulls(json!({"id": call.id, "name": call.name, "response": response}))})
+    };
+    vec![json!({"role": "user", "parts": results.iter().map(part).collect::<Vec<_>>()})]
 }

@@ -5,6 +5,7 @@ mod extract;
 mod gemini;
 mod openai;
 mod schema;
+mod tools;
 
 use std::time::Duration;
 
@@ -15,7 +16,8 @@ use casehive_spec::{
 use serde_json::json;
 
 use crate::web::{Response, Web, exchange, header, parse_url};
-use crate::{Call, Ended, Envelope, failed, speaks_envelope};
+use crate::{Call, Ended, Envelope, failed};
+use tools::{Tool, ToolCall};
 
 /// One request to a model, in no provider's terms.
 struct Prompt<'a> {
@@ -28,6 +30,10 @@ struct Prompt<'a> {
     system: String,
     /// The user's and the model's, in turn.
     messages: Vec<String>,
+    /// What came between the first of those and the rest, in the provider's own format.
+    history: Vec<Json>,
+    tools: Vec<Tool>,
+    /// None with tools, since few providers take both.
     schema: Option<&'a Json>,
     temperature: Json,
     max_tokens: Json,
@@ -44,6 +50,8 @@ struct Request {
 /// What a provider's success says.
 enum Said {
     Text(String),
+    /// Its turn, as it must be sent back, and the calls in it.
+    Calls(Json, Vec<ToolCall>),
     Refused(String),
     /// With the provider's word for it.
     CutOff(String),
@@ -62,7 +70,11 @@ struct Wire {
     request: fn(&Prompt) -> Request,
     success: fn(&Json) -> (Said, Tokens),
     trouble: fn(&Response, &Json) -> Trouble,
+    /// The messages that answer some tool calls.
+    results: fn(&[ToolResult]) -> Vec<serde_json::Value>,
 }
+
+type ToolResult = (ToolCall, Result<Json, String>);
 
 /// A provider's format, its default address, and the path under which its API lies.
 fn provider_facts(provider: Provider) -> (Wire, &'static str, &'static str) {
@@ -96,11 +108,14 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> E
         }
     };
     let project = |output: &Json| run("outputProjection", &model.output_projection, output.clone(), call);
-    if !speaks_envelope(call.agent) {
+    if !call.speaks_envelope() {
         return project(&answer).map(Outcome::Output);
     }
     // What a model says of its own cost is not taken.
-    let mut reply: Object = ["decline", "fail"].into_iter().map(|key| (key, answer[key].clone())).collect();
+    let mut reply: Object = ["decline", "fail", "deposit", "post", "motion", "state"]
+        .into_iter()
+        .map(|key| (key, answer[key].clone()))
+        .collect();
     reply.extend(
         Some(&answer["output"])
             .filter(|output| !output.is_null())
@@ -118,13 +133,43 @@ fn wanted_schema(model: &LanguageModel, call: &Call) -> Option<ResultSchema> {
     let schema =
         offer.and_then(|offer| offer.result_schema.as_ref()).or(declared.and_then(|it| it.result_schema.as_ref()));
     let schema = schema.filter(|_| model.output_projection.is_none());
-    if !speaks_envelope(call.agent) {
+    if !call.speaks_envelope() {
         return schema.cloned();
     }
     let output = schema.map_or(json!({}), |schema| schema.json().to_value());
     let reason = |when: &str| json!({"type": "string", "description": format!("In place of `output`: why you {when} do the task")});
-    let properties = json!({"output": output, "decline": reason("will not"), "fail": reason("could not")});
-    Some(Json::from(json!({"type": "object", "properties": properties, "minProperties": 1, "maxProperties": 1})).into())
+    let mut wanted = json!({"type": "object", "properties": {"output": output, "decline": reason("will not"), "fail": reason("could not")}, "minProperties": 1});
+    if call.society.as_ref().is_some_and(|society| society.group.is_some()) {
+        let list = |of: serde_json::Value| json!({"type": "array", "items": {"type": "object", "properties": of}});
+        let more = &mut wanted["properties"];
+        more["deposit"] = list(json!({"name": {"type": "string"}, "strength": {"type": "number"}}));
+        more["post"] = list(json!({"to": {"type": "string"}, "body": {"type": "string"}}));
+        more["motion"] = json!({"type": "object", "description": "Seldom: a change for your group, such as {\"topology\": \"mesh\"}"});
+    } else {
+        wanted["maxProperties"] = 1.into();
+    }
+    Some(Json::from(wanted).into())
+}
+
+/// What a model in a group is told of the others. A coordinator has their results in its conversation, unless it has
+/// taken over from another.
+fn about_group(call: &Call) -> Option<String> {
+    let society = call.society.as_ref().filter(|society| society.group.is_some())?;
+    if !call.coordinates() {
+        let has_heard = !society.messages.is_empty() || !society.pheromones.is_empty();
+        let seen = json!({"round": society.round, "messages": society.messages, "pheromones": society.pheromones});
+        return match call.speaks_envelope() {
+            true => Some(format!("About your group: {}", Json::of(society))),
+            false => {
+                has_heard.then(|| format!("Others in your group have worked on this too. Weigh what they said: {seen}"))
+            }
+        };
+    }
+    let done: Vec<_> =
+        society.earlier_results.iter().chain(&society.results).filter(|_| society.state.is_null()).collect();
+    let handover = (!done.is_empty()).then(|| format!("This has been done already: {}", Json::of(&done)));
+    let last = (society.rounds_left == 0).then(|| "Call no more tools: answer now.".to_owned());
+    handover.into_iter().chain(last).reduce(|first, second| format!("{first}\n\n{second}"))
 }
 
 fn run(name: &str, jq: &Option<Jq>, value: Json, call: &Call) -> Result<Json, Outcome> {
@@ -153,15 +198,16 @@ fn prompt<'a>(
     };
 
     let mut system = Vec::from_iter(text("systemPrompt", &model.system_prompt)?);
-    system.extend(
-        speaks_envelope(call.agent).then(|| format!("About this task: {}", Json::of(&Envelope::of(call).task))),
-    );
+    system.extend(call.speaks_envelope().then(|| format!("About this task: {}", Json::of(&Envelope::of(call).task))));
+    system.extend(about_group(call));
     // Not every server holds a model to a schema, nor to all of one, so the model is also told.
     system.extend(
         schema.map(|schema| format!("Answer with JSON that meets this JSON Schema, and with nothing else: {schema}")),
     );
 
-    let (_, home, api_path) = provider_facts(provider);
+    let (wire, home, api_path) = provider_facts(provider);
+    let hive = call.society.as_ref().filter(|_| call.coordinates());
+    let tools = hive.map(|society| tools::offered(call, society)).unwrap_or_default();
     let base = parse_url(&setting(&settings.base_url)?.unwrap_or(home.into()))?;
     Ok(Prompt {
         provider,
@@ -171,7 +217,9 @@ fn prompt<'a>(
         organization: setting(&settings.organization_id)?.filter(|_| provider == Provider::OpenAi),
         system: system.join("\n\n"),
         messages: vec![text("userMessageTemplate", &model.user_message_template)?.unwrap_or_else(|| input.to_text())],
-        schema,
+        history: hive.map(|society| tools::history(society, &wire)).unwrap_or_default(),
+        schema: schema.filter(|_| tools.is_empty()),
+        tools,
         temperature: number("temperature", &settings.temperature)?,
         max_tokens: number("maxTokens", &settings.max_tokens)?,
         top_p: number("topP", &settings.top_p)?,
@@ -207,6 +255,10 @@ async fn ask(prompt: &Prompt<'_>, model: &LanguageModel, call: &Call<'_>, web: &
     *call.used.lock() += Usage { cost, tokens };
     match said {
         Said::Text(text) => Ok(text),
+        Said::Calls(turn, calls) if call.coordinates() => {
+            Err(tools::delegate(call, &prompt.tools, prompt.history.clone(), turn, calls))
+        }
+        Said::Calls(..) => Err(failed("the model called a tool, and it has none")),
         Said::Refused(why) => Err(Outcome::Declined(format!("the model refused: {why}"))),
         Said::CutOff(why) => {
             Err(failed(format_args!("the answer was cut off ({why}); raise `maxTokens`, or send less")))
@@ -227,8 +279,15 @@ fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
 }
 
 impl Prompt<'_> {
-    /// Each message with its role, given the provider's name for the model's.
-    fn turns(&self, model: &'static str) -> impl Iterator<Item = (&'static str, &String)> {
-        ["user", model].into_iter().cycle().zip(&self.messages)
+    /// The conversation, given the provider's name for the model's role and its way to write a message.
+    fn turns(&self, model: &str, write: fn(&str, &str) -> serde_json::Value) -> Vec<serde_json::Value> {
+        let mut messages =
+            ["user", model].into_iter().cycle().zip(&self.messages).map(|(role, text)| write(role, text));
+        messages.next().into_iter().chain(self.history.iter().map(Json::to_value)).chain(messages).collect()
+    }
+
+    /// None if there is no tool, since providers refuse an empty list.
+    fn tools(&self, write: fn(&Tool) -> serde_json::Value) -> Option<Vec<serde_json::Value>> {
+        (!self.tools.is_empty()).then(|| self.tools.iter().map(write).collect())
     }
 }

@@ -4,19 +4,17 @@ use casehive_expr::Json;
 use casehive_spec::Tokens;
 use serde_json::json;
 
-use super::{Prompt, Request, Said, Trouble, Wire, count, schema, without_nulls};
+use super::{Prompt, Request, Said, ToolCall, ToolResult, Trouble, Wire, count, schema, tools, without_nulls};
 use crate::web::Response;
 
 pub(super) const HOME: &str = "https://api.openai.com";
-pub(super) const WIRE: Wire = Wire { request, success, trouble };
+pub(super) const WIRE: Wire = Wire { request, success, trouble, results };
 
 fn request(prompt: &Prompt) -> Request {
-    let system = Some(("system", &prompt.system)).filter(|(_, text)| !text.is_empty());
-    let messages: Vec<_> = system
-        .into_iter()
-        .chain(prompt.turns("assistant"))
-        .map(|(role, text)| json!({"role": role, "content": text}))
-        .collect();
+    let message = |role: &str, text: &str| json!({"role": role, "content": text});
+    let system = (!prompt.system.is_empty()).then(|| message("system", &prompt.system));
+    let messages: Vec<_> = system.into_iter().chain(prompt.turns("assistant", message)).collect();
+    let tools = prompt.tools(|it| json!({"type": "function", "function": {"name": it.name, "description": it.description, "parameters": it.parameters}}));
     let format = prompt.schema.filter(|schema| schema["type"].as_str() == Some("object")).map(|schema| {
         let strict = schema::for_openai(schema);
         json!({"type": "json_schema", "json_schema": {"name": "result", "strict": strict.is_some(), "schema": strict.as_ref().unwrap_or(schema)}})
@@ -32,6 +30,7 @@ fn request(prompt: &Prompt) -> Request {
         body: without_nulls(json!({
             "model": prompt.model,
             "messages": messages,
+            "tools": tools,
             "response_format": format,
             "temperature": prompt.temperature,
             "top_p": prompt.top_p,
@@ -51,6 +50,10 @@ fn success(body: &Json) -> (Said, Tokens) {
         (Some(refusal), _) if !refusal.is_empty() => Said::Refused(refusal.into()),
         (_, Some(filter @ "content_filter")) => Said::Refused(filter.into()),
         (_, Some(length @ ("length" | "model_length"))) => Said::CutOff(length.into()),
+        _ if let calls @ [_, ..] = choice["message"]["tool_calls"].items() => {
+            let turn = json!({"role": "assistant", "content": content, "tool_calls": calls});
+            Said::Calls(turn.into(), calls.iter().map(tool_call).collect())
+        }
         // Mistral's reasoning models give a list of chunks.
         _ => Said::Text(
             content
@@ -73,4 +76,22 @@ fn trouble(response: &Response, body: &Json) -> Trouble {
         429 | 503 => Trouble::Busy(response.retry_after()),
         _ => Trouble::Other,
     }
+}
+
+/// Arguments come as the text of JSON. Any other text is passed on as it is, for the tool to refuse.
+fn tool_call(call: &Json) -> ToolCall {
+    let arguments = &call["function"]["arguments"];
+    let parsed = arguments.as_str().and_then(|text| serde_json::from_str(text).ok());
+    ToolCall {
+        id: call["id"].clone(),
+        name: call["function"]["name"].to_text(),
+        input: parsed.unwrap_or(arguments.clone()),
+    }
+}
+
+fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+    results
+        .iter()
+        .map(|(call, result)| json!({"role": "tool", "tool_call_id": call.id, "content": tools::text(result)}))
+        .collect()
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use casehive_core::case::Record;
 use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::Standing;
+use casehive_core::society::Stance;
 use casehive_core::tally;
 use casehive_engine::{Request, now};
-use casehive_spec::{Agent, Name, Offer};
+use casehive_spec::{Agent, Authority, Name, Offer, Topology};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,11 @@ pub struct AgentView {
     pub paused: bool,
     pub in_flight: usize,
     pub max_concurrent: usize,
+    /// That of its group; of several, the deepest and then the latest joined.
+    pub topology: Option<Topology>,
+    pub authority: Authority,
+    pub self_determination: f64,
+    pub groups: Vec<Name>,
     pub capabilities: Vec<CapabilityView>,
 }
 
@@ -132,7 +138,11 @@ impl Session {
             latency_hint_ms: agent.offer(name).and_then(Offer::latency_hint).map(|hint| hint.as_millis() as u64),
             standing: self.tenant.standing(agent, name),
         };
-        let presence = self.tenant.presence(agent);
+        let (presence, current) = (self.tenant.presence(agent), self.tenant.current());
+        let stance = self.engine.company(&self.tenant, current.clone()).stance(&agent.name);
+        let Stance { topology, authority, self_determination, .. } =
+            stance.unwrap_or_else(|| Stance::by_default(Default::default(), &current.revision.project.society));
+        let groups = current.society.living().filter(|group| group.member(&agent.name).is_some());
         AgentView {
             record: tally::record(&agent.name, tallies),
             id: agent.id.clone(),
@@ -142,6 +152,10 @@ impl Session {
             paused: self.tenant.is_paused(agent),
             in_flight: presence.in_flight,
             max_concurrent: agent.max_concurrent(),
+            topology,
+            authority,
+            self_determination,
+            groups: groups.map(|group| group.name.clone()).collect(),
             capabilities: agent.capabilities.iter().map(|offered| capability(offered.name())).collect(),
         }
     }

@@ -2,6 +2,7 @@
 
 use casehive_core::Stream;
 use casehive_core::case::{Case, CaseView, Command, InboxEntry, lists};
+use casehive_core::society::{self, Society};
 use casehive_engine::{Request, now};
 use casehive_expr::Object;
 use casehive_spec::Interval;
@@ -40,7 +41,8 @@ impl Operation for ListInbox {
     }
 }
 
-/// Answers an entry. A second answer, or one after it has expired, gets 409.
+/// Answers an entry. A second answer, or one after it has expired, gets 409. Only the operator answers an entry that
+/// is no human task.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ResolveInbox {
@@ -66,6 +68,13 @@ impl Operation for ResolveInbox {
 
     async fn perform(self, session: &Session) -> Result<Resolved> {
         let unknown = || Problem::not_found("there is no such inbox entry");
+        if let Some(number) = self.id.strip_prefix(Society::ENTRY) {
+            let (number, approved) =
+                (number.parse().map_err(|_| unknown())?, session.approves(self.outcome.as_deref())?);
+            let resolve = society::Command::Resolve { number, approved, by: session.caller().name };
+            session.engine.govern(&session.tenant, resolve).await?;
+            return Ok(Resolved { id: self.id, case: None });
+        }
         let as_entry = |problem: Problem| if problem.status == 404 { unknown() } else { problem };
         let (case, question) = match self.id.split_once('-') {
             Some((case, number)) => {
@@ -88,5 +97,16 @@ impl Operation for ResolveInbox {
         };
         let seen = session.drive(&case, Request::new(answer), self.wait).await.map_err(as_entry)?;
         Ok(Resolved { id: format!("{case}-{question}"), case: Some(view(&seen)?) })
+    }
+}
+
+impl Session {
+    fn approves(&self, outcome: Option<&str>) -> Result<bool> {
+        self.permit(Need::Operator)?;
+        match outcome.map(str::to_uppercase).as_deref() {
+            Some(InboxEntry::APPROVED) => Ok(true),
+            Some(InboxEntry::REJECTED) => Ok(false),
+            _ => Err(Problem::invalid("the outcome must be one of APPROVED, REJECTED")),
+        }
     }
 }

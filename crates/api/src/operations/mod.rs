@@ -3,7 +3,9 @@
 mod agents;
 mod caps;
 mod cases;
+mod channels;
 mod cloud_events;
+mod groups;
 mod health;
 mod history;
 mod inbox;
@@ -16,7 +18,9 @@ mod tokens;
 pub use agents::*;
 pub use caps::*;
 pub use cases::*;
+pub use channels::*;
 pub use cloud_events::*;
+pub use groups::*;
 pub use health::*;
 pub use history::*;
 pub use inbox::*;
@@ -49,6 +53,14 @@ pub const OPERATIONS: &[Described] = &[
     Described::of::<GetAgent>(),
     Described::of::<PauseAgent>(),
     Described::of::<ResumeAgent>(),
+    Described::of::<ListGroups>(),
+    Described::of::<GetGroup>(),
+    Described::of::<SetTopology>(),
+    Described::of::<ChangeMembers>(),
+    Described::of::<DissolveGroup>(),
+    Described::of::<ListTeams>(),
+    Described::of::<ListMessages>(),
+    Described::of::<PostMessage>(),
     Described::of::<GetHealth>(),
     Described::of::<GetHealthHistory>(),
     Described::of::<Observe>(),

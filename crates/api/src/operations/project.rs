@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use casehive_core::config::{Apply, Config};
+use casehive_core::society;
 use casehive_engine::Request;
 use casehive_expr::Json;
 use casehive_spec::{DefinitionId, Name, PROJECT_FILE, Revision, SourceFile, Sources};
@@ -69,11 +70,12 @@ impl Operation for ApplyProject {
             return Err(Problem { problems: checked.problems, ..Problem::invalid("the project's files have errors") });
         };
         let before = session.tenant.current();
-        let changes = changes(&before.revision, &revision);
+        let changes = changes(&before.files, &revision);
         let mut number = before.number;
         if !self.dry_run {
             let apply = Request::new(Apply(revision.documents));
             number = session.engine.send::<Config>(&session.tenant, Config::ID, apply).await?.state.revision;
+            session.engine.govern(&session.tenant, society::Command::Review).await?;
         }
         Ok(Applied {
             revision: number,

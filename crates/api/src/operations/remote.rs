@@ -6,7 +6,7 @@ use casehive_agents::{Answer, TaskFacts};
 use casehive_core::CaseId;
 use casehive_engine::Claim;
 use casehive_expr::Json;
-use casehive_spec::Interval;
+use casehive_spec::{Briefing, Interval};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,7 @@ pub struct Polled {
     pub lease_ms: Option<u64>,
     pub task: Option<TaskFacts>,
     pub input: Json,
+    pub society: Option<Briefing>,
 }
 
 impl Operation for PollTasks {
@@ -44,7 +45,7 @@ impl Operation for PollTasks {
     const ROUTE: Route = Route::new("pollTasks", Method::Post, "/agents/{name}/poll", Need::Agent);
 
     async fn perform(self, session: &Session) -> Result<Polled> {
-        if let Some(own) = session.agent().filter(|own| *own != self.name) {
+        if let Some(own) = session.agent().filter(|_| !session.speaks_for(&self.name)) {
             return Err(Problem::new(403, format_args!("this token works as the agent `{own}`")));
         }
         let patience = patience(self.wait.or(Some(POLL_DEFAULT))).max(POLL_MIN);
@@ -56,6 +57,7 @@ impl Operation for PollTasks {
             lease_ms: Some(lease.length.0.as_millis() as u64),
             task: Some(lease.envelope.task),
             input: lease.envelope.input,
+            society: Some(lease.envelope.society),
         })
     }
 }
@@ -83,8 +85,8 @@ impl Operation for Heartbeat {
     }
 }
 
-/// Ends an attempt, with one of `output`, `decline`, `fail` and `busy`. A late or second reply gets 409 and changes
-/// nothing.
+/// Ends an attempt, with one of `output`, `decline`, `fail`, `busy` and `delegate`. A late or second reply gets 409
+/// and changes nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReplyToAttempt {
     pub token: String,
@@ -109,14 +111,31 @@ impl Operation for ReplyToAttempt {
 }
 
 impl Session {
-    fn agent(&self) -> Option<&str> {
+    /// A token for a group's name works as each member that the group has provisioned.
+    pub(crate) fn speaks_for(&self, agent: &str) -> bool {
+        self.agent().is_none_or(|own| {
+            own == agent
+                || self
+                    .tenant
+                    .current()
+                    .society
+                    .provisioned()
+                    .any(|(group, name, _)| &*group.name == own && &**name == agent)
+        })
+    }
+
+    pub(crate) fn agent(&self) -> Option<&str> {
         if let Grant::Token(token) = &self.grant { Some(token.agent.as_deref().unwrap_or_default()) } else { None }
     }
 
     fn claim(&self, token: &str) -> Result<Claim<'_>> {
         let parts = token.split_once('-').filter(|(case, _)| case.len() == CaseId::LENGTH);
         let claim = parts.and_then(|(case, dispatch)| {
-            Some(Claim { case: case.into(), dispatch: dispatch.parse().ok()?, agent: self.agent() })
+            Some(Claim {
+                case: case.into(),
+                dispatch: dispatch.parse().ok()?,
+                may_be: Box::new(|agent| self.speaks_for(agent)),
+            })
         });
         claim.ok_or_else(|| Problem::not_found("there is no such attempt"))
     }

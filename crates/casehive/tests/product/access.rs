@@ -19,6 +19,9 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "listDefinitions",
             "listAgents",
             "getAgent",
+            "listGroups",
+            "getGroup",
+            "listTeams",
             "getHealth",
             "getHealthHistory",
             "getReadiness",
@@ -40,13 +43,15 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "observe",
         ],
     ),
-    ("agent", &["pollTasks", "heartbeat", "replyToAttempt"]),
+    ("agent", &["pollTasks", "heartbeat", "replyToAttempt", "listMessages", "postMessage"]),
 ];
 
 fn valid_body(operation: &str) -> Value {
     match operation {
         "signalCase" => json!({"path": "a", "value": 1}),
         "resolveInbox" => json!({"outcome": "APPROVED"}),
+        "setTopology" => json!({"topology": "mesh"}),
+        "postMessage" => json!({"body": 1}),
         "giveFeedback" => json!({"score": 0}),
         "replyToAttempt" => json!({"output": 1}),
         _ => json!({}),
@@ -56,7 +61,9 @@ fn valid_body(operation: &str) -> Value {
 #[test]
 fn every_operation_wants_a_token_of_its_role_and_knows_no_other_tenant_s_ids() {
     let definition = APPROVAL.replace("bindings:", "bindings:\n    - {name: work, capability: work}");
-    let project = Project::with_agent("lease: 5m").with("cases/main.yaml", &definition);
+    let settings =
+        "agents: [{name: ada, capabilities: [work], lease: 5m}]\ngroups: [{name: ada, topology: mesh, members: [ada]}]";
+    let project = Project::new(settings, &definition);
     let server = project.serve();
     let case = server.start(json!({}));
     let attempt = server.post("/agents/ada/poll", json!({})).is(200)["token"].as_str().unwrap().to_owned();
@@ -70,6 +77,7 @@ fn every_operation_wants_a_token_of_its_role_and_knows_no_other_tenant_s_ids() {
         let id = match pattern.split('/').nth(1).unwrap() {
             "inbox" => format!("{case}-1"),
             "tokens" => token.clone(),
+            "channels" => "federation".into(),
             _ => case.clone(),
         };
         let path = pattern.replace("{id}", &id).replace("{name}", "ada").replace("{token}", &attempt);

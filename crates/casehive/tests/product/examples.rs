@@ -49,6 +49,17 @@ fn the_triage_example_goes_from_the_cheap_model_to_the_strong_one_to_a_person() 
     );
 }
 
+#[test]
+fn the_incident_example_has_a_hive_and_a_swarm_in_one_case() {
+    let project = init("incident");
+    project.run("run").says(0, "deploy v214").says(0, "client certificate").says(0, "raters agree on major");
+    project.run("group messages investigators").says(0, "investigators:private:log-reader");
+    project.run("group set-topology raters mesh").says(0, "raters:relay");
+    project.run("run").says(0, "COMPLETED");
+    project.run("group list").says(0, "mesh");
+    project.run("store verify").says(0, "ok");
+}
+
 /// A sample that has `spec:` is a definition, one that starts with `- name:` a list of bindings, and any other a
 /// casehive.yaml.
 #[test]

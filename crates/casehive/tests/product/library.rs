@@ -1,4 +1,9 @@
-use casehive::{Answer, Hive, Status};
+use std::sync::{Arc, Mutex};
+
+use casehive::{
+    Answer, Authority, GroupMembershipQuery, Hive, Lifecycle, LifecycleListener, Stance, Status, Topology,
+    TopologyProvider,
+};
 use serde_json::json;
 
 use crate::kit::{ONE_TASK, Project, RUNTIME};
@@ -39,4 +44,41 @@ fn a_program_can_signal_answer_and_cancel() {
         hive.cancel(&hive.start("ask", json!({}), Some("key")).await.unwrap().id).await.unwrap();
         assert_eq!(hive.case(&case.id).await.unwrap().status, Status::Cancelled);
     });
+}
+
+#[derive(Clone, Default)]
+struct Own(Arc<Mutex<Vec<Status>>>);
+
+impl LifecycleListener for Own {
+    fn hear(&self, _: &str, event: &Lifecycle) {
+        if let Lifecycle::WorkState { status, .. } = event {
+            self.0.lock().unwrap().push(*status);
+        }
+    }
+}
+
+impl TopologyProvider for Own {
+    fn stance(&self, _: &str, _: &str, _: &dyn GroupMembershipQuery) -> Option<Stance> {
+        Some(Stance {
+            group: None,
+            topology: Some(Topology::Swarm),
+            authority: Authority::Distributed,
+            self_determination: 0.75,
+        })
+    }
+}
+
+#[test]
+fn a_program_can_say_how_agents_stand_and_hear_what_happens() {
+    let (project, own) = (Project::with_agent(""), Own::default());
+    RUNTIME.block_on(async {
+        let hive = Hive::builder(project.path("")).topology(own.clone()).listener(own.clone());
+        let hive = hive
+            .agent("ada", async |task| Answer::output(json!(task.society.self_determination)))
+            .open()
+            .await
+            .unwrap();
+        assert_eq!(hive.run("main", json!({})).await.unwrap().context["result"], 0.75);
+    });
+    assert_eq!(*own.0.lock().unwrap(), [Status::Running, Status::Completed]);
 }

@@ -8,9 +8,10 @@ use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Re
 use super::{DIAGNOSTICS, EXPERIENCES, Start};
 use crate::Time;
 use crate::health::Cause;
-use crate::plan::Next;
+use crate::plan::{Ask, Council, Next, Plan, Seat};
 
 const HISTORY_MAX: usize = 20;
+const MESSAGES_MAX: usize = 200;
 const EVENTS_SEEN_MAX: usize = 256;
 
 impl Case {
@@ -58,8 +59,35 @@ impl Case {
             }
             Event::BindingExhausted(exhausted) => self.exhaust(exhausted),
             Event::BindingCancelled { binding } => self.close(binding, Last::Cancelled),
-            Event::ItemSkipped { part, .. } => self.settle(part, Json::Null),
-            Event::WriteRefused { .. } => {}
+            Event::ItemSkipped { part, reason } => {
+                self.change_seat(part, |seat| (seat.error, seat.ended_at) = (Some(reason.clone()), Some(at)));
+                self.settle(part, Json::Null);
+            }
+            Event::WriteRefused { .. } | Event::AgreementReached { .. } | Event::RoleOverstepped { .. } => {}
+
+            Event::RoundBegan { binding, round, asks, charge } => {
+                let seat = |ask: &Ask| Seat {
+                    round: *round,
+                    ask: ask.clone(),
+                    agent: None,
+                    ended_at: None,
+                    error: None,
+                    delegated: Vec::new(),
+                };
+                self.ledger.tasks += charge;
+                self.change_council(binding, |council| council.seats.extend(asks.iter().map(seat)));
+                self.progress(binding).firing.iter_mut().for_each(ask);
+            }
+            Event::CoordinatorReplaced { binding, to, .. } => {
+                self.change_council(binding, |council| council.circle.coordinator = Some(to.clone()))
+            }
+            Event::StormDetected { binding, .. } => self.change_council(binding, |council| council.slowed = true),
+            Event::MessageHeard { message, audience } => {
+                remember(&mut self.messages, (message.clone(), audience.clone()), MESSAGES_MAX)
+            }
+            Event::SignalsRaised { agent, names } => {
+                names.iter().for_each(|name| remember(&mut self.signals, (agent.clone(), name.clone()), MESSAGES_MAX))
+            }
 
             Event::TasksQueued { queues } => self.queues.clone_from(queues),
             Event::TaskDispatched { part, agent, capability, domain, .. } => {
@@ -73,8 +101,15 @@ impl Case {
                     since: at,
                 };
                 self.change_task(part, |task| task.stage = Stage::InFlight(attempt));
+                self.change_seat(part, |seat| seat.agent = Some(agent.clone()));
             }
-            Event::TaskCompleted { tried, output } => {
+            Event::TaskCompleted { tried, output, delegated, state } => {
+                self.change_seat(&tried.part, |seat| (seat.delegated, seat.ended_at) = (delegated.clone(), Some(at)));
+                if !state.is_null() {
+                    self.change_council(&tried.part.binding, |council| {
+                        drop(council.states.insert(tried.agent.clone(), state.clone()))
+                    });
+                }
                 self.count(tried, Record { completed: 1, ..Record::default() });
                 self.settle(&tried.part, output.clone());
             }
@@ -126,7 +161,8 @@ impl Case {
     }
 
     fn start(&mut self, start: &Start, at: Time) {
-        let Start { id, definition, revision, context, fingerprint, cost_cap, lineage, carried, .. } = start.clone();
+        let Start { id, definition, revision, context, fingerprint, cost_cap, system, lineage, carried, .. } =
+            start.clone();
         *self = Self {
             id,
             definition,
@@ -134,6 +170,7 @@ impl Case {
             context,
             fingerprint,
             cost_cap,
+            system,
             lineage,
             started_at: at,
             worked: (0, at),
@@ -285,6 +322,16 @@ impl Case {
         if let Part::Task(task) = part {
             change(task);
         }
+    }
+
+    fn change_council(&mut self, binding: &Name, change: impl FnOnce(&mut Council)) {
+        if let Some(Firing { plan: Plan::Council(council), .. }) = &mut self.progress(binding).firing {
+            change(council);
+        }
+    }
+
+    fn change_seat(&mut self, id: &PartId, change: impl FnOnce(&mut Seat)) {
+        self.change_council(&id.binding, |council| _ = council.seats.get_mut(id.index()).map(change));
     }
 
     fn progress(&mut self, binding: &Name) -> &mut Progress {

@@ -1,7 +1,8 @@
 use casehive_expr::{Json, List, Object};
-use casehive_spec::{DefinitionId, Name, Reply};
+use casehive_spec::{DefinitionId, Message, Name, Reply};
 use serde::{Deserialize, Serialize};
 
+use super::Principal;
 use super::event::{Carried, PartId};
 use super::state::{Lineage, Record};
 use crate::CaseId;
@@ -52,6 +53,12 @@ pub enum Command {
         experiences: List,
     },
 
+    /// A message that was posted to a channel, about this case.
+    Hear {
+        message: Message,
+        audience: Vec<Name>,
+    },
+
     // The rest are letters between the cases of one family.
     ChildStatus {
         child: CaseId,
@@ -96,6 +103,9 @@ pub struct Start {
     /// The cost cap that it shares with other cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_cap: Option<Name>,
+    /// Set if casehive runs it, or a case above it, for itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<Principal>,
     /// Whether the context may not hold keys that only human tasks write.
     #[serde(skip)]
     pub untrusted: bool,

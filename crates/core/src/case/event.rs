@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use casehive_expr::{Json, List, Object};
-use casehive_spec::{Name, Usage};
+use casehive_spec::{Delegation, Message, Name, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
-use super::state::{MilestoneState, Question, Record};
+use super::state::{MilestoneState, Question, Record, Status};
 use crate::health::Cause;
-use crate::plan::Plan;
+use crate::plan::{Ask, Plan};
 use crate::routing::{Decision, Pool};
+use crate::society::Lifecycle;
 use crate::{CaseId, Time};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,6 +91,46 @@ pub enum Event {
         key: String,
     },
 
+    /// Also each further batch of a swarm's round, and what a coordinator delegates in its round.
+    RoundBegan {
+        binding: Name,
+        round: u32,
+        asks: Vec<Ask>,
+        charge: u64,
+    },
+    AgreementReached {
+        binding: Name,
+        group: Name,
+        on: Json,
+        agents: Vec<Name>,
+    },
+    CoordinatorReplaced {
+        binding: Name,
+        group: Name,
+        from: Option<Name>,
+        to: Name,
+        reason: String,
+    },
+    StormDetected {
+        binding: Name,
+        group: Name,
+        agent: Name,
+    },
+    MessageHeard {
+        #[serde(flatten)]
+        message: Message,
+        audience: Vec<Name>,
+    },
+    SignalsRaised {
+        agent: Name,
+        names: Vec<String>,
+    },
+    /// An agent tried something that its role does not allow, and was ignored.
+    RoleOverstepped {
+        agent: Name,
+        reason: String,
+    },
+
     TasksQueued {
         queues: Vec<(Name, Pool)>,
     },
@@ -107,6 +148,11 @@ pub enum Event {
         #[serde(flatten)]
         tried: Tried,
         output: Json,
+        /// What a hive's coordinator gave in place of an output.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        delegated: Vec<Delegation>,
+        #[serde(default, skip_serializing_if = "Json::is_null")]
+        state: Json,
     },
     TaskDeclined(Setback),
     TaskFailed(Setback),
@@ -176,6 +222,25 @@ impl Event {
         matches!(self, Self::CaseCompleted(_) | Self::CaseFaulted(_) | Self::CaseCancelled(_))
     }
 
+    pub fn lifecycle(&self, case: &CaseId) -> Option<Lifecycle> {
+        let status = match self {
+            Self::TaskDispatched { part, agent, .. } => {
+                return Some(Lifecycle::Assigned {
+                    case: case.to_string(),
+                    binding: part.binding.clone(),
+                    agent: agent.clone(),
+                });
+            }
+            Self::CaseStarted(_) | Self::CaseResumed => Status::Running,
+            Self::CaseSuspended => Status::Suspended,
+            Self::CaseCompleted(_) => Status::Completed,
+            Self::CaseFaulted(_) => Status::Faulted,
+            Self::CaseCancelled(_) => Status::Cancelled,
+            _ => return None,
+        };
+        Some(Lifecycle::WorkState { case: case.to_string(), status })
+    }
+
     pub fn setback(&self) -> Option<&Setback> {
         if let Self::TaskDeclined(it) | Self::TaskFailed(it) | Self::TaskExpired(it) = self { Some(it) } else { None }
     }
@@ -197,7 +262,7 @@ impl Event {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartId {
     pub binding: Name,
-    /// Its place in a `forEach`.
+    /// Its place in a `forEach`, or among a group's tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<usize>,
 }

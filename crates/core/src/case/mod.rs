@@ -3,9 +3,12 @@
 //! `command` comes in, `decide` turns it into `event`s, `apply` folds those into `state`, and `view` shows the state.
 
 mod apply;
+mod briefing;
 mod command;
 mod decide;
+mod errand;
 mod event;
+mod footprint;
 mod recall;
 mod state;
 mod tallies;
@@ -18,12 +21,15 @@ use casehive_spec::{Agent, Definition, Limits, Revision};
 
 pub use command::{Command, Start};
 pub use decide::Work;
+pub(crate) use errand::Errand;
+pub use errand::Principal;
 pub use event::{Ending, Event, Setback, Tried};
 pub(crate) use recall::experience;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Record, Status};
 pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
 
+use crate::society::Company;
 use crate::tally::Tallies;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
@@ -39,6 +45,9 @@ pub struct World {
     /// It takes agents and limits from the current revision, so that mending those heals it.
     pub current: Arc<Revision>,
     pub current_number: u64,
+    /// Changes whenever the agents in force may have.
+    pub edition: u64,
+    pub company: Arc<dyn Company>,
 }
 
 impl World {

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use casehive_expr::{Json, Object};
-use casehive_spec::{DefinitionId, Name, Usage};
+use casehive_spec::{DefinitionId, Message, Name, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Principal;
 use super::event::{Ending, PartId, Unfinished};
 use crate::health::Cause;
-use crate::plan::{Next, Plan};
+use crate::plan::{Council, Next, Plan, Seat};
 use crate::routing::Pool;
 use crate::{CaseId, Time};
 
@@ -24,6 +25,7 @@ pub struct Case {
     pub cost_cap: Option<Name>,
     pub children: Vec<CaseId>,
     pub retried_as: Option<CaseId>,
+    pub system: Option<Principal>,
     pub(super) retry_of: Option<CaseId>,
     pub(super) fingerprint: String,
     pub(super) lineage: Option<Lineage>,
@@ -49,6 +51,10 @@ pub struct Case {
     pub(super) culprit: Option<(Name, Cause)>,
     /// The agent whose attempt took longest, and its milliseconds.
     pub(super) slowest: Option<(Name, u64)>,
+    /// The latest messages, each with who may read it.
+    pub(super) messages: VecDeque<(Message, Vec<Name>)>,
+    /// The latest pheromones that agents have laid, each with its agent.
+    pub(super) signals: VecDeque<(Name, String)>,
     pub(super) recalling: Recalling,
     /// The milliseconds that it has been running, as of its latest event.
     pub(super) worked: (u64, Time),
@@ -219,7 +225,7 @@ pub struct Attempt {
 }
 
 /// An open human task.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Question {
     /// Its place among the human tasks of its case.
@@ -396,6 +402,15 @@ impl Case {
     pub(super) fn parts(&self) -> impl Iterator<Item = (PartId, &Part)> {
         self.firings()
             .flat_map(|(name, firing)| firing.open.iter().map(|(index, part)| (firing.part_id(name, *index), part)))
+    }
+
+    pub(super) fn council(&self, binding: &str) -> Option<&Council> {
+        self.firing(binding)?.plan.council()
+    }
+
+    /// If the part is one of a group's.
+    pub(super) fn seat(&self, id: &PartId) -> Option<&Seat> {
+        self.firing(&id.binding)?.plan.seat(id.index())
     }
 
     pub(super) fn part(&self, id: &PartId) -> Option<&Part> {

@@ -1,6 +1,8 @@
 //! What a case's events add to its tenant's tallies: the agents' records, the cost, and the counts behind each area.
 
-use casehive_spec::areas::{EXECUTION, INTEGRATION, MEMORY, PERCEPTION, PERFORMANCE, REASONING, SAFETY, STABILITY};
+use casehive_spec::areas::{
+    COORDINATION, EXECUTION, INTEGRATION, MEMORY, PERCEPTION, PERFORMANCE, REASONING, SAFETY, STABILITY,
+};
 use casehive_spec::{Body, Completion, Name};
 
 use super::{Case, Ending, Event, Status, Tried, World};
@@ -27,6 +29,9 @@ impl<'a> Counter<'a> {
 
     /// One result for an area. `blame` is looked at only if it is bad.
     fn result(&mut self, area: &'a str, good: bool, blame: Option<(&Name, Cause)>) {
+        if self.case.system.is_some() && [STABILITY, EXECUTION, SAFETY, PERFORMANCE].contains(&area) {
+            return;
+        }
         let blame = blame.map(|(name, cause)| (self.world.agent(name).map_or(name, |agent| &agent.id), cause));
         self.tallies.push(if good { self.area(area).good(1) } else { self.area(area).bad(1, blame) });
     }
@@ -36,7 +41,22 @@ impl<'a> Counter<'a> {
             self.spending(outcome, tried);
         }
         match event {
-            Event::TaskCompleted { tried, .. } => self.attempt(tried, None),
+            Event::TaskCompleted { tried, .. } => {
+                self.attempt(tried, None);
+                if self.group_of(&tried.part.binding).is_none() {
+                    self.count_for(self.world.company.stance(&tried.agent).and_then(|stance| stance.group).as_ref());
+                }
+            }
+            Event::BindingCompleted { binding, .. } if let group @ Some(_) = self.group_of(binding) => {
+                self.result(INTEGRATION, true, None);
+                self.count_for(group);
+            }
+            Event::BindingExhausted(it) if self.group_of(&it.binding).is_some() => {
+                self.result(INTEGRATION, false, None)
+            }
+            Event::AgreementReached { .. } => self.result(COORDINATION, true, None),
+            Event::StormDetected { agent, .. } => self.result(COORDINATION, false, Some((agent, Cause::Overstepped))),
+            Event::RoleOverstepped { agent, .. } => self.result(SAFETY, false, Some((agent, Cause::Overstepped))),
             _ if let Some(setback) = event.setback() => self.attempt(&setback.tried, Some(setback.cause)),
             Event::CaseCompleted(ending) | Event::CaseFaulted(ending) | Event::CaseCancelled(ending) => {
                 self.end(ending)
@@ -49,6 +69,16 @@ impl<'a> Counter<'a> {
             }
             _ => {}
         }
+    }
+
+    fn group_of(&self, binding: &str) -> Option<&'a Name> {
+        self.world.definition.binding(binding)?.group.as_ref()
+    }
+
+    /// A group's tasks are those given to it, and those that its members do by themselves.
+    fn count_for(&mut self, group: Option<&Name>) {
+        let group = group.and_then(|name| self.world.company.society().groups.get(name));
+        self.tallies.extend(group.map(|group| (group.tally(), 1.0)));
     }
 
     fn spending(&mut self, outcome: &str, tried: &Tried) {

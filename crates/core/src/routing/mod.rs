@@ -33,6 +33,8 @@ pub struct ReadyTask<'a> {
     pub settings: &'a Routing,
     /// Follows from the case and its dispatches, so that a decision can be made again.
     pub seed: u64,
+    /// The agents who have a team-mate that has worked on the case.
+    pub team_mates: Vec<&'a Name>,
     /// The agents that offer it and have not declined it, each with how often it has been given this task.
     pub agents: Vec<(&'a Agent, usize)>,
 }
@@ -105,8 +107,8 @@ pub enum Assignment {
 /// The agents that some tasks are waiting for. Tasks of one pool are served in turn.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Pool {
-    /// The revision that these agents were found in. A later one may offer others.
-    pub revision: u64,
+    /// The edition of the agents that these were found in. A later one may offer others.
+    pub edition: u64,
     /// Their ids.
     pub agents: Vec<Name>,
     /// Whether any can work at all, rather than being full or resting.

@@ -12,6 +12,8 @@ use super::{
     Status, Violations, rounded, trust,
 };
 
+use crate::society::Fitness;
+
 #[derive(Default)]
 pub struct Roster {
     capabilities: BTreeMap<Name, Field>,
@@ -104,6 +106,13 @@ impl Roster {
             },
             declined_domains: declined.map(|(domain, _)| domain.clone()).collect(),
         }
+    }
+
+    pub fn fitness(&self, agent: &Agent, capability: &str, presence: Presence, settings: &Routing) -> Fitness {
+        let (evidence, clock) = self.evidence(agent, capability);
+        let (successes, failures) = evidence.record(clock, settings);
+        let sound = !presence.resting && (!evidence.failing || evidence.trial.is_due(clock));
+        Fitness { available: presence.available, sound, trust: trust(successes, failures), free: presence.free }
     }
 
     /// Asks the strategy, and notes the task if it goes to an agent.

@@ -85,6 +85,7 @@ fn score(task: &ReadyTask, candidate: &Candidate, chance: &mut Xoshiro256PlusPlu
     // A factor that says nothing of any candidate for this task is left out, so that it does not dilute the others.
     let factors = [
         (weight(|it| it.trust, 1.0), Some(belief.map_or(NEUTRAL, |belief| belief.sample(chance)))),
+        (weight(|it| it.team, 0.1), task.team_mates.first().map(|_| f64::from(task.team_mates.contains(&&agent.name)))),
         (weight(|it| it.domain_match, 0.5), task.domain.map(|_| confidence.unwrap_or(NEUTRAL))),
         (weight(|it| it.personality, 0.25), demand.map(|demand| cosine(&agent.personality, demand).unwrap_or(NEUTRAL))),
         (

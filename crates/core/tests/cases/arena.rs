@@ -14,6 +14,7 @@ pub struct Arena {
     pub revision: Revision,
     pub presences: Vec<Presence>,
     pub experiences: Json,
+    pub team_mates: Vec<casehive_spec::Name>,
     seed: u64,
 }
 
@@ -36,7 +37,14 @@ impl Arena {
         });
         let revision = checked.revision.unwrap_or_else(|| panic!("{:#?}", checked.problems));
         let presences = vec![Presence { available: true, resting: false, free: true, in_flight: 0 }; agents.len()];
-        Self { roster: Roster::default(), revision, presences, experiences: Json::Null, seed: seed << 32 }
+        Self {
+            roster: Roster::default(),
+            revision,
+            presences,
+            experiences: Json::Null,
+            team_mates: Vec::new(),
+            seed: seed << 32,
+        }
     }
 
     /// Gives a task of the nth binding to an agent, unless it waits.
@@ -53,6 +61,7 @@ impl Arena {
             experiences: &self.experiences,
             settings: &project.routing,
             seed: self.seed,
+            team_mates: self.team_mates.iter().collect(),
             agents: self.revision.candidates(definition, binding).into_iter().map(|agent| (agent, 0)).collect(),
         };
         let index = |agent: &casehive_spec::Agent| agent.name[1..].parse::<usize>().unwrap();

@@ -96,9 +96,9 @@ fn a_slow_failure_violates_both_contracts() {
 
 #[test]
 fn equal_agents_share_the_work_and_are_seldom_demoted() {
+    let mut demoted = [0; 3];
     for seed in 0..20 {
-        let (mut day, mut chance) = (Day::new(&[""; 3], seed), Rng::with_seed(seed));
-        let (mut work, mut demoted) = ([0; 3], [0; 3]);
+        let (mut day, mut chance, mut work) = (Day::new(&[""; 3], seed), Rng::with_seed(seed), [0; 3]);
         for _ in 0..3000 {
             let counts =
                 day.run(1, 0, None, |_| (if chance.f64() < 0.95 { Ended::Completed } else { Ended::Failed }, 0.5));
@@ -107,11 +107,9 @@ fn equal_agents_share_the_work_and_are_seldom_demoted() {
                     (work[agent] + counts[agent], demoted[agent] + usize::from(day.health(agent) != "READY"))
             });
         }
-        assert!(
-            work.iter().all(|tasks| *tasks >= 300) && demoted.iter().all(|tasks| *tasks <= 60),
-            "seed {seed}: {work:?} {demoted:?}"
-        );
+        assert!(work.iter().all(|tasks| *tasks >= 300), "seed {seed}: {work:?}");
     }
+    assert!(demoted.iter().all(|tasks| *tasks <= 20 * 3000 / 100), "{demoted:?}");
 }
 
 #[test]
@@ -173,7 +171,7 @@ fn an_agent_that_keeps_declining_a_domain_is_excluded_from_it_until_it_takes_one
 }
 
 #[test]
-fn personality_experience_workload_and_feedback_each_move_the_work() {
+fn personality_experience_team_workload_and_feedback_each_move_the_work() {
     let day = |routing, agents: &[&str], spec: &str| Day {
         arena: Arena::new(routing, agents, &format!("{BINDINGS}, {spec}"), 0),
         now: 1.0,
@@ -192,6 +190,10 @@ fn personality_experience_workload_and_feedback_each_move_the_work() {
     recalled.arena.experiences =
         json!([{"similarity": 0.9, "status": "COMPLETED", "tasks": [task("a0", 0), task("a1", 1)]}]).into();
     assert!(recalled.run(200, 0, None, quick)[1] > 170);
+
+    let mut teamed = day("", &["", ""], "");
+    teamed.arena.team_mates.push("a1".into());
+    assert!(teamed.run(200, 0, None, quick)[1] > 150);
 
     let mut spread = day("weights: {trust: 0, workload: 1}", &["; maxConcurrent: 100"; 2], "").arena;
     (0..100).for_each(|_| drop(spread.route(0, None)));

@@ -7,6 +7,7 @@ use std::time::Duration;
 use casehive_core::access::Caller;
 use casehive_core::case::{Case, CaseView, Command, Event, Start, Status, Why, Work};
 use casehive_core::routing::{Assignment, Decision, Pool};
+use casehive_core::society::{Company, Fitness, Society, Stance};
 use casehive_core::{CaseId, Effects, Refusal, Stream, Time, Turn};
 use casehive_expr::{Json, from_trusted_slice};
 use casehive_spec::{Interval, Outcome, Reply, Revision, SourceFile, Sources};
@@ -36,6 +37,28 @@ pub fn declines() -> Behaviour {
 
 pub fn hangs() -> Behaviour {
     after(60, |_| Outcome::Expired("no reply".into()))
+}
+
+/// Agents that are in no group.
+#[derive(Default)]
+struct Loners(Arc<Society>);
+
+impl Company for Loners {
+    fn society(&self) -> &Arc<Society> {
+        &self.0
+    }
+
+    fn stance(&self, _: &str) -> Option<Stance> {
+        None
+    }
+
+    fn fitness(&self, _: &casehive_spec::Agent, _: &str) -> Fitness {
+        Fitness { available: true, sound: true, trust: 0.5, free: true }
+    }
+
+    fn pheromones(&self, _: &str, _: Time) -> Vec<casehive_spec::Pheromone> {
+        Vec::new()
+    }
 }
 
 /// 2030-01-01, a Tuesday, at midnight UTC.
@@ -177,12 +200,9 @@ impl World {
         if let Some(world) = &world {
             Case::offer_tasks(&mut turn, world, |task| match task.agents.iter().min_by_key(|(_, tries)| *tries) {
                 Some((agent, _)) => Assignment::To { agent: agent.name.clone(), decision: Decision::default() },
-                None => Assignment::Wait(Pool {
-                    revision: world.current_number,
-                    agents: Vec::new(),
-                    available: false,
-                    hold: None,
-                }),
+                None => {
+                    Assignment::Wait(Pool { edition: world.edition, agents: Vec::new(), available: false, hold: None })
+                }
             });
         }
         self.cases.extend(case.exists().then(|| (id.clone(), case)));
@@ -210,7 +230,7 @@ impl World {
             .retain(|flight| flight.case != *id || case.attempts_owed().any(|it| it.dispatch == flight.dispatch));
         for attempt in case.attempts_owed() {
             if !self.flights.iter().any(|flight| flight.case == *id && flight.dispatch == attempt.dispatch) {
-                let work = case.work(attempt, &world).unwrap();
+                let work = case.work(attempt, &world, self.now).unwrap();
                 let (seconds, reply) = self.agents.get_mut(&*attempt.agent).unwrap()(&work);
                 self.calls.push((attempt.agent.to_string(), work.key));
                 self.flights.push(Flight {
@@ -238,6 +258,8 @@ impl World {
             own,
             current,
             current_number: self.revisions.len() as u64,
+            edition: self.revisions.len() as u64,
+            company: Arc::new(Loners::default()),
         }
     }
 

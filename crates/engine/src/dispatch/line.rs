@@ -61,6 +61,10 @@ impl Line {
         self.front.front().map(|(ticket, _)| *ticket)
     }
 
+    pub fn len(&self) -> usize {
+        self.front.len()
+    }
+
     pub fn is_waiting(&self) -> bool {
         !self.front.is_empty() || self.spill.is_some()
     }

@@ -86,13 +86,13 @@ impl Dispatcher {
     pub fn assign(
         self: &Arc<Self>,
         task: &ReadyTask,
-        revision: u64,
+        edition: u64,
         offered: &mut Vec<Seat>,
     ) -> (Assignment, Option<Seat>) {
         let wait = |agents: Vec<&Agent>, available| {
             (
                 Assignment::Wait(Pool {
-                    revision,
+                    edition,
                     agents: agents.iter().map(|agent| agent.id.clone()).collect(),
                     available,
                     hold: None,
@@ -125,6 +125,20 @@ impl Dispatcher {
             .zip(self.tenant.upgrade())
             .and_then(|(engine, tenant)| tenant.capacity(&engine, agent));
         self.hall.lock().presence(agent, capacity, &[])
+    }
+
+    /// How many cases wait for any of these agents, of those that are in memory.
+    pub fn waiting_for(&self, agents: &[Name]) -> usize {
+        let hall = self.hall.lock();
+        hall.lines
+            .iter()
+            .filter(|(pool, _)| pool.agents.iter().any(|id| agents.contains(id)))
+            .map(|(_, line)| line.len())
+            .sum()
+    }
+
+    pub fn is_idle(&self, agent: &Name) -> bool {
+        self.hall.lock().benches.get(agent).is_none_or(|bench| bench.taken == 0)
     }
 
     fn take_seat(self: &Arc<Self>, hall: &mut Hall, agent: &Name) -> Seat {
@@ -229,7 +243,7 @@ impl Hall {
             let still_held =
                 pool.hold.is_none() || tenant.hold(cap, current.revision.project.budget.cost_per_day).is_some();
             let agent =
-                match pool.revision == current.number && pool.available == available.peek().is_some() && still_held {
+                match pool.edition == current.edition && pool.available == available.peek().is_some() && still_held {
                     true => available.find(|(id, capacity)| is_free(id, *capacity))?.0.clone(),
                     false => Some(Name::default()).filter(|nobody| is_free(nobody, REQUEUEING_MAX))?,
                 };

@@ -1,5 +1,5 @@
 use crate::read::{At, Report};
-use crate::{Binding, Definition, Name, Revision, Schedule, SubCase, Target};
+use crate::{Agreement, Binding, Definition, Name, Revision, Schedule, SubCase, Target};
 
 pub(super) fn check(definition: &Definition, revision: Option<&Revision>, at: &At, report: &mut Report) {
     for (index, binding) in definition.spec.bindings.iter().enumerate() {
@@ -7,6 +7,9 @@ pub(super) fn check(definition: &Definition, revision: Option<&Revision>, at: &A
         check_trigger(binding, &(&at / "on"), report);
         check_shape(binding, &at, report);
         match (binding.target(), revision) {
+            (Some(Target::Capability(name)), Some(revision)) if let Some(group) = &binding.group => {
+                super::groups::check_binding(binding, name, group, revision, &at, report);
+            }
             (Some(Target::Capability(name)), Some(revision)) => {
                 check_offered(name, binding, definition, revision, &at, report)
             }
@@ -54,11 +57,23 @@ fn check_shape(binding: &Binding, at: &At, report: &mut Report) {
         return problem.help("give it one of `capability`, `humanTask`, `judgment`, `subCase` or `signal`");
     }
     let is_task = matches!(binding.target(), Some(Target::Capability(_)));
+    let Agreement { agree_on, quorum, rounds, on_no_agreement } = &binding.agreement;
     let misfits = [
         (binding.for_each.is_some() && binding.signal.is_some(), "forEach", "cannot go with `signal`"),
         (binding.for_each.is_some() && binding.group_id().is_some(), "forEach", "cannot go with `groupId`"),
         (binding.for_each.is_none() && binding.skips_failed_items(), "onItemExhausted", "needs `forEach`"),
         (!binding.agents.is_empty() && !is_task, "agents", "needs `capability`"),
+        (binding.group.is_some() && !is_task, "group", "needs `capability`"),
+        (binding.group.is_some() && !binding.agents.is_empty(), "agents", "cannot go with `group`"),
+        (
+            binding.group.is_some() && binding.for_each.is_some(),
+            "forEach",
+            "cannot go with `group`; use a `subCase` for each item",
+        ),
+        (binding.group.is_none() && agree_on.is_some(), "agreeOn", "needs `group`"),
+        (binding.group.is_none() && quorum.is_some(), "quorum", "needs `group`"),
+        (binding.group.is_none() && rounds.is_some(), "rounds", "needs `group`"),
+        (binding.group.is_none() && on_no_agreement.is_some(), "onNoAgreement", "needs `group`"),
         (binding.domain.is_some() && !is_task, "domain", "needs `capability`"),
         (!binding.tolerate.is_empty() && !is_task, "tolerate", "needs `capability`"),
     ];

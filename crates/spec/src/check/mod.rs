@@ -4,6 +4,7 @@ mod agents;
 mod bindings;
 mod evolution;
 mod goals;
+mod groups;
 mod traps;
 
 use casehive_expr::Json;
@@ -44,6 +45,7 @@ pub fn check(sources: &Sources) -> Checked {
     if let Some(report) = &mut project_report {
         agents::check(&revision.project.agents, &(At::default() / "agents"), report);
         agents::check_daily_budget(&revision, report);
+        groups::check(&revision, report);
         evolution::check(&revision, whole, report);
         if revision.project.limits.expression_stack > Limits::EXPRESSION_STACK_MAX {
             let message = format!("`expressionStack` must be at most {}", Limits::EXPRESSION_STACK_MAX);

@@ -150,6 +150,11 @@ impl Agent {
         read.cloned().chain(auth.and_then(Auth::token_secret)).collect()
     }
 
+    /// Whether it can delegate, as a hive's coordinator must.
+    pub fn can_coordinate(&self) -> bool {
+        self.protocol == Protocol::Envelope || matches!(self.body(), Body::Remote | Body::Model(_))
+    }
+
     /// Whether it is a model whose cost cannot be counted.
     pub fn lacks_price(&self) -> bool {
         self.model.as_ref().is_some_and(|model| model.provider().is_some() && model.price().is_none())
@@ -194,6 +199,8 @@ impl Offered {
 pub struct Offer {
     pub name: Name,
     pub description: Option<String>,
+    /// The JSON Schema of its input, for a hive's coordinator. An MCP tool's is asked of its server.
+    pub parameters: Option<ResultSchema>,
     /// The JSON Schema of this agent's own output.
     pub result_schema: Option<ResultSchema>,
     /// jq that turns this agent's output into what the definition expects.

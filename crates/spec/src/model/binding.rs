@@ -4,7 +4,7 @@ use casehive_expr::{Jq, Json, Template};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{ContextChange, Dimension, Interval, Name, ResultSchema, Trigger};
+use super::{Agreement, ContextChange, Dimension, Interval, Name, ResultSchema, Trigger};
 
 /// A condition, with one of `capability`, `humanTask`, `judgment`, `subCase` or `signal` to do when it holds.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -50,6 +50,10 @@ pub struct Binding {
     /// Only these agents, tried in this order.
     #[serde(default)]
     pub agents: Vec<Name>,
+    /// Gives the task to this group, which answers as its topology says.
+    pub group: Option<Name>,
+    #[serde(flatten)]
+    pub agreement: Agreement,
     /// jq giving the task's domain, in which agents may be confident, weak or excluded.
     #[schemars(extend("x-variables" = ["$item", "$event", "$firing"]))]
     pub domain: Option<Jq>,

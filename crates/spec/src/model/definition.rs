@@ -9,7 +9,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Binding, Completion, Goal, Interval, Milestone, Name, ResultSchema, Target, Traits, Weights};
+use super::{
+    Agent, Binding, Completion, Goal, Interval, Milestone, Name, ResultSchema, SocietyDefaults, Target, Traits, Weights,
+};
 
 /// A kind of work.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -106,6 +108,8 @@ pub struct Spec {
     pub cbr: Option<Recall>,
     /// The router's weights for this definition.
     pub routing_signal_weights: Weights,
+    /// What an agent that is in no group is told in this definition's cases.
+    pub society: SocietyDefaults,
 }
 
 /// A kind of task.

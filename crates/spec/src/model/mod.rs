@@ -14,6 +14,7 @@ mod health;
 mod ladder;
 mod project;
 mod routing;
+mod society;
 mod trigger;
 mod values;
 
@@ -27,5 +28,6 @@ pub use health::*;
 pub use ladder::*;
 pub use project::*;
 pub use routing::*;
+pub use society::*;
 pub use trigger::*;
 pub use values::*;

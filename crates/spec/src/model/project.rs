@@ -4,7 +4,7 @@ use casehive_expr::{Bounds, Object};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Agent, EvolutionSettings, HealthSettings, Routing, Size};
+use super::{Agent, EvolutionSettings, GroupSettings, HealthSettings, Routing, Size, SocietySettings};
 
 /// A casehive project. Every key is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -14,6 +14,9 @@ pub struct Project {
     pub cases: Option<Vec<String>>,
     /// The agents that serve every definition.
     pub agents: Vec<Agent>,
+    /// Agents that work as one.
+    pub groups: Vec<GroupSettings>,
+    pub society: SocietySettings,
     /// Your own settings, which expressions read as `$config`.
     pub config: Object,
     pub budget: ProjectBudget,
@@ -21,6 +24,16 @@ pub struct Project {
     pub health: HealthSettings,
     pub evolution: EvolutionSettings,
     pub limits: Limits,
+}
+
+impl Project {
+    pub fn group(&self, name: &str) -> Option<&GroupSettings> {
+        self.groups.iter().find(|group| &*group.name == name)
+    }
+
+    pub fn agent(&self, name: &str) -> Option<&Agent> {
+        self.agents.iter().find(|agent| &*agent.name == name)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]

@@ -73,6 +73,9 @@ pub struct Weights {
     /// Default: 0.25.
     #[schemars(range(min = 0))]
     pub experience: Option<f64>,
+    /// Default: 0.1.
+    #[schemars(range(min = 0))]
+    pub team: Option<f64>,
 }
 
 /// What a contract is about.

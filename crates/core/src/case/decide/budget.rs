@@ -20,6 +20,8 @@ impl Decider<'_, '_> {
     /// comes from outside: items, ticks and events.
     pub(super) fn charge(&self, binding: &Binding, fired: &Fired) -> u64 {
         match self.family_budget() {
+            // A group's rounds pay for themselves.
+            _ if fired.plan.council().is_some() => 0,
             Some(_) => fired.plan.parts().saturating_sub(fired.kept.len()).max(1) as u64,
             None => u64::from(binding.follows_context()),
         }

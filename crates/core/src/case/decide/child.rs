@@ -39,6 +39,7 @@ impl<'a> Decider<'a, '_> {
             context,
             cost_cap: self.case.cost_cap.clone(),
             lineage: Some(lineage),
+            system: self.case.system,
             ..Start::default()
         };
         self.case.send::<Case>(&id, &Command::Start(Box::new(start)));
@@ -120,16 +121,24 @@ impl<'a> Decider<'a, '_> {
 
     pub(super) fn report_end(&mut self) {
         self.draw();
-        let (Some(lineage), Some((status, ending, _))) = (self.case.lineage.clone(), &self.case.ended) else { return };
+        let (lineage, system) = (self.case.lineage.clone(), self.case.system);
+        let Some((status, ending, _)) = self.case.ended.as_ref().filter(|_| lineage.is_some() || system.is_some())
+        else {
+            return;
+        };
         let result = match status {
             Status::Completed => Ok(self.case.context.clone()),
             other => Err(format!(
-                "sub-case {} ({}) is {}: {}",
+                "{}case {} ({}) is {}: {}",
+                if lineage.is_some() { "sub-" } else { "" },
                 self.case.id.short(),
                 self.definition.id.name,
                 other.as_str(),
                 ending.reason.as_deref().unwrap_or_default()
             )),
+        };
+        let Some(lineage) = lineage else {
+            return system.into_iter().for_each(|it| it.tell(self.case, result.clone()));
         };
         if lineage.awaited {
             let (child, agents) = (self.case.id.clone(), self.case.agents.clone());

@@ -94,6 +94,9 @@ impl<'a> Decider<'a, '_> {
     }
 
     fn prepare(&self, binding: &Binding, fired: &mut Fired) -> Result<(), String> {
+        if let Some(group) = &binding.group {
+            fired.plan = self.convene(binding, group)?;
+        }
         if binding.for_each.is_none() && binding.context_write.is_none() {
             return Ok(());
         }
@@ -176,11 +179,16 @@ impl<'a> Decider<'a, '_> {
 
     /// One at a time, so that the goals see every change.
     pub(super) fn end_a_firing(&mut self) {
-        let ended = self.case.firings().find_map(|(name, firing)| match firing.next() {
-            Next::End(result) => Some((self.definition.binding(name)?, result)),
-            Next::Ask(_) | Next::Wait => None,
-        });
-        let Some((binding, result)) = ended else { return };
+        let ended = self.case.firings().filter(|(_, firing)| firing.open.is_empty());
+        let ended = ended.filter_map(|(name, firing)| Some((self.definition.binding(name)?, firing.next()))).next();
+        match ended {
+            Some((binding, Next::End(result))) => self.conclude(binding, result),
+            Some((binding, Next::Confer)) => self.confer(binding),
+            _ => {}
+        }
+    }
+
+    pub(super) fn conclude(&mut self, binding: &Binding, result: Json) {
         if binding.sub_case.as_ref().is_some_and(|child| child.wait_for_completion == Some(false)) {
             return self.write_result(binding, Object::default(), None);
         }
@@ -201,7 +209,9 @@ impl<'a> Decider<'a, '_> {
     pub(super) fn fail_part(&mut self, part: &PartId, status: &str, reason: String) {
         let Some(binding) = self.definition.binding(&part.binding) else { return };
         match part.item {
-            Some(_) if binding.skips_failed_items() => self.record(Event::ItemSkipped { part: part.clone(), reason }),
+            Some(_) if binding.skips_failed_items() || binding.group.is_some() => {
+                self.record(Event::ItemSkipped { part: part.clone(), reason })
+            }
             Some(item) => self.exhaust(binding, status, format!("item {item}: {reason}")),
             None => self.exhaust(binding, status, reason),
         }

@@ -5,6 +5,7 @@ use casehive_spec::{Candidates, HumanTask, Interval};
 
 use super::Decider;
 use crate::access::Caller;
+use crate::case::InboxEntry;
 use crate::case::event::{Event, PartId};
 use crate::case::state::{Part, Question};
 use crate::{Refusal, Time};
@@ -84,12 +85,7 @@ impl Decider<'_, '_> {
         let open =
             self.questions().find(|(_, question)| question.number == number && !question.has_expired(self.case.now));
         let Some((part, question)) = open else {
-            return Err(match (1..=self.case.questions).contains(&number) {
-                true => {
-                    Refusal::Conflict("this entry is closed: it was answered, it expired, or its case ended".into())
-                }
-                false => Refusal::NotFound("there is no such inbox entry".into()),
-            });
+            return Err(InboxEntry::not_open((1..=self.case.questions).contains(&number)));
         };
         if !question.is_for(by) {
             return Err(Refusal::Forbidden(format!("this entry is not meant for `{}` or its groups", by.name)));

@@ -120,6 +120,7 @@ impl Decider<'_, '_> {
             context,
             cost_cap: case.cost_cap.clone(),
             carried: Some(carried),
+            system: case.system,
             ..Start::default()
         };
         self.case.send::<Case>(&id, &Command::Start(Box::new(start)));

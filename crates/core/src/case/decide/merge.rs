@@ -7,6 +7,7 @@ use super::Decider;
 use super::firing::EXHAUSTED;
 use crate::case::event::Event;
 use crate::case::{DIAGNOSTICS, EXPERIENCES};
+use crate::plan::Plan;
 
 impl Decider<'_, '_> {
     /// Runs the binding's output projection.
@@ -37,7 +38,7 @@ impl Decider<'_, '_> {
         let Some(firing) = self.case.firing(binding) else { return Json::Null };
         let input =
             |index| self.case.input(&firing.part_id(binding, index), self.definition, &self.scope).unwrap_or_default();
-        if firing.plan.is_one() { input(0) } else { (0..firing.plan.parts()).map(input).collect() }
+        if let Plan::Each(items) = &firing.plan { (0..items.len()).map(input).collect() } else { input(0) }
     }
 
     pub(super) fn is_own_key(&self, key: &str) -> bool {

@@ -1,7 +1,10 @@
 //! Turns a command into events. Each command does its own part and then lets the case `react`.
 
+mod accept;
+mod aside;
 mod budget;
 mod child;
+mod council;
 mod firing;
 mod human;
 mod learning;
@@ -19,6 +22,7 @@ pub use task::Work;
 use super::event::{Event, PartId};
 use super::{Case, Command, Status, World};
 use crate::routing::{Assignment, ReadyTask};
+use crate::society::{self, Society};
 use crate::{Refusal, Turn};
 
 struct Decider<'a, 't> {
@@ -66,7 +70,10 @@ impl Case {
     }
 
     /// What a part's agent, person or child gets. It is worked out afresh each time, rather than stored in the log.
-    fn input(&self, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, String> {
+    pub(super) fn input(&self, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, String> {
+        if let Some(delegated) = self.seat(part).and_then(|seat| seat.ask.input.first()) {
+            return Ok(delegated.clone());
+        }
         match definition.binding(&part.binding).and_then(|binding| definition.input_projection(binding)) {
             Some(jq) => self.evaluate(jq, part, scope).map_err(|error| format!("the input projection failed: {error}")),
             None => Ok(self.firing(&part.binding).map(|firing| firing.context.clone()).into()),
@@ -95,18 +102,25 @@ impl<'a, 't> Decider<'a, 't> {
             Command::Retry => self.retry()?,
             Command::Feedback { score, binding, by } => self.feedback(score, binding, by)?,
             Command::Recalled { experiences } => self.recalled(experiences),
+            Command::Hear { message, audience } if self.case.ended.is_none() => {
+                self.record(Event::MessageHeard { message, audience })
+            }
             Command::ChildStatus { child, part, running } => self.child_status(&child, part, running),
             Command::ChildEnded { child, part, result, agents } => self.child_ended(child, part, result, agents),
             Command::Draw { child, tasks, cost, attached } => self.cover(child, tasks, cost, attached),
             Command::Grant { tasks } if self.case.ended.is_none() => self.record(Event::BudgetGranted { tasks }),
             Command::Deny { reason } if self.case.ended.is_none() => self.fault(reason),
-            Command::Grant { .. } | Command::Deny { .. } => {}
+            Command::Grant { .. } | Command::Deny { .. } | Command::Hear { .. } => {}
         }
         self.react();
         Ok(())
     }
 
+    /// A dissolving group waits to hear that the last of its tasks has ended.
     fn record(&mut self, event: Event) {
+        if self.ends_work_of_dissolving_group(&event) {
+            self.case.send::<Society>(Society::ID, &society::Command::Review);
+        }
         self.case.record(event);
     }
 

@@ -19,6 +19,11 @@ impl Decider<'_, '_> {
         if let Some(key) = writes.keys().find(|key| self.is_own_key(key)) {
             return Err(Refusal::Forbidden(format!("only casehive writes `{key}`")));
         }
+        if !by.operator && self.case.system.is_some() {
+            return Err(Refusal::Forbidden(
+                "casehive runs this case for itself, so only the operator may signal it".into(),
+            ));
+        }
         if !by.operator {
             self.refuse_forgery(writes.keys().map(|key| &**key))?;
         }

@@ -3,17 +3,17 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use casehive_expr::{Json, Object};
-use casehive_spec::{Agent, Binding, Interval, Name, Outcome, Reaction, Reply, Target};
+use casehive_expr::Json;
+use casehive_spec::{Agent, Binding, Briefing, Delegation, Interval, Name, Outcome, Reaction, Reply, Target};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::Refusal;
 use crate::case::event::{Event, PartId, Retry, Setback, Tried};
-use crate::case::state::{Attempt, Part, Stage, Task};
+use crate::case::state::{Attempt, Part, Stage};
 use crate::case::{Case, EXPERIENCES, World};
 use crate::health::Cause;
 use crate::routing::{Assignment, Pool, ReadyTask};
+use crate::{Refusal, Time};
 
 const DOMAIN_BYTES_MAX: usize = 200;
 
@@ -25,16 +25,15 @@ pub struct Work {
     pub attempt: u32,
     pub last_failure: Option<String>,
     pub input: Json,
+    /// None for an agent that would not read it.
+    pub society: Option<Briefing>,
 }
 
 impl Case {
     /// The same before and after a restart.
-    pub fn work(&self, attempt: &Attempt, world: &World) -> Result<Work, String> {
-        let part = &attempt.part;
-        let target = world.definition.binding(&part.binding).and_then(Binding::target);
-        let (Some(Target::Capability(capability)), Some(firing), Some(task)) =
-            (target, self.firing(&part.binding), self.part(part).and_then(Part::task))
-        else {
+    pub fn work(&self, attempt: &Attempt, world: &World, now: Time) -> Result<Work, String> {
+        let (part, capability) = (&attempt.part, &attempt.capability);
+        let (Some(firing), Some(task)) = (self.firing(&part.binding), self.part(part).and_then(Part::task)) else {
             return Err("the attempt is over".into());
         };
         Ok(Work {
@@ -44,6 +43,10 @@ impl Case {
             attempt: task.attempts + 1,
             last_failure: task.last_failure.clone(),
             input: self.input(part, &world.definition, &world.scope())?,
+            society: world
+                .agent(&attempt.agent)
+                .filter(|agent| agent.can_coordinate())
+                .map(|_| self.briefing(attempt, world, now)),
         })
     }
 }
@@ -58,8 +61,18 @@ impl<'a> Decider<'a, '_> {
             let (Some(Target::Capability(capability)), true) = (binding.target(), self.is_covered()) else { continue };
             // Untried tasks of one firing have the same candidates, domains aside, so once one must wait, all must.
             let (mut from, mut untried_wait) = (0, false);
-            while let Some(part) = self.next_ready(&binding.name, from, untried_wait).filter(|_| room > 0) {
+            while let Some(part) =
+                self.next_ready(&binding.name, from, untried_wait).filter(|_| room > 0 && !self.is_slowed(binding))
+            {
                 from = part.index() + 1;
+                let seat = self.case.seat(&part);
+                let (capability, is_seat) =
+                    (seat.map_or(capability, |seat| &seat.ask.capability).clone(), seat.is_some());
+                let agents = self.eligible(binding, &part);
+                if is_seat && agents.is_empty() {
+                    self.fail_part(&part, EXHAUSTED, format!("no member that was asked for offers `{capability}`"));
+                    return ControlFlow::Break(());
+                }
                 let domain = match self
                     .case
                     .input(&part, self.definition, &self.scope)
@@ -80,20 +93,21 @@ impl<'a> Decider<'a, '_> {
                 let ready = ReadyTask {
                     definition: self.definition,
                     binding,
-                    capability,
+                    capability: &capability,
                     domain: domain.as_deref(),
                     attempt,
                     experiences: &self.case.context[EXPERIENCES],
                     settings: &self.world.current.project.routing,
                     seed: self.case.id.seed().wrapping_add(self.case.dispatches),
-                    agents: self.eligible(binding, task),
+                    team_mates: self.team_mates(&agents),
+                    agents,
                 };
                 match assign(&ready) {
                     Assignment::To { agent, decision } => {
                         room -= 1;
                         self.record(Event::TaskDispatched {
                             part,
-                            capability: capability.clone(),
+                            capability,
                             agent,
                             attempt,
                             domain,
@@ -101,7 +115,7 @@ impl<'a> Decider<'a, '_> {
                         });
                     }
                     Assignment::Wait(pool) => {
-                        untried_wait |= task.is_none() && binding.domain.is_none();
+                        untried_wait |= task.is_none() && binding.domain.is_none() && !is_seat;
                         let queue = (binding.name.clone(), pool);
                         queues.extend((!queues.contains(&queue)).then_some(queue));
                     }
@@ -114,7 +128,7 @@ impl<'a> Decider<'a, '_> {
         ControlFlow::Continue(())
     }
 
-    fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, String> {
+    pub(super) fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, String> {
         match binding.domain.as_ref().map(|jq| self.case.evaluate(jq, part, &self.scope)) {
             None | Some(Ok(Json::Null)) => Ok(None),
             Some(Ok(Json::Text(domain))) if domain.len() <= DOMAIN_BYTES_MAX => Ok(Some(domain.to_string())),
@@ -130,8 +144,22 @@ impl<'a> Decider<'a, '_> {
         (!tried_only || part.task().is_some()).then(|| firing.part_id(binding, *index))
     }
 
-    fn eligible(&self, binding: &Binding, task: Option<&Task>) -> Vec<(&'a Agent, usize)> {
-        let all = self.world.current.candidates(self.definition, binding);
+    /// Those among some agents who have a team-mate that has worked on this case.
+    fn team_mates(&self, agents: &[(&'a Agent, usize)]) -> Vec<&'a Name> {
+        let (society, done) = (self.world.company.society(), &self.case.contributions);
+        let has_mate = |name: &&Name| done.iter().any(|it| it.completed > 0 && society.are_team_mates(name, &it.agent));
+        agents.iter().map(|(agent, _)| &agent.name).filter(has_mate).collect()
+    }
+
+    fn candidates(&self, binding: &Binding, part: &PartId) -> Vec<&'a Agent> {
+        match self.case.seat(part) {
+            Some(seat) => seat.ask.agents.iter().filter_map(|name| self.world.current.project.agent(name)).collect(),
+            None => self.world.current.candidates(self.definition, binding),
+        }
+    }
+
+    fn eligible(&self, binding: &Binding, part: &PartId) -> Vec<(&'a Agent, usize)> {
+        let (all, task) = (self.candidates(binding, part), self.case.part(part).and_then(Part::task));
         let Some(task) = task else { return all.into_iter().map(|agent| (agent, 0)).collect() };
         if let Some(stayer) =
             all.iter().find(|agent| task.staying.as_ref().is_some_and(|(name, _)| *name == agent.name))
@@ -151,7 +179,7 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
-    pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage }: Reply) -> Result<(), Refusal> {
+    pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage, aside }: Reply) -> Result<(), Refusal> {
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
         let Attempt { part, capability, agent, domain, since, .. } =
             self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
@@ -162,13 +190,23 @@ impl<'a> Decider<'a, '_> {
         let busy_too_long = task.busy_since.is_some_and(|since| now.since(since) >= busy_limit.0);
         let duration_ms = now.since(since).as_millis() as u64;
         let tried = Tried { part, capability, agent, domain, attempt: task.attempts + 1, duration_ms, usage };
+        if !matches!(outcome, Outcome::Busy(_)) {
+            self.take_aside(&tried, &aside);
+        }
         let (cause, reason) = match outcome {
             Outcome::Output(output) => match self.accept(binding, &tried, output) {
                 Ok(output) => {
-                    self.record(Event::TaskCompleted { tried, output });
+                    self.complete_task(tried, output, Vec::new(), aside.state);
                     return Ok(());
                 }
                 Err(reason) => (Cause::Unaccepted, reason),
+            },
+            Outcome::Delegate(parts) => match self.allow_delegation(&tried, &parts) {
+                Ok(()) => {
+                    self.complete_task(tried, Json::Null, parts, aside.state);
+                    return Ok(());
+                }
+                Err(reason) => (Cause::Error, reason),
             },
             Outcome::Unfit(reason) => (Cause::Unaccepted, reason),
             Outcome::Declined(reason) => (Cause::Declined, reason),
@@ -186,35 +224,9 @@ impl<'a> Decider<'a, '_> {
         Ok(())
     }
 
-    /// The output as the definition expects it, or why it will not do.
-    fn accept(&self, binding: &Binding, tried: &Tried, mut output: Json) -> Result<Json, String> {
-        let Some(Target::Capability(capability)) = binding.target() else { return Ok(output) };
-        let input = || self.case.input(&tried.part, self.definition, &self.scope);
-        let unmet = |error| format!("the output does not meet resultSchema: {error}");
-        if let Some(offer) = self.world.agent(&tried.agent).and_then(|agent| agent.offer(capability)) {
-            offer.result_schema.iter().try_for_each(|schema| schema.validate(&output)).map_err(unmet)?;
-            if let Some(jq) = &offer.output_projection {
-                let scope = self.world.current.scope(self.definition).with("$input", input()?);
-                output = jq
-                    .run(&output, &scope)
-                    .map_err(|error| format!("the agent's output projection failed: {error}"))?;
-            }
-        }
-        if let Some(declared) = self.definition.capability(capability) {
-            declared.result_schema.iter().try_for_each(|schema| schema.validate(&output)).map_err(unmet)?;
-            if let Some(jq) = &declared.accept {
-                let pair = Object::default().with("input", input()?).with("output", output.clone());
-                let verdict = jq.run(&pair.into(), &self.scope).map_err(|error| format!("`accept` failed: {error}"))?;
-                if verdict != Json::Bool(true) {
-                    return Err(format!("the output {} was not accepted by `{}`", output.preview(), jq.source()));
-                }
-            }
-        }
-        // Another agent may give a shape that the projection can use.
-        if tried.part.item.is_none() {
-            self.project(binding, &output)?;
-        }
-        Ok(output)
+    fn complete_task(&mut self, tried: Tried, output: Json, delegated: Vec<Delegation>, state: Json) {
+        let state = if self.case.seat(&tried.part).is_some() { state } else { Json::Null };
+        self.record(Event::TaskCompleted { tried, output, delegated, state });
     }
 
     fn set_back(&mut self, binding: &Binding, mut setback: Setback) {
@@ -254,7 +266,10 @@ impl<'a> Decider<'a, '_> {
         if reaction == Reaction::Fault || task.left.len() + 1 >= binding.outcome_policy.max_reroute_attempts as usize {
             return None;
         }
-        let mut others = self.world.current.candidates(self.definition, binding);
+        if self.has_deputy(binding, &tried.part) {
+            return None;
+        }
+        let mut others = self.candidates(binding, &tried.part);
         others.retain(|agent| !(task.declined.contains(&agent.name) || (declined && agent.name == tried.agent)));
         others.retain(|agent| {
             !agent.offer(&tried.capability).is_some_and(|offer| offer.excludes(tried.domain.as_deref()))

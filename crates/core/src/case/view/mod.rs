@@ -1,5 +1,6 @@
 //! A case as users see it. These types are the API's JSON.
 
+mod inbox;
 mod waiting;
 mod why;
 
@@ -8,6 +9,7 @@ use casehive_spec::{DefinitionId, Name, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use inbox::InboxEntry;
 pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};
 
@@ -30,7 +32,10 @@ pub mod lists {
     /// A [`Precedent`](crate::case::Precedent). The name is [`precedents_of`] its definition.
     pub const PRECEDENTS: &str = "precedents";
 
-    pub const ALL: [&str; 5] = [CASES, INBOX, QUEUE, LISTENERS, PRECEDENTS];
+    /// Cases in which a group is at work. The name is the group's.
+    pub const COUNCILS: &str = "councils";
+
+    pub const ALL: [&str; 6] = [CASES, INBOX, QUEUE, LISTENERS, PRECEDENTS, COUNCILS];
 
     /// Every version of a definition shares its precedents.
     pub fn precedents_of(definition: &casehive_spec::DefinitionId) -> String {
@@ -55,6 +60,9 @@ pub struct CaseSummary {
     pub started_at: Time,
     pub ended_at: Option<Time>,
     pub parent_id: Option<CaseId>,
+    /// Whether casehive runs it for itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub system: bool,
     /// Sub-cases included.
     #[serde(flatten)]
     pub usage: Usage,
@@ -86,19 +94,6 @@ pub struct CaseView {
     pub retry_of: Option<CaseId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retried_as: Option<CaseId>,
-}
-
-/// Something that waits for a person.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct InboxEntry {
-    pub id: String,
-    /// `humanTask`.
-    pub kind: String,
-    pub case_id: Option<CaseId>,
-    pub binding: Option<Name>,
-    #[serde(flatten)]
-    pub question: Question,
 }
 
 impl Case {
@@ -133,6 +128,7 @@ impl Case {
             started_at: self.started_at,
             ended_at: self.ended_at(),
             parent_id: self.lineage.as_ref().map(|lineage| lineage.parent.clone()),
+            system: self.system.is_some(),
             usage,
         }
     }
@@ -173,13 +169,16 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
                 binding: Some(binding.clone()),
                 question: question.clone(),
             };
-            let key = format!("{:08}", question.number);
-            rows.push(Row { list: lists::INBOX, key, status: "", name: String::new(), body: to_json(&entry) });
+            rows.push(entry.row());
         }
     }
     let pools = case.pools().map(|pool| (lists::QUEUE, to_json(pool)));
+    let councils =
+        case.firings().filter_map(|(_, it)| Some((lists::COUNCILS, it.plan.council()?.circle.group.to_string())));
     let triggers = world.definition.spec.bindings.iter().filter_map(|binding| binding.on.cloud_event.as_ref());
-    for (list, name) in pools.chain(triggers.map(|trigger| (lists::LISTENERS, trigger.kind().to_owned()))) {
+    for (list, name) in
+        pools.chain(councils).chain(triggers.map(|trigger| (lists::LISTENERS, trigger.kind().to_owned())))
+    {
         let row = Row { list, key: name.clone(), status: "", name, body: String::new() };
         rows.extend((!rows.contains(&row)).then_some(row));
     }

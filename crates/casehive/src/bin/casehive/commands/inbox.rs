@@ -49,8 +49,9 @@ impl Inbox {
                 let client = Client::connect(options, Intent::Write).await?;
                 let resolved = resolve(&client, ResolveInbox { id, outcome, data, wait: None }).await?;
                 client.finish().await;
-                show::answer(options, &resolved, |it| {
-                    it.case.iter().for_each(|case| show::styled_line(cases::standing(&case.summary)))
+                show::answer(options, &resolved, |it| match &it.case {
+                    Some(case) => show::styled_line(cases::standing(&case.summary)),
+                    None => show::line(format_args!("{} is answered", it.id)),
                 });
             }
         }

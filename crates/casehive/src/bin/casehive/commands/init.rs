@@ -16,6 +16,7 @@ macro_rules! example {
 
 const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     example!("expenses": "casehive.yaml", "cases/claim.yaml", "agents/by-merchant.sh", "agents/by-wording.sh", "claims.jsonl"),
+    example!("incident": "casehive.yaml", "cases/incident.yaml", "agents/first-error.sh", "services.log"),
     example!("triage": "casehive.yaml", "cases/triage.yaml", "tickets.jsonl"),
 ];
 

@@ -5,6 +5,7 @@ mod apply;
 mod batch;
 mod case;
 mod check;
+mod group;
 mod health;
 mod inbox;
 mod init;
@@ -46,6 +47,9 @@ pub enum Command {
     /// See how agents are doing, and pause them
     #[command(subcommand)]
     Agent(agent::Agent),
+    /// See groups and teams, and change groups
+    #[command(subcommand)]
+    Group(group::Group),
     /// Say how the project is doing, and who is to blame
     Health(health::Health),
     /// Say how far the project may be trusted to change itself, and what to do next
@@ -115,6 +119,7 @@ impl Command {
             Self::Case(case) => case.run(options).await,
             Self::Inbox(inbox) => inbox.run(options).await,
             Self::Agent(agent) => agent.run(options).await,
+            Self::Group(group) => group.run(options).await,
             Self::Health(health) => health.run(options).await,
             Self::Readiness(readiness) => readiness.run(options).await,
             Self::Observe(observe) => observe.run(options).await,
@@ -130,6 +135,11 @@ impl Command {
             }
         }
     }
+}
+
+fn done<T: serde::Serialize>(options: &Options, answer: &T, render: impl FnOnce(&T)) -> Result<Exit> {
+    show::answer(options, answer, render);
+    Ok(Exit::Done)
 }
 
 /// The bytes of an argument that is given as itself, as `@FILE`, or as `-` for stdin.

@@ -47,7 +47,12 @@ impl Serve {
             Writer::Server(other) => bail!("{} is already being served, at {}", home.data.0.display(), other.url),
         };
         let listener = listen(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
-        let settings = casehive_engine::Options { serving: true, ..casehive_engine::Options::new(home.folder.clone()) };
+        let address = Address { url: url(listener.local_addr()?), token: new_secret()? };
+        let settings = casehive_engine::Options {
+            serving: true,
+            url: Some(address.url.clone()),
+            ..casehive_engine::Options::new(home.folder.clone())
+        };
         let engine = Engine::start(Arc::new(open_store(&home)?), settings);
         let session = Session::open(&engine, Grant::Operator, options.tenant.clone()).await?;
         if let Some(sources) = sources {
@@ -58,7 +63,6 @@ impl Serve {
         // Only now, so that what was interrupted goes on with the agents as they are today.
         engine.resume_all();
 
-        let address = Address { url: url(listener.local_addr()?), token: new_secret()? };
         // A token that was given is never shown or written down.
         let shown = if options.token().is_some() { address.token.clone() } else { operator_token(&home)? };
         let server = Server::new(engine.clone(), &[&address.token, options.token().unwrap_or(&shown)]);

@@ -54,6 +54,9 @@ pub fn one(agent: &AgentView) {
         agent.id, agent.kind, agent.in_flight, agent.max_concurrent
     ));
     agent.description.iter().for_each(line);
+    if let Some(topology) = agent.topology {
+        line(format_args!("in {}; works as in a {topology}", agent.groups.join(", ")));
+    }
     let rows = agent.capabilities.iter().map(|it| {
         let ([unattested, slow], hint) =
             (violations(it), it.latency_hint_ms.map_or("-".into(), |hint| format!("{hint}ms")));

@@ -57,6 +57,7 @@ fn next_step(wait: &Wait, id: &str) -> Option<String> {
 
 fn short_entry_id(id: &str) -> String {
     id.split_once('-')
+        .filter(|(case, _)| case.len() == casehive_core::CaseId::LENGTH)
         .map_or(id.to_owned(), |(case, number)| format!("{}-{number}", casehive_core::CaseId::from(case).short()))
 }
 
@@ -90,9 +91,7 @@ pub fn one(case: &CaseView) {
         ("retried as", ids(case.retried_as.as_slice())),
     ];
     styled_line("");
-    for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
-        styled_line(format_args!("{DIM}{name:<11}{DIM:#}{value}"));
-    }
+    super::facts(&facts);
     if !case.agents.is_empty() {
         styled_line(format_args!("\n{}", agents(&case.agents)));
     }

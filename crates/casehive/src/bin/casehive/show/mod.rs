@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod cases;
+pub mod groups;
 pub mod health;
 pub mod progress;
 pub mod summary;
@@ -84,6 +85,19 @@ pub fn plain(text: &str) -> String {
 pub fn brief(text: &str, most: usize) -> String {
     let text = plain(text).replace('\n', " ");
     text.char_indices().nth(most).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// The word that stands for a value in JSON.
+pub fn word(value: &impl Serialize) -> String {
+    casehive_expr::Json::of(value).to_text()
+}
+
+/// Names and values, one to a line. An empty value is left out.
+pub fn facts(facts: &[(&str, String)]) {
+    let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
+        styled_line(format_args!("{DIM}{name:<width$}{DIM:#}  {}", plain(value)));
+    }
 }
 
 pub fn count(number: usize, noun: &str) -> String {

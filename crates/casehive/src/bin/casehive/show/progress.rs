@@ -73,6 +73,9 @@ impl Progress {
             "WRITE_REFUSED" => (BAD, format!("may not write `{}`, which is a person's", field("key"))),
             "CONDITION_FAILED" => (BAD, format!("the condition of {} failed: {}", field("subject"), field("error"))),
             "HUMAN_TASK_OPENED" => (PENDING, format!("asks: {}", field("title"))),
+            "AGREEMENT_REACHED" => (GOOD, format!("{} agree on {}", field("group"), field("on"))),
+            "COORDINATOR_REPLACED" => (PENDING, format!("{} takes over as coordinator: {reason}", field("to"))),
+            "ROLE_OVERSTEPPED" => (BAD, format!("{agent} overstepped: {reason}")),
             "GOAL_REACHED" => (GOOD, format!("goal {} reached", field("goal"))),
             "SUB_CASE_STARTED" => {
                 (DIM, format!("→ sub-case {}", self.family.push_mut(field("child").as_str().into()).short()))

@@ -3,11 +3,17 @@
 //! A plan knows parts and their results. It does not know whether an agent, a person or a child case does a part, nor
 //! how many tries that took.
 
+mod council;
+mod vote;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use casehive_expr::{Json, List};
 use serde::{Deserialize, Serialize};
+
+pub use council::{Ask, Circle, Council, Seat};
+pub use vote::{Ballot, Step, Vote};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,11 +23,15 @@ pub enum Plan {
     One,
     /// A part for each item; the result is the list of theirs.
     Each(List),
+    /// A group's rounds. Each round is an event, since what it asks depends on how the members stand.
+    Council(Box<Council>),
 }
 
 pub enum Next {
     Ask(Range<usize>),
     Wait,
+    /// A round is over, or none has begun.
+    Confer,
     End(Json),
 }
 
@@ -33,6 +43,7 @@ impl Plan {
             _ if results.len() < asked => Next::Wait,
             Self::One => Next::End(results.get(&0).cloned().unwrap_or_default()),
             Self::Each(_) => Next::End(results.values().cloned().collect()),
+            Self::Council(_) => Next::Confer,
         }
     }
 
@@ -40,15 +51,24 @@ impl Plan {
         match self {
             Self::One => 1,
             Self::Each(items) => items.len(),
+            Self::Council(council) => council.seats.len(),
         }
     }
 
     /// What a part sees as `$item`.
     pub fn item(&self, part: usize) -> Option<&Json> {
         match self {
-            Self::One => None,
+            Self::One | Self::Council(_) => None,
             Self::Each(items) => items.get(part),
         }
+    }
+
+    pub fn council(&self) -> Option<&Council> {
+        if let Self::Council(council) = self { Some(council) } else { None }
+    }
+
+    pub fn seat(&self, part: usize) -> Option<&Seat> {
+        self.council()?.seats.get(part)
     }
 
     pub fn is_one(&self) -> bool {

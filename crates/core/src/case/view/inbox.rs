@@ -1,0 +1,62 @@
+//! The one way to wait for a person. Cases, the society and evolution each keep their entries as rows of one list.
+
+use casehive_expr::Json;
+use casehive_spec::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::lists;
+use crate::case::state::Question;
+use crate::stream::to_json;
+use crate::{CaseId, Refusal, Row, Time};
+
+/// Something that waits for a person.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InboxEntry {
+    pub id: String,
+    /// `humanTask`, `motion`, `promotion` or `improvement`.
+    pub kind: String,
+    pub case_id: Option<CaseId>,
+    pub binding: Option<Name>,
+    #[serde(flatten)]
+    pub question: Question,
+}
+
+impl InboxEntry {
+    pub const APPROVED: &str = "APPROVED";
+    pub const REJECTED: &str = "REJECTED";
+
+    pub(crate) fn outcome(approved: bool) -> &'static str {
+        if approved { Self::APPROVED } else { Self::REJECTED }
+    }
+
+    /// A yes or no that only the operator can give.
+    pub(crate) fn approval(
+        id: String,
+        kind: &str,
+        title: String,
+        input: Json,
+        opened_at: Time,
+        expires_at: Option<Time>,
+    ) -> Self {
+        let outcomes = vec![Self::APPROVED.into(), Self::REJECTED.into()];
+        let question =
+            Question { title, input, outcomes, restricted: true, opened_at, expires_at, ..Question::default() };
+        Self { id, kind: kind.into(), case_id: None, binding: None, question }
+    }
+
+    pub(crate) fn not_open(has_been: bool) -> Refusal {
+        match has_been {
+            true => Refusal::Conflict(
+                "this entry is closed: it was answered, it expired, or what it was about has ended".into(),
+            ),
+            false => Refusal::NotFound("there is no such inbox entry".into()),
+        }
+    }
+
+    pub(crate) fn row(&self) -> Row {
+        let key = format!("{}{:08}{}", self.question.opened_at, self.question.number, self.id);
+        Row { list: lists::INBOX, key, status: "", name: String::new(), body: to_json(self) }
+    }
+}

@@ -1,0 +1,168 @@
+//! All that the rest of the engine knows of groups.
+
+use std::sync::Arc;
+
+use casehive_spec::{Agent, Authority, Name, Pheromone, Role, SocietyDefaults, SocietySettings, Topology};
+
+use super::{GroupState, Society};
+use crate::Time;
+use crate::case::Status;
+
+/// An agent's place in one group.
+#[derive(Clone, Debug)]
+pub struct Membership {
+    /// The group's name.
+    pub group: Name,
+    /// The group's topology now.
+    pub topology: Topology,
+    /// Where the group is in its life.
+    pub state: GroupState,
+    /// How much it may change without a person.
+    pub self_determination: f64,
+    /// How many groups it is nested in.
+    pub depth: usize,
+    /// Higher for a later joining.
+    pub joined: u64,
+}
+
+/// A read-only view of who is in which group.
+pub trait GroupMembershipQuery: Send + Sync {
+    /// The agent's groups that have not dissolved.
+    fn memberships(&self, tenant: &str, agent: &str) -> Vec<Membership>;
+}
+
+/// What an agent is told of how it stands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stance {
+    /// None for an agent that is in no group.
+    pub group: Option<Name>,
+    /// How it works with others.
+    pub topology: Option<Topology>,
+    /// Where decisions are made.
+    pub authority: Authority,
+    /// From 0 to 1.
+    pub self_determination: f64,
+}
+
+impl Stance {
+    /// That of an agent of which the provider says nothing: the definition's default, or else the project's.
+    #[doc(hidden)]
+    pub fn by_default(own: SocietyDefaults, project: &SocietySettings) -> Self {
+        Self {
+            group: None,
+            topology: None,
+            authority: own.authority.or(project.defaults.authority).unwrap_or_default(),
+            self_determination: own.self_determination.unwrap_or(project.self_determination()),
+        }
+    }
+}
+
+/// Answers for an agent, never for a case: one case may hold a hive and a swarm.
+pub trait TopologyProvider: Send + Sync {
+    /// None leaves the agent to the defaults.
+    fn stance(&self, tenant: &str, agent: &str, groups: &dyn GroupMembershipQuery) -> Option<Stance>;
+}
+
+/// The built-in provider: an agent stands as its group does; of several, the deepest, and then the latest joined.
+pub struct GroupTopology;
+
+impl TopologyProvider for GroupTopology {
+    fn stance(&self, tenant: &str, agent: &str, groups: &dyn GroupMembershipQuery) -> Option<Stance> {
+        let active = groups.memberships(tenant, agent).into_iter().filter(|it| it.state == GroupState::Active);
+        let Membership { group, topology, self_determination, .. } = active.max_by_key(|it| (it.depth, it.joined))?;
+        Some(Stance {
+            group: Some(group),
+            topology: Some(topology),
+            authority: topology.authority(),
+            self_determination,
+        })
+    }
+}
+
+/// A society is one tenant's.
+impl GroupMembershipQuery for Society {
+    fn memberships(&self, _: &str, agent: &str) -> Vec<Membership> {
+        let memberships = self.living().filter_map(|group| {
+            Some(Membership {
+                joined: group.member(agent)?.joined,
+                group: group.name.clone(),
+                topology: group.topology,
+                state: group.state,
+                self_determination: group.self_determination,
+                depth: self.ancestors(group).count(),
+            })
+        });
+        memberships.collect()
+    }
+}
+
+/// Something that has happened to a case or a group.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Lifecycle {
+    /// A case has started, been suspended or resumed, or ended.
+    WorkState {
+        case: String,
+        status: Status,
+    },
+    Assigned {
+        case: String,
+        binding: Name,
+        agent: Name,
+    },
+    GroupState {
+        group: Name,
+        state: GroupState,
+    },
+    TopologyChanged {
+        group: Name,
+        from: Topology,
+        to: Topology,
+    },
+    RoleAdopted {
+        group: Name,
+        agent: Name,
+        role: Role,
+    },
+    RoleReleased {
+        group: Name,
+        agent: Name,
+        role: Role,
+    },
+    Joined {
+        group: Name,
+        agent: Name,
+    },
+    Left {
+        group: Name,
+        agent: Name,
+    },
+}
+
+/// Hears of each thing once it is on disk, on the node that wrote it. It is not told again after a crash.
+pub trait LifecycleListener: Send + Sync {
+    /// The case or the society waits for this to return.
+    fn hear(&self, tenant: &str, event: &Lifecycle);
+}
+
+/// How fit an agent is for a task now.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Fitness {
+    pub available: bool,
+    /// Not degraded; or due a trial task, which is how it can stop being so.
+    pub sound: bool,
+    pub trust: f64,
+    pub free: bool,
+}
+
+/// What deciding may ask the shell about agents.
+pub trait Company: Send + Sync {
+    fn society(&self) -> &Arc<Society>;
+
+    fn stance(&self, agent: &str) -> Option<Stance>;
+
+    fn fitness(&self, agent: &Agent, capability: &str) -> Fitness;
+
+    fn pheromones(&self, group: &str, now: Time) -> Vec<Pheromone>;
+}

@@ -1,0 +1,118 @@
+//! What is in force for a tenant: its files, and what its groups have added to them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use casehive_agents::Secrets;
+use casehive_core::config::{self, Config};
+use casehive_core::digest;
+use casehive_core::society::Society;
+use casehive_expr::Json;
+use casehive_spec::{Agent, Name, Revision};
+use serde_json::json;
+
+use crate::runner::{Driven, Place};
+use crate::{Engine, Result, Tenant, damaged};
+
+/// How many revisions besides the current one stay loaded.
+const OLDER_MAX: usize = 16;
+
+#[derive(Clone, Default)]
+pub struct Current {
+    /// Zero until a project is applied.
+    pub number: u64,
+    pub files: Arc<Revision>,
+    pub society: Arc<Society>,
+    /// The files with the amendments made.
+    pub revision: Arc<Revision>,
+    /// Follows from the number and the amendments, so it is the same on every node.
+    pub(crate) edition: u64,
+    pub secrets: Arc<Secrets>,
+    pub(crate) folder: PathBuf,
+}
+
+impl Current {
+    pub(crate) fn agent(&self, id: &Name) -> Option<&Agent> {
+        self.revision.agents().find(|agent| agent.id == *id)
+    }
+
+    fn amend(&mut self) -> serde_json::Result<()> {
+        let undeclared = self.society.provisioned().filter(|(_, name, _)| self.files.project.agent(name).is_none());
+        let agents: Vec<Json> =
+            undeclared.map(|(_, name, offers)| json!({"name": name, "capabilities": offers}).into()).collect();
+        let hash = digest(&[&self.number.to_string(), &Json::of(&agents).to_string()]);
+        let edition = u64::from_str_radix(&hash[..12], 16).unwrap_or_default();
+        if std::mem::replace(&mut self.edition, edition) != edition {
+            self.revision =
+                if agents.is_empty() { self.files.clone() } else { Arc::new(self.files.with_agents(agents)?) };
+        }
+        Ok(())
+    }
+}
+
+impl Tenant {
+    pub fn current(&self) -> Arc<Current> {
+        self.current.read().clone()
+    }
+
+    pub(crate) fn change(&self, change: impl FnOnce(&mut Current)) -> Result<()> {
+        let mut current = self.current.write();
+        let mut next = Current::clone(&current);
+        change(&mut next);
+        next.amend().map_err(|error| damaged("a revision", error))?;
+        *current = Arc::new(next);
+        drop(current);
+        self.dispatcher.serve_all();
+        Ok(())
+    }
+
+    pub(crate) fn install(&self, engine: &Engine, config: &Config) -> Result<()> {
+        if config.revision <= self.current().number {
+            return Ok(());
+        }
+        let files = load(config)?;
+        self.change(|current| {
+            if config.revision > current.number {
+                current.folder = engine.options.folder.join(files.documents.folder.as_deref().unwrap_or_default());
+                // Attempts that are in flight under the revision before may yet echo its secrets.
+                current.secrets = Arc::new(Secrets::of([&*files, &current.files]));
+                (current.number, current.files) = (config.revision, files);
+            }
+        })
+    }
+
+    pub(crate) async fn revision(&self, engine: &Engine, number: u64) -> Result<Arc<Revision>> {
+        let current = self.current();
+        let known = (current.number == number).then(|| current.files.clone());
+        if let Some(revision) = known.or_else(|| self.older.lock().get(&number).cloned()) {
+            return Ok(revision);
+        }
+        let event = engine.history(&self.key::<Config>(Config::ID), number.saturating_sub(1), 1).await?.pop();
+        let config::Event::RevisionApplied(config) = event.ok_or_else(|| damaged("a revision", "it is missing"))?.event;
+        let (revision, mut older) = (load(&config)?, self.older.lock());
+        if older.len() >= OLDER_MAX {
+            older.pop_first();
+        }
+        older.insert(number, revision.clone());
+        Ok(revision)
+    }
+}
+
+fn load(config: &Config) -> Result<Arc<Revision>> {
+    Revision::load(config.documents.clone()).map(Arc::new).map_err(|error| damaged("a revision", error))
+}
+
+impl Driven for Config {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, _: &Place, _: &[&Self::Command]) -> Result<()> {
+        Ok(())
+    }
+
+    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[config::Event]) {
+        if let Err(error) = place.tenant.install(&place.engine, self) {
+            tracing::error!(tenant = %place.tenant.id, %error, "the revision cannot be put in force");
+        }
+    }
+}

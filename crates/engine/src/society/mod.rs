@@ -1,0 +1,133 @@
+//! What the shell does for a tenant's groups.
+
+mod lookout;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use casehive_core::Time;
+use casehive_core::case::lists;
+use casehive_core::society::{Command, Company, Event, Fitness, GroupState, Lifecycle, Society, Stance, Trail, World};
+use casehive_spec::{Agent, Pheromone, Revision};
+use casehive_store::Query;
+
+pub(crate) use lookout::Lookout;
+
+use crate::runner::{Driven, Place};
+use crate::{Current, Engine, Request, Result, Tenant};
+
+/// A tenant's agents, as of one turn.
+struct Hands {
+    engine: Arc<Engine>,
+    tenant: Arc<Tenant>,
+    current: Arc<Current>,
+}
+
+impl Company for Hands {
+    fn society(&self) -> &Arc<Society> {
+        &self.current.society
+    }
+
+    fn stance(&self, agent: &str) -> Option<Stance> {
+        let options = &self.engine.options;
+        options.topology.stance(&self.tenant.id, agent, options.membership.as_deref().unwrap_or(&*self.current.society))
+    }
+
+    fn fitness(&self, agent: &Agent, capability: &str) -> Fitness {
+        let presence = self.tenant.presence(agent);
+        self.tenant.roster.lock().0.fitness(agent, capability, presence, &self.current.revision.project.routing)
+    }
+
+    fn pheromones(&self, group: &str, now: Time) -> Vec<Pheromone> {
+        self.tenant.trails.read().get(group).map(|trail| trail.pheromones(now)).unwrap_or_default()
+    }
+}
+
+impl Engine {
+    pub fn company(self: &Arc<Self>, tenant: &Arc<Tenant>, current: Arc<Current>) -> Arc<dyn Company> {
+        Arc::new(Hands { engine: self.clone(), tenant: tenant.clone(), current })
+    }
+
+    /// Gives the society a command. A group that then starts to dissolve, and has nothing in flight, is seen to its end.
+    pub async fn govern(self: &Arc<Self>, tenant: &Arc<Tenant>, command: Command) -> Result<Arc<Society>> {
+        let society = self.send::<Society>(tenant, Society::ID, Request::new(command)).await?.state;
+        if society.living().all(|group| group.state != GroupState::Dissolving) {
+            return Ok(society);
+        }
+        Ok(self.send::<Society>(tenant, Society::ID, Request::new(Command::Review)).await?.state)
+    }
+}
+
+impl Place {
+    /// A listener that panics must not take a stream down with it.
+    pub(crate) fn announce(&self, events: impl Iterator<Item = Lifecycle>) {
+        let listeners = &self.engine.options.listeners;
+        for event in events.take(if listeners.is_empty() { 0 } else { usize::MAX }) {
+            listeners.iter().for_each(|it| drop(catch_unwind(AssertUnwindSafe(|| it.hear(&self.tenant.id, &event)))));
+        }
+    }
+}
+
+impl Tenant {
+    pub(crate) async fn load_society(&self, engine: &Engine) -> Result<()> {
+        let society = Arc::new(self.stored::<Society>(engine, Society::ID).await?);
+        for group in society.living() {
+            self.keep_trail(&group.name, Arc::new(self.stored(engine, &group.name).await?));
+        }
+        self.keep_society(society)
+    }
+
+    fn keep_society(&self, society: Arc<Society>) -> Result<()> {
+        if society.version <= self.current().society.version {
+            return Ok(());
+        }
+        self.change(|current| current.society = std::cmp::max_by_key(society, current.society.clone(), |it| it.version))
+    }
+
+    fn keep_trail(&self, group: &str, trail: Arc<Trail>) {
+        let mut trails = self.trails.write();
+        let kept = trails.entry(group.into()).or_default();
+        *kept = std::cmp::max_by_key(trail, kept.clone(), |trail| trail.version);
+    }
+}
+
+impl Driven for Society {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, Place { engine, tenant, .. }: &Place, _: &[&Command]) -> Result<World> {
+        let mut at_work = Vec::new();
+        for group in self.living().filter(|group| group.state == GroupState::Dissolving) {
+            let query =
+                Query { list: lists::COUNCILS, name: Some(group.name.to_string()), limit: 1, ..Query::default() };
+            at_work.extend(engine.store.rows(&tenant.id, query).await?.first().map(|_| group.name.clone()));
+        }
+        let (current, url) = (tenant.current(), engine.options.url.clone());
+        let company = engine.company(tenant, current.clone());
+        Ok(World { current: current.revision.clone(), current_number: current.number, company, at_work, url })
+    }
+
+    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, _: &World, events: &[Event]) {
+        if let Err(error) = place.tenant.keep_society(self.clone()) {
+            tracing::error!(tenant = %place.tenant.id, %error, "the groups cannot be put in force");
+        }
+        place.announce(events.iter().filter_map(Event::lifecycle));
+        // What a group has in flight can be looked up only now that it takes no more.
+        if events.iter().any(|event| matches!(event, Event::GroupStateChanged { state: GroupState::Dissolving, .. })) {
+            place.post::<Self>(crate::runner::Message::Tell(Command::Review));
+        }
+    }
+}
+
+impl Driven for Trail {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, place: &Place, _: &[&Self::Command]) -> Result<Arc<Revision>> {
+        Ok(place.tenant.current().revision.clone())
+    }
+
+    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, _: &Arc<Revision>, _: &[Self::Event]) {
+        place.tenant.keep_trail(&place.id, self.clone());
+    }
+}

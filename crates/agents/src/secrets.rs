@@ -32,9 +32,10 @@ pub(crate) fn read(path: &KeyPath) -> Result<String, Outcome> {
 }
 
 impl Secrets {
-    pub fn of<'a>(revisions: impl IntoIterator<Item = &'a Revision>) -> Self {
+    #[must_use]
+    pub fn and_those_of<'a>(&self, revisions: impl IntoIterator<Item = &'a Revision>) -> Self {
         let paths = revisions.into_iter().flat_map(Revision::agents).flat_map(|agent| agent.secrets());
-        let mut spellings = Vec::new();
+        let mut spellings = self.spellings.clone();
         for value in paths.filter_map(|path| read(&path).ok()) {
             let (value, quoted) = (&*value, Json::from(&*value).to_string());
             let in_url = utf8_percent_encode(value, URL_UNSAFE).to_string();

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use casehive_core::society::{Footprint, Marks, detect};
 
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 fn main() {
     let mut chance = fastrand::Rng::with_seed(0);
     let case = |n: usize| {

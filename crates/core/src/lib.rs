@@ -7,6 +7,7 @@ pub mod access;
 pub mod cap;
 pub mod case;
 pub mod config;
+pub mod evolution;
 pub mod health;
 mod id;
 pub mod pauses;

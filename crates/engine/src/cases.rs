@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use casehive_agents::{Agents, Call};
 use casehive_core::case::{Attempt, Case, Command, Event, Status, Work, World};
+use casehive_core::evolution::Arm;
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
 use casehive_expr::Object;
@@ -44,12 +45,10 @@ impl Driven for Case {
     type Hint = Handover;
 
     async fn world(&self, place: &Place, commands: &[&Command]) -> Result<Option<World>> {
-        let mut starts =
-            commands.iter().filter_map(|command| if let Command::Start(start) = command { Some(start) } else { None });
+        let start =
+            commands.iter().find_map(|command| if let Command::Start(start) = command { Some(start) } else { None });
         let own = self.exists().then_some((self.revision, &self.definition, &self.cost_cap));
-        let Some((number, id, cap)) =
-            own.or_else(|| starts.next().map(|it| (it.revision, &it.definition, &it.cost_cap)))
-        else {
+        let Some((number, id, cap)) = own.or(start.map(|it| (it.revision, &it.definition, &it.cost_cap))) else {
             return Ok(None);
         };
         if let Some(cap) = cap {
@@ -63,7 +62,12 @@ impl Driven for Case {
             .ok_or_else(|| damaged("a case", "its definition is missing"))?;
         let (current_number, edition, company) =
             (current.number, current.edition, place.engine.company(&place.tenant, current.clone()));
-        Ok(Some(World { definition, own, current: current.revision.clone(), current_number, edition, company }))
+        let scrutiny = current.scrutiny.clone();
+        let current = current.revision_for(|trial| match start.filter(|_| !self.exists()) {
+            Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
+            None => self.arm(trial) == Some(Arm::Trial),
+        });
+        Ok(Some(World { definition, own, current, current_number, edition, company, scrutiny }))
     }
 
     fn conclude(
@@ -158,6 +162,7 @@ impl Driven for Case {
 fn observe(turn: &Turn<Case>, from: usize, place: &Place, world: &World, marks: &mut Vec<Mark>) -> usize {
     for event in &turn.recorded()[from..] {
         place.tenant.learn(event, turn.now, world, marks);
+        place.tenant.note_result(turn, event, marks);
         if let Some((_, tried)) = event.attempt().filter(|(_, tried)| tried.usage.cost > 0.0) {
             place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost);
         }

@@ -1,14 +1,17 @@
-//! What is in force for a tenant: its files, and what its groups have added to them.
+//! What is in force for a tenant: its files, and what its groups and its evolution have added to them.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use casehive_agents::Secrets;
 use casehive_core::config::{self, Config};
 use casehive_core::digest;
+use casehive_core::evolution::{Evolution, Experiment, Scrutiny};
 use casehive_core::society::Society;
 use casehive_expr::Json;
 use casehive_spec::{Agent, Name, Revision};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::runner::{Driven, Place};
@@ -17,12 +20,18 @@ use crate::{Engine, Result, Tenant, damaged};
 /// How many revisions besides the current one stay loaded.
 const OLDER_MAX: usize = 16;
 
+type Variants = HashMap<Vec<Name>, Arc<Revision>>;
+
 #[derive(Clone, Default)]
 pub struct Current {
     /// Zero until a project is applied.
     pub number: u64,
     pub files: Arc<Revision>,
     pub society: Arc<Society>,
+    pub evolution: Arc<Evolution>,
+    pub(crate) scrutiny: Arc<Scrutiny>,
+    /// The revision as the cases of some trials see it, by the ids of those.
+    variants: Arc<Mutex<Variants>>,
     /// The files with the amendments made.
     pub revision: Arc<Revision>,
     /// Follows from the number and the amendments, so it is the same on every node.
@@ -36,17 +45,46 @@ impl Current {
         self.revision.agents().find(|agent| agent.id == *id)
     }
 
-    fn amend(&mut self) -> serde_json::Result<()> {
+    /// The revision with the patches of the trials that a case is in the share of.
+    pub(crate) fn revision_for(&self, is_in: impl Fn(&Experiment) -> bool) -> Arc<Revision> {
+        let trials: Vec<_> =
+            self.scrutiny.trials.iter().filter(|it| is_in(it)).map(|it| it.improvement.clone()).collect();
+        if trials.is_empty() {
+            return self.revision.clone();
+        }
+        self.variants.lock().entry(trials).or_insert_with_key(|trials| self.amended(trials)).clone()
+    }
+
+    fn provisioned(&self) -> Vec<Json> {
         let undeclared = self.society.provisioned().filter(|(_, name, _)| self.files.project.agent(name).is_none());
-        let agents: Vec<Json> =
-            undeclared.map(|(_, name, offers)| json!({"name": name, "capabilities": offers}).into()).collect();
-        let hash = digest(&[&self.number.to_string(), &Json::of(&agents).to_string()]);
+        undeclared.map(|(_, name, offers)| json!({"name": name, "capabilities": offers}).into()).collect()
+    }
+
+    /// The files may have changed so that a patch no longer makes sense beside them. Then they win.
+    fn amended(&self, trials: &[Name]) -> Arc<Revision> {
+        let kept = self.evolution.overlay().into_iter().map(|(target, edits)| (target, edits, None));
+        let tried = trials
+            .iter()
+            .filter_map(|id| self.evolution.get(id))
+            .map(|it| (&it.target, &it.change.edits[..], Some(&it.id)));
+        let (agents, mut changes) = (self.provisioned(), kept.chain(tried).peekable());
+        if agents.is_empty() && changes.peek().is_none() {
+            return self.files.clone();
+        }
+        let amended = self.files.amended(&agents, changes).or_else(|_| self.files.amended(&agents, std::iter::empty()));
+        amended.map_or_else(|_| self.files.clone(), Arc::new)
+    }
+
+    fn amend(&mut self) {
+        let hash =
+            digest(&[&self.number.to_string(), &Json::of(&(self.provisioned(), self.evolution.overlay())).to_string()]);
         let edition = u64::from_str_radix(&hash[..12], 16).unwrap_or_default();
         if std::mem::replace(&mut self.edition, edition) != edition {
-            self.revision =
-                if agents.is_empty() { self.files.clone() } else { Arc::new(self.files.with_agents(agents)?) };
+            (self.revision, self.variants) = (self.amended(&[]), Arc::default());
         }
-        Ok(())
+        self.scrutiny = Arc::new(self.evolution.scrutiny());
+        // Attempts that are in flight under an earlier revision may yet echo its secrets.
+        self.secrets = Arc::new(self.secrets.and_those_of([&*self.revision, &self.revision_for(|_| true)]));
     }
 }
 
@@ -55,15 +93,14 @@ impl Tenant {
         self.current.read().clone()
     }
 
-    pub(crate) fn change(&self, change: impl FnOnce(&mut Current)) -> Result<()> {
+    pub(crate) fn change(&self, change: impl FnOnce(&mut Current)) {
         let mut current = self.current.write();
         let mut next = Current::clone(&current);
         change(&mut next);
-        next.amend().map_err(|error| damaged("a revision", error))?;
+        next.amend();
         *current = Arc::new(next);
         drop(current);
         self.dispatcher.serve_all();
-        Ok(())
     }
 
     pub(crate) fn install(&self, engine: &Engine, config: &Config) -> Result<()> {
@@ -74,11 +111,10 @@ impl Tenant {
         self.change(|current| {
             if config.revision > current.number {
                 current.folder = engine.options.folder.join(files.documents.folder.as_deref().unwrap_or_default());
-                // Attempts that are in flight under the revision before may yet echo its secrets.
-                current.secrets = Arc::new(Secrets::of([&*files, &current.files]));
                 (current.number, current.files) = (config.revision, files);
             }
-        })
+        });
+        Ok(())
     }
 
     pub(crate) async fn revision(&self, engine: &Engine, number: u64) -> Result<Arc<Revision>> {

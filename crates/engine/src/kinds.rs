@@ -6,7 +6,8 @@ macro_rules! by_kind {
         use casehive_core::*;
         by_kind!(@among $address, $S, $id, $known, $unknown;
             case::Case, config::Config, cap::CostCap, pauses::Pauses, access::Access, receipt::Receipt,
-            health::HealthLog, health::Observations, society::Society, society::Trail, society::Transcript)
+            health::HealthLog, health::Observations, society::Society, society::Trail, society::Transcript,
+            evolution::Evolution, evolution::Trial)
     }};
     (@among $address:expr, $S:ident, $id:ident, $known:expr, $unknown:expr; $($kind:ty),*) => {
         match $address.split_once('/') {

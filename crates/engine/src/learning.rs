@@ -17,6 +17,8 @@ use crate::{Engine, Result, Tenant};
 /// No name can hold this character.
 const SEPARATOR: char = '\t';
 
+/// The mark that holds the latest results.
+const RECENT: &str = "recent";
 const RECALL_RETRY: Duration = Duration::from_secs(1);
 
 impl Tenant {
@@ -26,6 +28,9 @@ impl Tenant {
         let mut roster = self.roster.lock();
         for mark in marks {
             roster.1 = roster.1.max(mark.version);
+            if mark.name == RECENT {
+                *self.recent.lock() = serde_json::from_str(&mark.body).unwrap_or_default();
+            }
             // Evidence is only ever advice, so what cannot be read is started afresh.
             if let (Some((capability, agent)), Ok(evidence)) =
                 (mark.name.split_once(SEPARATOR), serde_json::from_str(&mark.body))
@@ -34,6 +39,21 @@ impl Tenant {
             }
         }
         Ok(())
+    }
+
+    /// Notes the end of a user's case, or of an attempt in one, for the breaker.
+    pub(crate) fn note_result(&self, case: &Case, event: &Event, marks: &mut Vec<Mark>) {
+        let attempt = event.attempt().filter(|(how, _)| *how != "busy").map(|_| (1, event.setback().is_none()));
+        let end = || Some((0, case.is_stable().filter(|_| event.ends_case())?));
+        let Some((index, good)) = attempt.or_else(end).filter(|_| case.system.is_none()) else { return };
+        let (version, mut recent) = (&mut self.roster.lock().1, self.recent.lock());
+        recent[index].push(good);
+        *version += 1;
+        marks.push(Mark {
+            name: RECENT.into(),
+            version: *version,
+            body: serde_json::to_string(&*recent).unwrap_or_default(),
+        });
     }
 
     /// Folds an event into the roster. The marks go into the commit that holds the event, so evidence survives a crash.
@@ -65,7 +85,7 @@ impl Tenant {
 fn mark(agent: &Agent, capability: &Name, evidence: &Evidence, version: &mut i64) -> Mark {
     *version += 1;
     Mark {
-        name: format!("{capability}{SEPARATOR}{}", agent.id),
+        name: format!("{capability}{SEPARATOR}{}", agent.evidence_id),
         version: *version,
         body: serde_json::to_string(evidence).unwrap_or_default(),
     }

@@ -7,6 +7,7 @@
 mod cases;
 mod current;
 mod dispatch;
+mod evolution;
 mod health;
 mod history;
 mod kinds;

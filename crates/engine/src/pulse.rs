@@ -24,7 +24,12 @@ const CHORES: &[Chore] = &[
     Chore {
         name: "tick",
         interval: |project| project.evolution.interval.0,
-        run: |engine, tenant| Box::pin(engine.record_health(tenant)),
+        run: |engine, tenant| Box::pin(async { engine.evolution_tick(tenant).await.map(drop) }),
+    },
+    Chore {
+        name: "alarm",
+        interval: |_| RESOLUTION,
+        run: |engine, tenant| Box::pin(engine.watch_for_an_outage(tenant)),
     },
     Chore {
         name: "round",

@@ -21,7 +21,9 @@ pub struct Claim<'a> {
 impl Engine {
     /// None if no task came within `patience`.
     pub async fn poll(&self, tenant: &Tenant, agent: &str, patience: Duration) -> Result<Option<Lease>> {
-        if !tenant.current().revision.agents().any(|it| &*it.name == agent && self.agents.is_remote(it)) {
+        let current = tenant.current();
+        let is_declared = current.revision.agents().any(|it| &*it.name == agent && self.agents.is_remote(it));
+        if !is_declared && current.society.expecting(agent).is_none() {
             return Err(
                 Refusal::NotFound(format!("there is no remote agent `{agent}`: one is declared with no body")).into()
             );

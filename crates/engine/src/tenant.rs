@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use casehive_core::config::Config;
+use casehive_core::evolution::{Evolution, Recent};
 use casehive_core::pauses::Pauses;
 use casehive_core::routing::{Presence, Roster, Standing};
 use casehive_core::society::Trail;
@@ -28,6 +29,8 @@ pub struct Tenant {
     pub(crate) spending: Spending,
     /// With the version of its latest mark.
     pub(crate) roster: Mutex<(Roster, i64)>,
+    /// Of cases, and of attempts.
+    pub(crate) recent: Mutex<[Recent; 2]>,
     pub(crate) pauses: RwLock<Arc<Pauses>>,
     /// By group.
     pub(crate) trails: RwLock<HashMap<Name, Arc<Trail>>>,
@@ -46,6 +49,7 @@ impl Engine {
             older: Mutex::default(),
             spending: Spending::default(),
             roster: Mutex::default(),
+            recent: Mutex::default(),
             pauses: RwLock::default(),
             trails: RwLock::default(),
             lookout: Lookout::default(),
@@ -53,6 +57,7 @@ impl Engine {
         });
         tenant.install(self, &tenant.stored::<Config>(self, Config::ID).await?)?;
         tenant.load_society(self).await?;
+        tenant.keep_evolution(Arc::new(tenant.stored(self, Evolution::ID).await?));
         tenant.load_spending(self).await?;
         tenant.load_roster(self).await?;
         // Of two that load it at once, the first wins: a revision can only have been applied through that one.

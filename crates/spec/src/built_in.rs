@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::json;
 
-use crate::{Definition, DefinitionId, Name, SourceFile, Sources, check};
+use crate::{Definition, DefinitionId, Name, SourceFile, Sources, categories, check, sources};
 
 const NAMESPACE: &str = "casehive";
 const ERRAND: &str = "task";
@@ -14,6 +14,10 @@ impl DefinitionId {
     /// One task for whoever offers the capability: the context's `input` goes in, and `output` comes out.
     pub fn errand(capability: &Name) -> Self {
         Self { name: capability.clone(), namespace: NAMESPACE.into(), version: ERRAND.into() }
+    }
+
+    pub fn research() -> Self {
+        Self { name: sources::RESEARCH.into(), namespace: NAMESPACE.into(), version: "1".into() }
     }
 
     pub fn built_in(&self) -> Option<Arc<Definition>> {
@@ -29,14 +33,19 @@ impl DefinitionId {
 
     fn source(&self) -> Option<String> {
         let Self { name, namespace, version } = self;
-        let capability =
+        let mut capability =
             json!({"name": name, "inputProjection": ".input", "outputProjection": "{output: ., done: true}"});
+        if &**name == categories::REVISE_PROMPT {
+            let properties = json!({"systemPrompt": {"type": "string"}});
+            capability["resultSchema"] =
+                json!({"type": "object", "required": ["systemPrompt"], "properties": properties});
+        }
         let spec = json!({"capabilities": [capability], "bindings": [{"name": name, "capability": name}], "doneWhen": ".done"});
         match (&**namespace, &**version) {
             (NAMESPACE, ERRAND) => {
                 Some(json!({"name": name, "namespace": namespace, "version": version, "spec": spec}).to_string())
             }
-            _ => None,
+            _ => (*self == Self::research()).then(|| include_str!("research.yaml").into()),
         }
     }
 }

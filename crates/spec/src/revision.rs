@@ -43,6 +43,7 @@ impl Revision {
         let identify = |agents: &mut [Agent], written: &Json, prefix: &str| {
             for (index, agent) in agents.iter_mut().enumerate() {
                 agent.id = format!("{prefix}{}", agent.name).as_str().into();
+                agent.evidence_id = agent.id.clone();
                 let written = written.items().get(index).unwrap_or(&Json::Null);
                 agent.fingerprint = fingerprint(written, agent.body().key(), &documents.project["config"]);
             }
@@ -52,13 +53,6 @@ impl Revision {
             identify(&mut spec.workers, &written["spec"]["workers"], &format!("{id}/"));
         }
         Self { documents, project, definitions: definitions.into_iter().map(Arc::new).collect() }
-    }
-
-    /// The same with more agents, each as it would be written.
-    pub fn with_agents(&self, agents: Vec<Json>) -> serde_json::Result<Self> {
-        let project = self.documents.project.as_object().cloned().unwrap_or_default();
-        let all: Json = project["agents"].items().iter().cloned().chain(agents).collect();
-        Self::load(Documents { project: project.with("agents", all).into(), ..self.documents.clone() })
     }
 
     pub fn definition(&self, id: &DefinitionId) -> Option<&Arc<Definition>> {

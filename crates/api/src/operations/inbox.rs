@@ -2,6 +2,7 @@
 
 use casehive_core::Stream;
 use casehive_core::case::{Case, CaseView, Command, InboxEntry, lists};
+use casehive_core::evolution::{self, Improvement};
 use casehive_core::society::{self, Society};
 use casehive_engine::{Request, now};
 use casehive_expr::Object;
@@ -73,6 +74,19 @@ impl Operation for ResolveInbox {
                 (number.parse().map_err(|_| unknown())?, session.approves(self.outcome.as_deref())?);
             let resolve = society::Command::Resolve { number, approved, by: session.caller().name };
             session.engine.govern(&session.tenant, resolve).await?;
+            return Ok(Resolved { id: self.id, case: None });
+        }
+        if self.id.starts_with(Improvement::PREFIX) {
+            let (approved, kept) =
+                (session.approves(self.outcome.as_deref())?, self.id.strip_suffix(Improvement::KEEP));
+            let (improvement, by) = (kept.unwrap_or(&self.id).to_owned(), session.caller().name);
+            session
+                .engine
+                .evolve(
+                    &session.tenant,
+                    evolution::Command::Resolve { improvement, keep: kept.is_some(), approved, by },
+                )
+                .await?;
             return Ok(Resolved { id: self.id, case: None });
         }
         let as_entry = |problem: Problem| if problem.status == 404 { unknown() } else { problem };

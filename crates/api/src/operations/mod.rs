@@ -5,9 +5,11 @@ mod caps;
 mod cases;
 mod channels;
 mod cloud_events;
+mod evolution;
 mod groups;
 mod health;
 mod history;
+mod improvements;
 mod inbox;
 mod project;
 mod remote;
@@ -20,9 +22,11 @@ pub use caps::*;
 pub use cases::*;
 pub use channels::*;
 pub use cloud_events::*;
+pub use evolution::*;
 pub use groups::*;
 pub use health::*;
 pub use history::*;
+pub use improvements::*;
 pub use inbox::*;
 pub use project::*;
 pub use remote::*;
@@ -65,6 +69,15 @@ pub const OPERATIONS: &[Described] = &[
     Described::of::<GetHealthHistory>(),
     Described::of::<Observe>(),
     Described::of::<GetReadiness>(),
+    Described::of::<GetEvolution>(),
+    Described::of::<RunTick>(),
+    Described::of::<RaiseConcern>(),
+    Described::of::<StartResearch>(),
+    Described::of::<GetOverlay>(),
+    Described::of::<ListImprovements>(),
+    Described::of::<GetImprovement>(),
+    Described::of::<ProposeImprovement>(),
+    Described::of::<RevertImprovement>(),
     Described::of::<PollTasks>(),
     Described::of::<Heartbeat>(),
     Described::of::<ReplyToAttempt>(),

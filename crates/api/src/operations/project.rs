@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use casehive_core::config::{Apply, Config};
-use casehive_core::society;
+use casehive_core::{evolution, society};
 use casehive_engine::Request;
 use casehive_expr::Json;
 use casehive_spec::{DefinitionId, Name, PROJECT_FILE, Revision, SourceFile, Sources};
@@ -76,6 +76,9 @@ impl Operation for ApplyProject {
             let apply = Request::new(Apply(revision.documents));
             number = session.engine.send::<Config>(&session.tenant, Config::ID, apply).await?.state.revision;
             session.engine.govern(&session.tenant, society::Command::Review).await?;
+            if session.tenant.current().evolution.all().next().is_some() {
+                session.engine.evolve(&session.tenant, evolution::Command::Review).await?;
+            }
         }
         Ok(Applied {
             revision: number,

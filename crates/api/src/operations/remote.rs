@@ -113,15 +113,10 @@ impl Operation for ReplyToAttempt {
 impl Session {
     /// A token for a group's name works as each member that the group has provisioned.
     pub(crate) fn speaks_for(&self, agent: &str) -> bool {
-        self.agent().is_none_or(|own| {
-            own == agent
-                || self
-                    .tenant
-                    .current()
-                    .society
-                    .provisioned()
-                    .any(|(group, name, _)| &*group.name == own && &**name == agent)
-        })
+        let society = self.tenant.current().society.clone();
+        let joined = society.provisioned().find(|(_, name, _)| &***name == agent).map(|(group, ..)| group);
+        let group = joined.or_else(|| society.expecting(agent));
+        self.agent().is_none_or(|own| own == agent || group.is_some_and(|group| &*group.name == own))
     }
 
     pub(crate) fn agent(&self) -> Option<&str> {

@@ -25,6 +25,9 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "getHealth",
             "getHealthHistory",
             "getReadiness",
+            "getEvolution",
+            "listImprovements",
+            "getImprovement",
         ],
     ),
     (
@@ -41,6 +44,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "publishEvent",
             "setCostCap",
             "observe",
+            "raiseConcern",
         ],
     ),
     ("agent", &["pollTasks", "heartbeat", "replyToAttempt", "listMessages", "postMessage"]),

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::kit::{Mock, Project, Scripted, repository};
 
-fn init(example: &str) -> Project {
+pub fn init(example: &str) -> Project {
     let project = Project::empty();
     project.run(&format!("init --example {example}")).says(0, "casehive.yaml");
     project.run("check").says(0, "0 errors, 0 warnings");

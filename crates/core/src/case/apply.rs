@@ -34,7 +34,10 @@ impl Case {
                 remember(&mut self.events_seen, key.clone(), EVENTS_SEEN_MAX);
                 bindings.iter().for_each(|binding| self.progress(binding).events.push_back(event.clone()));
             }
-            Event::FeedbackGiven { .. } => {}
+            Event::FeedbackGiven { binding, .. } => {
+                self.scored.extend((!self.scored.contains(binding)).then(|| binding.clone()))
+            }
+            Event::TrialEntered(entry) => self.trials.push(entry.clone()),
             Event::RecallAsked { features } => self.recalling = Recalling::Asked(features.clone()),
             Event::CasesRecalled { experiences } => {
                 self.recalling = Recalling::Done;
@@ -101,7 +104,7 @@ impl Case {
                     since: at,
                 };
                 self.change_task(part, |task| task.stage = Stage::InFlight(attempt));
-                self.change_seat(part, |seat| seat.agent = Some(agent.clone()));
+                self.change_council(&part.binding, |council| council.give(part.index(), agent));
             }
             Event::TaskCompleted { tried, output, delegated, state } => {
                 self.change_seat(&tried.part, |seat| (seat.delegated, seat.ended_at) = (delegated.clone(), Some(at)));
@@ -111,6 +114,7 @@ impl Case {
                     });
                 }
                 self.count(tried, Record { completed: 1, ..Record::default() });
+                self.note_for_trials(&tried.part, true, false);
                 self.settle(&tried.part, output.clone());
             }
             Event::TaskDeclined(it) | Event::TaskFailed(it) | Event::TaskExpired(it) => self.set_back(it),
@@ -251,6 +255,7 @@ impl Case {
         let Tried { part, agent, attempt, .. } = tried;
         self.culprit = retry.is_none().then(|| (agent.clone(), *cause)).or(self.culprit.take());
         self.count(tried, record);
+        self.note_for_trials(part, false, retry.is_some_and(|retry| retry.same_agent));
         self.ledger.tasks += u64::from(retry.is_some());
         self.change_task(part, |task| {
             task.stage = retry.and_then(|retry| retry.not_before).map_or(Stage::Ready, Stage::BackingOff);
@@ -294,6 +299,12 @@ impl Case {
         }
         self.spend(tried, record);
         self.progress(&tried.part.binding).firing.iter_mut().for_each(|firing| firing.attempts += 1);
+    }
+
+    fn note_for_trials(&mut self, part: &PartId, completed: bool, tries_again: bool) {
+        for entry in self.trials.iter_mut().filter(|it| it.part == *part && !(it.with_retries && tries_again)) {
+            entry.completed.get_or_insert(completed);
+        }
     }
 
     fn spend(&mut self, tried: &Tried, record: Record) {

@@ -5,6 +5,7 @@ use casehive_spec::DefinitionId;
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Command, Start};
+use crate::evolution::{self, Evolution};
 use crate::society::{self, Society};
 use crate::{CaseId, ENGINE, Stream, Turn};
 
@@ -13,6 +14,7 @@ use crate::{CaseId, ENGINE, Stream, Turn};
 #[serde(rename_all = "lowercase")]
 pub enum Principal {
     Society,
+    Evolution,
 }
 
 pub(crate) struct Errand {
@@ -38,6 +40,7 @@ impl Principal {
     pub(super) fn tell(self, turn: &mut Turn<Case>, result: Result<Object, String>) {
         let case = turn.id.clone();
         match self {
+            Self::Evolution => turn.send::<Evolution>(Evolution::ID, &evolution::Command::ErrandEnded { case, result }),
             Self::Society => turn.send::<Society>(Society::ID, &society::Command::ErrandEnded { case, result }),
         }
     }

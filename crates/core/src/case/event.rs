@@ -7,7 +7,7 @@ use casehive_spec::{Delegation, Message, Name, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
-use super::state::{MilestoneState, Question, Record, Status};
+use super::state::{Entry, MilestoneState, Question, Record, Status};
 use crate::health::Cause;
 use crate::plan::{Ask, Plan};
 use crate::routing::{Decision, Pool};
@@ -131,6 +131,8 @@ pub enum Event {
         reason: String,
     },
 
+    /// It has reached the target of a patch on trial.
+    TrialEntered(Entry),
     TasksQueued {
         queues: Vec<(Name, Pool)>,
     },

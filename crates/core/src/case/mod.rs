@@ -10,6 +10,7 @@ mod errand;
 mod event;
 mod footprint;
 mod recall;
+mod scrutiny;
 mod state;
 mod tallies;
 mod view;
@@ -29,6 +30,7 @@ pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Record, Status};
 pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
 
+use crate::evolution::Scrutiny;
 use crate::society::Company;
 use crate::tally::Tallies;
 use crate::{Refusal, Row, Stream, Time, Turn};
@@ -48,6 +50,8 @@ pub struct World {
     /// Changes whenever the agents in force may have.
     pub edition: u64,
     pub company: Arc<dyn Company>,
+    /// What evolution is trying and watching. `current` has the patches of the trials whose share the case is in.
+    pub scrutiny: Arc<Scrutiny>,
 }
 
 impl World {

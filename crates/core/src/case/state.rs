@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Principal;
 use super::event::{Ending, PartId, Unfinished};
+use crate::evolution::Arm;
 use crate::health::Cause;
 use crate::plan::{Council, Next, Plan, Seat};
 use crate::routing::Pool;
@@ -56,6 +57,9 @@ pub struct Case {
     /// The latest pheromones that agents have laid, each with its agent.
     pub(super) signals: VecDeque<(Name, String)>,
     pub(super) recalling: Recalling,
+    pub(super) trials: Vec<Entry>,
+    /// The bindings that have been given feedback; None for the whole case.
+    pub(super) scored: Vec<Option<Name>>,
     /// The milliseconds that it has been running, as of its latest event.
     pub(super) worked: (u64, Time),
     pub(super) ledger: Ledger,
@@ -269,6 +273,21 @@ pub enum Sla {
     NotStarted,
     OnTrack,
     Breached,
+}
+
+/// A case's part in a trial.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub improvement: Name,
+    pub arm: Arm,
+    #[serde(flatten)]
+    pub part: PartId,
+    /// Whether the agent's own retries belong to its first attempt, as they must when those are on trial.
+    pub with_retries: bool,
+    /// Whether that attempt completed, once it has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed: Option<bool>,
 }
 
 /// What one agent did for one binding.

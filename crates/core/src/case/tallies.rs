@@ -6,6 +6,7 @@ use casehive_spec::areas::{
 use casehive_spec::{Body, Completion, Name};
 
 use super::{Case, Ending, Event, Status, Tried, World};
+use crate::evolution::Watch;
 use crate::health::{Cause, Count};
 use crate::tally::{self, Tallies};
 
@@ -54,6 +55,7 @@ impl<'a> Counter<'a> {
             Event::BindingExhausted(it) if self.group_of(&it.binding).is_some() => {
                 self.result(INTEGRATION, false, None)
             }
+            Event::CaseStarted(_) => self.watch(Watch::STARTED),
             Event::AgreementReached { .. } => self.result(COORDINATION, true, None),
             Event::StormDetected { agent, .. } => self.result(COORDINATION, false, Some((agent, Cause::Overstepped))),
             Event::RoleOverstepped { agent, .. } => self.result(SAFETY, false, Some((agent, Cause::Overstepped))),
@@ -69,6 +71,16 @@ impl<'a> Counter<'a> {
             }
             _ => {}
         }
+    }
+
+    fn watch(&mut self, measure: &str) {
+        let watches = self
+            .world
+            .scrutiny
+            .watches
+            .iter()
+            .filter(|it| self.case.started_at > it.since && self.case.system.is_none());
+        self.tallies.extend(watches.map(|watch| (watch.tally(measure), 1.0)));
     }
 
     fn group_of(&self, binding: &str) -> Option<&'a Name> {
@@ -107,12 +119,9 @@ impl<'a> Counter<'a> {
     }
 
     fn end(&mut self, ending: &Ending) {
-        let (case, status) = (self.case, self.case.status());
-        // A sub-case that its parent no longer needs has not gone wrong.
-        if status == Status::Cancelled && case.lineage.is_some() {
-            return;
-        }
-        let (completed, culprit) = (status == Status::Completed, case.culprit.as_ref().map(|it| (&it.0, it.1)));
+        let (case, Some(completed)) = (self.case, self.case.is_stable()) else { return };
+        let culprit = case.culprit.as_ref().map(|it| (&it.0, it.1));
+        self.watch(if completed { Watch::COMPLETED } else { Watch::FAILED });
         self.result(STABILITY, completed, culprit.filter(|_| case.broke()));
         self.result(SAFETY, true, None);
         if ending.over_budget {

@@ -83,6 +83,16 @@ impl Council {
         }
     }
 
+    /// An agent that was not asked stands in for those that were, and so joins the circle.
+    pub fn give(&mut self, part: usize, agent: &Name) {
+        let Some(seat) = self.seats.get_mut(part) else { return };
+        seat.agent = Some(agent.clone());
+        if !seat.ask.agents.contains(agent) {
+            seat.ask.agents = vec![agent.clone()];
+            self.circle.members.push(agent.clone());
+        }
+    }
+
     /// What of an output counts for agreement.
     pub fn key(&self, output: &Json, scope: &Scope) -> Result<Json, String> {
         let jq = self.agreement.agree_on.as_ref().filter(|_| self.circle.topology != Topology::Hive);

@@ -75,14 +75,15 @@ impl Roster {
     /// Evidence starts afresh when the agent's body changes.
     fn evidence(&self, agent: &Agent, capability: &str) -> (&Evidence, u64) {
         let field = self.capabilities.get(capability);
-        let known =
-            field.and_then(|field| field.agents.get(&agent.id)).filter(|evidence| evidence.body == agent.fingerprint);
+        let known = field
+            .and_then(|field| field.agents.get(&agent.evidence_id))
+            .filter(|evidence| evidence.body == agent.fingerprint);
         (known.unwrap_or(&self.blank), field.map_or(0, |field| field.clock))
     }
 
     fn evidence_mut(&mut self, agent: &Agent, capability: &Name) -> (&mut Evidence, u64) {
         let field = self.capabilities.entry(capability.clone()).or_default();
-        let evidence = field.agents.entry(agent.id.clone()).or_default();
+        let evidence = field.agents.entry(agent.evidence_id.clone()).or_default();
         if evidence.body != agent.fingerprint {
             *evidence = Evidence::default();
             evidence.body = agent.fingerprint.clone();

@@ -173,6 +173,11 @@ impl Society {
         (self.sightings.iter().find(|(members, _)| members == team).map_or(0, |(_, rounds)| *rounds), status)
     }
 
+    /// The group that has asked for a member of this name, which may poll before it has joined.
+    pub fn expecting(&self, agent: &str) -> Option<&Group> {
+        self.living().find(|group| group.provisioning.iter().any(|(_, name)| &**name == agent))
+    }
+
     /// Each provisioned member with what it offers, and its group.
     pub fn provisioned(&self) -> impl Iterator<Item = (&Group, &Name, &[Name])> {
         self.living().flat_map(|group| {

@@ -3,6 +3,8 @@
 
 mod arena;
 mod bindings;
+mod court;
+mod evolution;
 mod families;
 mod people;
 mod routing;

@@ -74,14 +74,16 @@ impl Tenant {
         for group in society.living() {
             self.keep_trail(&group.name, Arc::new(self.stored(engine, &group.name).await?));
         }
-        self.keep_society(society)
+        self.keep_society(society);
+        Ok(())
     }
 
-    fn keep_society(&self, society: Arc<Society>) -> Result<()> {
-        if society.version <= self.current().society.version {
-            return Ok(());
+    fn keep_society(&self, society: Arc<Society>) {
+        if society.version > self.current().society.version {
+            self.change(|current| {
+                current.society = std::cmp::max_by_key(society, current.society.clone(), |it| it.version)
+            });
         }
-        self.change(|current| current.society = std::cmp::max_by_key(society, current.society.clone(), |it| it.version))
     }
 
     fn keep_trail(&self, group: &str, trail: Arc<Trail>) {
@@ -108,9 +110,7 @@ impl Driven for Society {
     }
 
     fn committed(self: &Arc<Self>, _: &mut (), place: &Place, _: &World, events: &[Event]) {
-        if let Err(error) = place.tenant.keep_society(self.clone()) {
-            tracing::error!(tenant = %place.tenant.id, %error, "the groups cannot be put in force");
-        }
+        place.tenant.keep_society(self.clone());
         place.announce(events.iter().filter_map(Event::lifecycle));
         // What a group has in flight can be looked up only now that it takes no more.
         if events.iter().any(|event| matches!(event, Event::GroupStateChanged { state: GroupState::Dissolving, .. })) {

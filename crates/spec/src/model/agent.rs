@@ -17,6 +17,9 @@ pub struct Agent {
     /// Tells apart private agents of the same name; for any other agent it is the name.
     #[serde(skip)]
     pub id: Name,
+    /// What its routing evidence is kept under: its id, unless it is a copy on trial.
+    #[serde(skip)]
+    pub evidence_id: Name,
     /// Changes when its body does.
     #[serde(skip)]
     pub fingerprint: Name,

@@ -12,6 +12,8 @@ pub mod sources {
     pub const CONTRACTS: &str = "contracts";
     pub const SENSORS: &str = "sensors";
     pub const RESEARCH: &str = "research";
+    /// The capability that `research` asks for documents, besides reading its folder.
+    pub const RESEARCH_SEARCH: &str = "research-search";
 }
 
 /// The built-in categories.
@@ -21,6 +23,8 @@ pub mod categories {
     pub const PROMPT: &str = "prompt";
 
     pub const ALL: [&str; 3] = [TIMEOUT, RETRY, PROMPT];
+    /// The capability that `prompt` hands an agent's failures to.
+    pub const REVISE_PROMPT: &str = "revise-prompt";
 }
 
 /// How far the project changes itself, and how.
@@ -178,6 +182,7 @@ pub struct TrialSettings {
     #[schemars(range(min = 0.001, max = 0.95))]
     pub share: Option<f64>,
     /// `feedback`, or jq on the ended case. Default: the target's first attempt completed, and the case did not break.
+    #[schemars(extend("x-words" = ["feedback"]))]
     pub metric: Option<Jq>,
     /// The chance of taking a patch that does nothing for a worse one; for a better one, half this. Default: 0.05.
     #[schemars(range(min = 0.0001, max = 0.5))]
@@ -195,6 +200,12 @@ pub struct TrialSettings {
 }
 
 impl TrialSettings {
+    /// For settings that come by another way than a file, which is checked when it is read.
+    pub fn check(&self) -> Result<(), String> {
+        let project = serde_json::json!({"evolution": {"trial": self}});
+        crate::Documents { project: project.into(), ..Default::default() }.checked().map(drop)
+    }
+
     #[must_use]
     pub fn over(&self, under: &Self) -> Self {
         Self {

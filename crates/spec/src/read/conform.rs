@@ -197,6 +197,7 @@ impl<'a> Conform<'a> {
             return chosen.or(choices.clone().next()).map(str::to_owned);
         }
         let (checked, stand_in) = match schema["format"].as_str() {
+            Some("jq") if schema["x-words"].items().contains(&text.as_str().into()) => (Ok(()), ""),
             Some("jq") => (self.jq(&Jq::new(&text)), "."),
             Some("template") => (self.template(&text), ""),
             Some("interval") if !schema["x-zero"].is_null() => (text.parse::<Interval>().map(drop), "1s"),

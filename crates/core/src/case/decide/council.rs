@@ -226,6 +226,19 @@ impl<'a> Decider<'a, '_> {
         self.begin_round(binding, council.round(), asks);
     }
 
+    /// A swarm's members are alike, so one that has joined since may take a first turn that nobody has begun.
+    pub(super) fn stand_ins(&self, part: &PartId) -> Vec<&'a Name> {
+        let is_open = |council: &&Council| {
+            let is_untried =
+                council.seats.get(part.index()).is_some_and(|seat| seat.round == 1 && seat.agent.is_none());
+            council.circle.topology == Topology::Swarm && is_untried
+        };
+        let Some(council) = self.case.council(&part.binding).filter(is_open) else { return Vec::new() };
+        let members =
+            self.world.company.society().groups.get(&council.circle.group).into_iter().flat_map(|it| &it.members);
+        members.map(|member| &member.name).filter(|name| !council.circle.members.contains(name)).collect()
+    }
+
     pub(super) fn is_slowed(&self, binding: &Binding) -> bool {
         self.case.council(&binding.name).filter(|council| council.slowed).is_some_and(|council| {
             self.case.attempts_owed().filter(|it| it.part.binding == binding.name).count()

@@ -13,6 +13,7 @@ mod merge;
 mod outside;
 mod react;
 mod task;
+mod trial;
 
 use casehive_expr::{Jq, Json, Scope};
 use casehive_spec::{Binding, Definition};
@@ -120,6 +121,9 @@ impl<'a, 't> Decider<'a, 't> {
     fn record(&mut self, event: Event) {
         if self.ends_work_of_dissolving_group(&event) {
             self.case.send::<Society>(Society::ID, &society::Command::Review);
+        }
+        if !self.world.scrutiny.trials.is_empty() {
+            return self.record_under_trial(event);
         }
         self.case.record(event);
     }

@@ -153,7 +153,13 @@ impl<'a> Decider<'a, '_> {
 
     fn candidates(&self, binding: &Binding, part: &PartId) -> Vec<&'a Agent> {
         match self.case.seat(part) {
-            Some(seat) => seat.ask.agents.iter().filter_map(|name| self.world.current.project.agent(name)).collect(),
+            Some(seat) => {
+                let agents = seat.ask.agents.iter().chain(self.stand_ins(part));
+                agents
+                    .filter_map(|name| self.world.current.project.agent(name))
+                    .filter(|it| seat.ask.agents.contains(&it.name) || it.offers(&seat.ask.capability))
+                    .collect()
+            }
             None => self.world.current.candidates(self.definition, binding),
         }
     }

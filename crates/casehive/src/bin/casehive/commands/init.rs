@@ -7,18 +7,12 @@ use super::Exit;
 use crate::home::Options;
 use crate::show;
 
-/// An example's name, and its files by path.
-macro_rules! example {
-    ($name:literal: $($path:literal),*) => {
-        ($name, &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/", $name, "/", $path)))),*])
-    };
-}
+/// Each file's path, which starts with its example's name, and its text.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
-const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
-    example!("expenses": "casehive.yaml", "cases/claim.yaml", "agents/by-merchant.sh", "agents/by-wording.sh", "claims.jsonl"),
-    example!("incident": "casehive.yaml", "cases/incident.yaml", "agents/first-error.sh", "services.log"),
-    example!("triage": "casehive.yaml", "cases/triage.yaml", "tickets.jsonl"),
-];
+fn examples() -> impl Iterator<Item = &'static str> {
+    FILES.iter().filter_map(|(path, _)| path.strip_suffix("/casehive.yaml"))
+}
 
 #[derive(clap::Args)]
 pub struct Init {
@@ -26,14 +20,15 @@ pub struct Init {
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
     /// The example to start from
-    #[arg(long, default_value = EXAMPLES[0].0, value_parser = clap::builder::PossibleValuesParser::new(EXAMPLES.iter().map(|it| it.0)))]
+    #[arg(long, default_value = "expenses", value_parser = clap::builder::PossibleValuesParser::new(examples()))]
     example: String,
 }
 
 impl Init {
     pub fn run(self, options: &Options) -> Result<Exit> {
         let folder: PathBuf = options.dir.iter().chain(&self.folder).collect();
-        let files = EXAMPLES.iter().filter(|(name, _)| *name == self.example).flat_map(|(_, files)| *files);
+        let files =
+            FILES.iter().filter_map(|(path, text)| Some((path.strip_prefix(&self.example)?.strip_prefix('/')?, text)));
         let files: Vec<_> = files.map(|(path, text)| (folder.join(path), text)).collect();
         if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
             bail!("{} exists, so nothing was written; give `init` another folder", path.display());

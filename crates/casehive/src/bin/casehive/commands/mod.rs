@@ -7,6 +7,7 @@ mod case;
 mod check;
 mod group;
 mod health;
+mod improve;
 mod inbox;
 mod init;
 mod run;
@@ -56,6 +57,9 @@ pub enum Command {
     Readiness(health::Readiness),
     /// Add good and bad results from outside to an area of health
     Observe(health::Observe),
+    /// See, propose and take back improvements
+    #[command(subcommand)]
+    Improve(improve::Improve),
     /// Give and take away access
     #[command(subcommand)]
     Token(token::Token),
@@ -123,6 +127,7 @@ impl Command {
             Self::Health(health) => health.run(options).await,
             Self::Readiness(readiness) => readiness.run(options).await,
             Self::Observe(observe) => observe.run(options).await,
+            Self::Improve(improve) => improve.run(options).await,
             Self::Token(token) => token.run(options).await,
             Self::Store(store) => store.run(options).await,
             Self::Schema { of } => {

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod cases;
+pub mod evolution;
 pub mod groups;
 pub mod health;
 pub mod progress;

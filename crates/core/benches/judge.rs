@@ -1,0 +1,21 @@
+//! How the judge of trials and the breaker do, on seeded cases. `docs/performance.md` has the method.
+#![allow(clippy::unwrap_used)]
+
+#[path = "../tests/cases/court.rs"]
+mod court;
+
+fn main() {
+    println!("control  patch  failures  better   worse  median cases");
+    for rates in [[0.5, 0.5], [0.7, 0.7], [0.9, 0.9], [0.9, 0.0], [0.9, 0.6], [0.7, 0.9]] {
+        for (name, delays) in [("faster", court::FAILURES_FASTER), ("slower", court::FAILURES_SLOWER)] {
+            let (better, worse, cases) = court::trials(1000, rates, delays);
+            println!("{:7}{:7}{name:>10}{:7.1}%{:7.1}%{cases:14}", rates[0], rates[1], better * 100.0, worse * 100.0);
+        }
+    }
+    for cases_a_day in [3, 20, 200, 20_000] {
+        println!(
+            "{cases_a_day} cases a day: the breaker opens on {:.1}% of 1000 days",
+            court::false_trips(1000, cases_a_day) * 100.0
+        );
+    }
+}

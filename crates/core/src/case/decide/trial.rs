@@ -1,0 +1,66 @@
+//! What a case tells the trials under way: that it has reached a target, and how it went.
+
+use casehive_expr::Json;
+use casehive_spec::ROUTING;
+
+use super::Decider;
+use crate::case::event::{Event, PartId};
+use crate::case::state::Entry;
+use crate::evolution::{Experiment, Metric, Trial, TrialCommand};
+
+impl<'a> Decider<'a, '_> {
+    pub(super) fn record_under_trial(&mut self, event: Event) {
+        match &event {
+            Event::TaskDispatched { part, agent, .. } => self.enter_trials(part, agent),
+            Event::FeedbackGiven { score, binding, .. } => {
+                for (trial, Entry { arm, part, .. }) in self.entries() {
+                    let is_about_it = |scored: &Option<_>| scored.as_ref().is_none_or(|it| *it == part.binding);
+                    if matches!(trial.metric, Metric::Feedback)
+                        && is_about_it(binding)
+                        && !self.case.scored.iter().any(is_about_it)
+                    {
+                        self.case.send::<Trial>(&trial.improvement, &TrialCommand::Score { arm, score: *score });
+                    }
+                }
+            }
+            _ => {}
+        }
+        let ends = event.ends_case();
+        self.case.record(event);
+        for (trial, entry) in if ends { self.entries() } else { Vec::new() } {
+            let (case, score, broke) = (self.case.id.clone(), self.score(trial, &entry), self.case.broke());
+            self.case.send::<Trial>(&trial.improvement, &TrialCommand::End { case, score, broke });
+        }
+    }
+
+    fn entries(&self) -> Vec<(&'a Experiment, Entry)> {
+        let entry =
+            |trial: &Experiment| self.case.trials.iter().find(|it| it.improvement == trial.improvement).cloned();
+        self.world.scrutiny.trials.iter().filter_map(|trial| Some((trial, entry(trial)?))).collect()
+    }
+
+    fn enter_trials(&mut self, part: &PartId, agent: &str) {
+        let target = self.world.agent(agent).map(|agent| agent.target());
+        for trial in
+            self.world.scrutiny.trials.iter().filter(|it| &*it.target == ROUTING || Some(&it.target) == target.as_ref())
+        {
+            let is_new = self.case.trials.iter().all(|entry| entry.improvement != trial.improvement);
+            let Some(arm) = self.case.arm(trial).filter(|_| is_new) else { continue };
+            let (improvement, part, with_retries) = (trial.improvement.clone(), part.clone(), trial.with_retries);
+            self.case.record(Event::TrialEntered(Entry { improvement, arm, part, with_retries, completed: None }));
+            self.case.send::<Trial>(&trial.improvement, &TrialCommand::Enter { case: self.case.id.clone(), arm });
+        }
+    }
+
+    fn score(&self, trial: &Experiment, entry: &Entry) -> f64 {
+        let worked = entry.completed == Some(true) && !self.case.broke();
+        match &trial.metric {
+            Metric::Completion | Metric::Feedback => f64::from(worked),
+            Metric::Timely => f64::from(worked && self.case.is_within_sla(self.world)),
+            Metric::Computed(jq) => match jq.run(&Json::of(&self.case.view(self.world)), &self.scope) {
+                Ok(Json::Bool(good)) => f64::from(good),
+                other => other.ok().and_then(|it| it.as_f64()).unwrap_or(0.0).clamp(0.0, 1.0),
+            },
+        }
+    }
+}

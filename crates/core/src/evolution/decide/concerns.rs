@@ -1,0 +1,159 @@
+//! From sources to concerns, and from those that agree to a proposal.
+
+use std::collections::BTreeMap;
+
+use casehive_expr::{Json, Object};
+use casehive_spec::{Category, DefinitionId, Name, categories, sources};
+use serde_json::json;
+
+use super::Decider;
+use crate::evolution::state::Purpose;
+use crate::evolution::{Claim, Concern, Event, Hearing, Kind, Passage, Suspect};
+use crate::health::Cause;
+use crate::{ENGINE, Time};
+
+/// Fewer setbacks than this are no pattern.
+const SETBACKS_MIN: u64 = 3;
+const TARGET_BYTES_MAX: usize = 500;
+const DETAIL_BYTES_MAX: usize = 2000;
+const CLAIMS_MAX: usize = 100;
+
+/// The built-in category that mends what an agent does wrong.
+pub fn category_of(cause: Cause) -> Option<&'static str> {
+    match cause {
+        Cause::Expired => Some(categories::TIMEOUT),
+        Cause::Error => Some(categories::RETRY),
+        Cause::Unaccepted => Some(categories::PROMPT),
+        Cause::Declined | Cause::Slow | Cause::Overstepped => None,
+    }
+}
+
+impl Decider<'_, '_> {
+    pub(super) fn category(&self, name: &str) -> Result<Category, String> {
+        let known = || self.settings.category_names().collect::<Vec<_>>().join(", ");
+        self.settings
+            .category(name)
+            .ok_or_else(|| format!("there is no category `{name}`; the choices are {}", known()))
+    }
+
+    /// A source has one concern about each category and target, however often it raises that.
+    pub(super) fn raise(&mut self, source: Name, mut claim: Claim) -> Result<(), String> {
+        let category = self.category(&claim.category)?;
+        if category.prepare.is_none() {
+            claim.target = self.world.files.target(&claim.target)?;
+        } else if !(1..=TARGET_BYTES_MAX).contains(&claim.target.len()) || claim.target.contains(char::is_control) {
+            return Err(format!("a target is one line of 1 to {TARGET_BYTES_MAX} bytes"));
+        }
+        let area = claim.area.get_or_insert_with(|| category.area());
+        self.facts.health.area(area).ok_or_else(|| format!("there is no area `{area}`"))?;
+        claim.detail.truncate(claim.detail.floor_char_boundary(DETAIL_BYTES_MAX));
+        let now = self.state.now;
+        let is_fresh =
+            |it: &Concern| it.source == source && it.claim == claim && it.strength(self.settings, now) > 0.75;
+        if !self.state.concerns.iter().any(is_fresh) {
+            self.record(Event::ConcernRaised(Concern { source, claim, raised_at: now }));
+        }
+        Ok(())
+    }
+
+    pub(super) fn ask_sources(&mut self) {
+        self.facts.suspects.iter().for_each(|suspect| self.accuse(suspect));
+        for (area, source) in self.settings.scheduled() {
+            let is_enabled = self.world.files.project.terms(area.map_or("", |area| area)).enabled == Some(true);
+            let next = self
+                .state
+                .runs
+                .get(&source.name)
+                .map(|last| source.schedule.next_after(last.timestamp()).map(Time::from));
+            let is_due = next.is_none_or(|next| next.is_some_and(|next| next <= self.state.now));
+            if is_enabled && is_due && self.state.errand_of(&source.name).is_none() {
+                let context = Object::default().with("input", Json::from(json!({"source": source.name, "area": area})));
+                self.run(DefinitionId::errand(&source.capability), context, Purpose::Source(source.name.clone()));
+            }
+        }
+    }
+
+    /// What `contracts` and `sensors` have to say of an agent.
+    fn accuse(&mut self, Suspect { target, in_violation, record, setbacks }: &Suspect) {
+        let Some(agent) = self.world.files.targeted(target) else { return };
+        let mendable = setbacks.iter().filter_map(|(cause, count)| Some((*count, *cause, category_of(*cause)?)));
+        let mendable = mendable.filter(|(.., category)| *category != categories::PROMPT || agent.model.is_some());
+        let Some((_, cause, category)) = mendable.max().filter(|(count, ..)| *count >= SETBACKS_MIN) else { return };
+        let (threshold, attempts) =
+            (self.settings.concern_threshold, record.completed + record.failed + record.expired);
+        // An area remembers for a whole window what an improvement may since have mended.
+        let is_mended =
+            self.state.last_tried(target).is_some() && record.completed as f64 >= threshold * attempts as f64;
+        if is_mended || self.state.all().any(|it| it.is_open() && it.target == *target) {
+            return;
+        }
+        let mut low = self
+            .facts
+            .health
+            .areas
+            .iter()
+            .filter(|it| it.measures_results && it.measured().is_some_and(|it| it < threshold));
+        let blaming = low
+            .find(|area| area.blame.iter().any(|it| (it.agent.as_ref(), it.cause) == (Some(&agent.id), Some(cause))));
+        let (name, cause) = (&agent.name, Json::of(&cause).to_text());
+        let by_contracts =
+            in_violation.then(|| (sources::CONTRACTS, None, format!("{name} is in violation, mostly as `{cause}`")));
+        let by_sensors = blaming.map(|it| {
+            (
+                sources::SENSORS,
+                Some(it.id.clone()),
+                format!("{} is under {threshold}, and blames {name} for `{cause}`", it.id),
+            )
+        });
+        let terms = self.world.files.project.terms(&self.settings.category(category).unwrap_or_default().area());
+        for (source, area, detail) in
+            by_contracts.into_iter().chain(by_sensors).filter(|it| terms.source_names().contains(&Name::from(it.0)))
+        {
+            self.raise(source.into(), Claim { category: category.into(), target: target.clone(), area, detail }).ok();
+        }
+    }
+
+    /// Takes in what a source's case ended with.
+    pub(super) fn hear(&mut self, source: &Name, result: Result<Object, String>) {
+        let claims = result.and_then(|context| {
+            let listed = context["output"].as_list().or(context["output"]["concerns"].as_list()).cloned();
+            listed.ok_or_else(|| format!("its output must be {{concerns: [...]}}, not {}", context["output"].preview()))
+        });
+        let raise = |claim: &Json| self.raise(source.clone(), claim.read().map_err(|error| error.to_string())?);
+        let outcomes = claims.map(|claims| claims.iter().take(CLAIMS_MAX).map(raise).collect::<Vec<_>>());
+        if let Err(reason) = outcomes.and_then(|all| all.into_iter().collect::<Result<(), _>>()) {
+            self.record(Event::SourceFailed { source: source.clone(), reason });
+        }
+    }
+
+    /// Gives a hearing for each set of concerns that did not become a proposal.
+    pub(super) fn form_proposals(&mut self) -> Vec<Hearing> {
+        let mut subjects: BTreeMap<_, Vec<Concern>> = BTreeMap::new();
+        for concern in self.state.concerns(self.settings, self.state.now) {
+            subjects
+                .entry((concern.claim.category.clone(), concern.claim.target.clone()))
+                .or_default()
+                .push(concern.clone());
+        }
+        let mut hearings = Vec::new();
+        for ((name, target), concerns) in subjects {
+            let Some(category) = self.settings.category(&name) else { continue };
+            let gates = self.gates().on_concerns(&category, &target, &concerns);
+            if gates.iter().any(|ruling| ruling.decision != Passage::Pass) {
+                hearings.push(Hearing { improvement: None, category: Some(name), target, gates });
+                continue;
+            }
+            self.record(Event::ImprovementProposed {
+                improvement: self.next_id(),
+                kind: if category.prepare.is_some() { Kind::Code } else { Kind::Patch },
+                category: Some(name),
+                area: category.area(),
+                target,
+                by: ENGINE.into(),
+                concerns,
+                trial: Default::default(),
+            });
+        }
+        hearings
+    }
+}

@@ -1,0 +1,127 @@
+//! From a proposal to the change itself.
+
+use casehive_expr::{Json, Object};
+use casehive_spec::{Agent, DefinitionId, Interval, categories};
+use serde_json::json;
+
+use super::Decider;
+use crate::case::Record;
+use crate::evolution::state::Purpose;
+use crate::evolution::{Brief, Change, Event, Improvement, Kind, Status, permits};
+
+const DIFF_BYTES_MAX: usize = 1 << 20;
+const ATTEMPTS_MAX: u32 = 6;
+const INSTRUCTIONS: &str = "A language model that was given `systemPrompt` failed on the inputs under `failures`. Rewrite the \
+prompt so that it would not. Keep its purpose, and keep each `${ }` in it as it is. Answer with {\"systemPrompt\": the new prompt}.";
+
+impl Decider<'_, '_> {
+    pub(super) fn draft(&mut self, it: &Improvement) {
+        let Some(brief) = self.facts.briefs.get(&it.id) else { return };
+        if let Err(reason) = self.begin_draft(it, brief) {
+            self.end(it, Status::Failed, reason);
+        }
+    }
+
+    fn begin_draft(&mut self, it: &Improvement, Brief { record, failures }: &Brief) -> Result<(), String> {
+        let (category, purpose) =
+            (self.category(it.category.as_deref().unwrap_or_default())?, Purpose::Draft(it.id.clone()));
+        let mut input = Object::default().with("improvement", &*it.id).with("category", &*category.name);
+        input = input.with("target", &*it.target).with("concerns", Json::of(&it.concerns));
+        if it.kind == Kind::Code {
+            self.run_step(it, input, purpose);
+            return Ok(());
+        }
+        let in_force = self.in_force()?;
+        let (written, agent) = (in_force.part(&it.target).cloned().unwrap_or_default(), in_force.targeted(&it.target));
+        input.insert("failures", Json::from_iter(failures.iter().cloned()));
+        let proposer = match (category.proposer, &*category.name, agent) {
+            (Some(proposer), ..) => {
+                input.insert("current", changeable(&it.target, &written, &mut Vec::new()));
+                proposer
+            }
+            (None, categories::PROMPT, Some(Agent { model: Some(_), .. })) => {
+                input = input
+                    .with("instructions", INSTRUCTIONS)
+                    .with("systemPrompt", written["agent"]["systemPrompt"].clone());
+                categories::REVISE_PROMPT.into()
+            }
+            (None, categories::TIMEOUT, Some(agent)) => return self.take_patch(it, &longer_timeout(agent, record)),
+            (None, categories::RETRY, Some(agent)) => return self.take_patch(it, &more_retries(agent, record)),
+            (None, name, _) => return Err(format!("the built-in `{name}` has nothing to change in {}", it.target)),
+        };
+        self.run(DefinitionId::errand(&proposer), Object::default().with("input", input), purpose);
+        Ok(())
+    }
+
+    /// Takes in what a proposer or a `prepare` case ended with.
+    pub(super) fn drafted(&mut self, it: &Improvement, result: Result<Object, String>) {
+        let taken = result.and_then(|context| match (it.kind, &context["output"]) {
+            (Kind::Code, _) => self.take_code(it, context),
+            (Kind::Patch, output) if output["patch"].is_null() && output["systemPrompt"].as_str().is_some() => {
+                self.take_patch(it, &json!({"agent": {"systemPrompt": output["systemPrompt"]}}).into())
+            }
+            (Kind::Patch, output) => self.take_patch(it, &output["patch"]),
+        });
+        if let Err(reason) = taken {
+            self.end(it, Status::Failed, reason);
+        }
+    }
+
+    fn take_patch(&mut self, it: &Improvement, patch: &Json) -> Result<(), String> {
+        let change = self.change(&it.target, patch)?;
+        self.record(Event::ImprovementDrafted { improvement: it.id.clone(), change, context: Object::default() });
+        Ok(())
+    }
+
+    fn take_code(&mut self, it: &Improvement, context: Object) -> Result<(), String> {
+        let paths = context["changedPaths"].read::<Vec<String>>().ok().filter(|paths| !paths.is_empty());
+        let changed_paths = paths.ok_or("its `prepare` case wrote no list of `changedPaths`")?;
+        let diff = context["diff"].as_str().ok_or("its `prepare` case wrote no `diff`")?;
+        if diff.len() > DIFF_BYTES_MAX {
+            return Err(format!("its diff has {} bytes, and one over {DIFF_BYTES_MAX} cannot be reviewed", diff.len()));
+        }
+        let change = Change { changed_paths, diff: Some(diff.into()), ..Change::default() };
+        self.record(Event::ImprovementDrafted { improvement: it.id.clone(), change, context });
+        Ok(())
+    }
+}
+
+/// How many tries, each of which goes wrong as often as these did, leave one in a hundred wrong.
+fn tries_needed(wrong: u64, record: &Record) -> f64 {
+    let share = wrong as f64 / (record.completed + record.failed + record.expired + 1) as f64;
+    0.01f64.ln() / share.ln()
+}
+
+/// An attempt that expired says only that it needed longer, so its time is taken to be exponential.
+fn longer_timeout(agent: &Agent, record: &Record) -> Json {
+    let millis =
+        (agent.timeout().0.as_millis() as f64 * tries_needed(record.expired, record).ceil().clamp(2.0, 8.0)) as u64;
+    match agent.execution_policy.timeout_ms {
+        Some(_) => json!({"executionPolicy": {"timeoutMs": millis}}).into(),
+        None => json!({"timeout": Interval::millis(millis)}).into(),
+    }
+}
+
+fn more_retries(agent: &Agent, record: &Record) -> Json {
+    let now = agent.retries().max_attempts;
+    let attempts =
+        (tries_needed(record.failed, record).ceil() as u32).max(now.saturating_add(1)).min(ATTEMPTS_MAX).max(now);
+    let retries = json!({"retries": {"maxAttempts": attempts}});
+    if agent.execution_policy.retries.is_some() { json!({"executionPolicy": retries}) } else { retries }.into()
+}
+
+/// What a proposer is shown of its target: only what it may change, which holds no address and no key.
+fn changeable(target: &str, value: &Json, path: &mut Vec<String>) -> Json {
+    let Some(map) = value.as_object() else {
+        let (before, after) = (value.clone(), value.clone());
+        let edit = casehive_spec::Edit { path: path.clone(), before, after, base: Json::Null, anchored: true };
+        return if permits(target, &edit) { value.clone() } else { Json::Null };
+    };
+    let entry = |(key, inner): (&std::sync::Arc<str>, &Json)| {
+        path.push(key.to_string());
+        let shown = changeable(target, inner, path);
+        path.pop();
+        (!shown.is_null() && shown != Object::default().into()).then(|| (key.clone(), shown))
+    };
+    map.iter().filter_map(entry).collect::<Object>().into()
+}

@@ -1,0 +1,121 @@
+//! Looking up all that evolution decides by.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use casehive_core::case::{Case, Event, Record, lists};
+use casehive_core::evolution::{Brief, Evolution, Facts, Ratio, Suspect, Vital, Vitals};
+use casehive_core::health::{Count, Counts, HealthReport};
+use casehive_core::{Stream, Time, tally};
+use casehive_expr::Json;
+use casehive_spec::{Agent, Level, Name, areas};
+use casehive_store::Query;
+
+use crate::runner::Place;
+use crate::{Recorded, Result, now};
+
+/// How many of the latest cases are looked through for an agent's failures, and how many of those are wanted.
+const CASES_MAX: usize = 200;
+const FAILURES_MAX: usize = 10;
+const EVENTS_MAX: usize = 2000;
+
+pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
+    let (Place { engine, tenant, .. }, current) = (place, place.tenant.current());
+    let (health, readiness) = engine.readiness(tenant, Level::Inert).await?;
+    let reach = health.area(areas::EXECUTION).map_or(health.window, |area| area.window).0;
+    // Tallies begin on a second at the finest, so the one in which an improvement ended is left out.
+    let since = |target: &str| {
+        state.last_tried(target).map(|at| at + Duration::from_secs(1)).unwrap_or_default().max(now() - reach)
+    };
+    let mut suspects = Vec::new();
+    for agent in current.revision.agents() {
+        let in_violation = agent.capabilities.iter().any(|offered| {
+            matches!(&*tenant.standing(agent, offered.name()).health, "BEHAVIORAL_VIOLATION" | "DEGRADED")
+        });
+        if in_violation
+            || health.areas.iter().flat_map(|area| &area.blame).any(|it| it.agent.as_ref() == Some(&agent.id))
+        {
+            let (target, mut setbacks) = (agent.target(), BTreeMap::new());
+            for blame in place.counts(since(&target), None).await?.blame(areas::EXECUTION) {
+                let Some(cause) = blame.cause.filter(|_| blame.agent.as_ref() == Some(&agent.id)) else { continue };
+                *setbacks.entry(cause).or_default() += blame.count;
+            }
+            suspects.push(Suspect {
+                record: place.record(agent, since(&target)).await?,
+                target,
+                in_violation,
+                setbacks,
+            });
+        }
+    }
+    let mut briefs = BTreeMap::new();
+    for it in state.all().filter(|it| it.needs_draft()) {
+        let brief = match current.revision.targeted(&it.target) {
+            Some(agent) => Brief {
+                record: place.record(agent, since(&it.target)).await?,
+                failures: place.failures(&it.target).await?,
+            },
+            None => Brief::default(),
+        };
+        briefs.insert(it.id.clone(), brief);
+    }
+    let watched = match state.scrutiny().watches.iter().map(|watch| watch.since).min() {
+        Some(since) => engine.tallies(tenant, "watch", since, None).await?,
+        None => Vec::new(),
+    };
+    Ok(Facts { vitals: place.vitals(&health).await?, health, readiness, suspects, briefs, watched })
+}
+
+impl Place {
+    async fn counts(&self, from: Time, to: Option<Time>) -> Result<Counts> {
+        let mut counts = Counts::new(&self.tenant.id, None);
+        counts.add(&self.engine.tallies(&self.tenant, Count::PREFIX, from, to).await?);
+        Ok(counts)
+    }
+
+    async fn record(&self, agent: &Agent, since: Time) -> Result<Record> {
+        Ok(tally::record(
+            &agent.name,
+            &self.engine.tallies(&self.tenant, &tally::of_agent(Some(&agent.name)), since, None).await?,
+        ))
+    }
+
+    async fn vitals(&self, health: &HealthReport) -> Result<Vitals> {
+        let (edge, window) = (now() - health.window.0, health.window.0);
+        let (windows, recent) = (
+            [self.counts(edge, None).await?, self.counts(edge - window, Some(edge)).await?],
+            *self.tenant.recent.lock(),
+        );
+        let vital = |area: &str, recent| {
+            let (score, samples) = health.area(area).map_or((0.0, 0), |it| (it.score, it.samples));
+            let good = (score * samples as f64).round() as u64;
+            let windows = windows.each_ref().map(|counts| Ratio { good: counts.good(area), bad: counts.bad(area) });
+            Vital { assessed: Ratio { good, bad: samples - good }, recent, windows }
+        };
+        Ok(Vitals {
+            result_score: health.result_score,
+            stability: vital(areas::STABILITY, recent[0]),
+            execution: vital(areas::EXECUTION, recent[1]),
+        })
+    }
+
+    /// An input is not in the log, so each case is replayed up to the failure.
+    async fn failures(&self, target: &Name) -> Result<Vec<Json>> {
+        let (Self { engine, tenant, .. }, mut failures) = (self, Vec::new());
+        let query = Query { list: lists::CASES, newest_first: true, limit: CASES_MAX, ..Query::default() };
+        for listed in engine.store.rows(&tenant.id, query).await? {
+            let id = &listed.stream[Case::address("").len()..];
+            let (events, mut case) =
+                (engine.history::<Event>(&tenant.key::<Case>(id), 0, EVENTS_MAX).await?, Case::default());
+            if failures.len() < FAILURES_MAX && events.iter().any(|it| it.event.setback().is_some()) {
+                let world = engine.read::<Case>(tenant, id).await?.world;
+                for Recorded { at, event, .. } in events {
+                    failures.extend(world.iter().filter_map(|world| case.failure(&event, target, world)));
+                    case.apply(&event, at);
+                }
+            }
+        }
+        failures.truncate(FAILURES_MAX);
+        Ok(failures)
+    }
+}

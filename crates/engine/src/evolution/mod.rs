@@ -1,0 +1,73 @@
+//! What the shell does for a tenant's evolution.
+
+mod facts;
+mod research;
+
+use std::sync::Arc;
+
+use casehive_core::evolution::{BreakerState, Command, Event, Evolution, Improvement, Trial, TrialCommand, World};
+
+use crate::runner::{Driven, Place, Residence};
+use crate::{Engine, Request, Result, Tenant};
+
+impl Engine {
+    pub async fn evolve(self: &Arc<Self>, tenant: &Arc<Tenant>, command: Command) -> Result<Arc<Evolution>> {
+        Ok(self.send::<Evolution>(tenant, Evolution::ID, Request::new(command)).await?.state)
+    }
+
+    /// What the log says of a target is looked up only once something has been proposed for it.
+    pub async fn evolution_tick(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<Arc<Evolution>> {
+        self.record_health(tenant).await?;
+        let state = self.evolve(tenant, Command::Tick).await?;
+        if state.all().any(Improvement::needs_draft) { self.evolve(tenant, Command::Review).await } else { Ok(state) }
+    }
+
+    /// A busy project has many cases between two ticks.
+    pub(crate) async fn watch_for_an_outage(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
+        let (current, recent) = (tenant.current(), *tenant.recent.lock());
+        if current.evolution.breaker.state != BreakerState::Open
+            && recent.iter().any(|it| it.is_surely_ill(&current.files.project))
+        {
+            self.evolve(tenant, Command::Review).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Tenant {
+    pub(crate) fn keep_evolution(&self, evolution: Arc<Evolution>) {
+        if evolution.version > self.current().evolution.version {
+            self.change(|current| {
+                current.evolution = std::cmp::max_by_key(evolution, current.evolution.clone(), |it| it.version)
+            });
+        }
+    }
+}
+
+impl Driven for Evolution {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, place: &Place, commands: &[&Command]) -> Result<World> {
+        let current = place.tenant.current();
+        let facts = if commands.is_empty() { None } else { Some(Box::pin(facts::gather(place, self)).await?) };
+        Ok(World { files: current.files.clone(), number: current.number, facts })
+    }
+
+    fn committed(self: &Arc<Self>, (): &mut (), place: &Place, _: &World, _: &[Event]) {
+        place.tenant.keep_evolution(self.clone());
+    }
+}
+
+impl Driven for Trial {
+    type Local = ();
+    type Hint = ();
+
+    async fn world(&self, _: &Place, _: &[&TrialCommand]) -> Result<()> {
+        Ok(())
+    }
+
+    fn residence(&self, (): &()) -> Residence {
+        Residence::Idle
+    }
+}

@@ -1,0 +1,18 @@
+agents:
+  # About a third of its attempts need longer than it is given.
+  - name: courier
+    capabilities: [quote]
+    command: [sh, agents/courier.sh]
+    timeout: 400ms
+    maxConcurrent: 16
+
+# These five keys put the project at L3, once it has 30 results: it may change itself with nobody asked.
+evolution:
+  enabled: true
+  sources: [contracts, sensors]
+  consensus: 2
+  rollback: {window: 10m}
+  healthThreshold: 0.6
+
+  interval: 2s
+  trial: {share: 0.5}

@@ -70,7 +70,7 @@ impl Session {
         Err(Problem::new(403, format_args!("this needs {needed}")))
     }
 
-    pub(crate) fn caller(&self) -> Caller {
+    pub fn caller(&self) -> Caller {
         match &self.grant {
             Grant::Operator => Caller::operator(),
             Grant::Token(token) => Caller { name: token.name.clone(), groups: token.groups.clone(), operator: false },

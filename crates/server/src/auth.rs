@@ -1,19 +1,16 @@
 //! From a request's token to a session.
 
-use std::sync::Arc;
-
-use axum::extract::State;
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, LOCATION, ORIGIN, REFERRER_POLICY, SET_COOKIE};
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use casehive_api::{Grant, Problem, Result, Session, hash_token};
 use casehive_core::TenantId;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::routes::Failure;
-use crate::{PREFIX, Server, TENANT_HEADER};
+use crate::{Server, TENANT_HEADER};
 
-const COOKIE_NAME: &str = "casehive";
+const TOKEN_COOKIE: &str = "casehive";
+const TENANT_COOKIE: &str = "casehive-tenant";
 
 pub(crate) fn header(headers: &HeaderMap, name: impl axum::http::header::AsHeaderName) -> Option<&str> {
     headers.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or_default())
@@ -22,7 +19,9 @@ pub(crate) fn header(headers: &HeaderMap, name: impl axum::http::header::AsHeade
 impl Server {
     pub(crate) async fn session(&self, headers: &HeaderMap) -> Result<Session> {
         let grant = self.grant(&token(headers)?).await?;
-        let tenant = header(headers, TENANT_HEADER).map(|name| TenantId::try_from(name.to_owned())).transpose();
+        let chosen = cookie(headers, TENANT_COOKIE)
+            .filter(|_| matches!(grant, Grant::Operator) && !headers.contains_key(AUTHORIZATION));
+        let tenant = header(headers, TENANT_HEADER).map(str::to_owned).or(chosen).map(TenantId::try_from).transpose();
         Session::open(&self.engine, grant, tenant.map_err(|error| Problem::new(400, error))?).await
     }
 
@@ -43,9 +42,7 @@ fn token(headers: &HeaderMap) -> Result<String> {
         let bearer = authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         return bearer.map(|(_, token)| token.trim().to_owned()).ok_or_else(missing);
     }
-    let mut cookies = header(headers, COOKIE).into_iter().flat_map(|all| all.split(';'));
-    let cookie =
-        cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')).ok_or_else(missing)?;
+    let token = cookie(headers, TOKEN_COOKIE).ok_or_else(missing)?;
     // A browser counts another port of this host as the same site, and would send the cookie from there.
     let foreign = header(headers, ORIGIN)
         .is_some_and(|origin| origin.split_once("://").map(|it| it.1) != header(headers, HOST))
@@ -53,17 +50,35 @@ fn token(headers: &HeaderMap) -> Result<String> {
     if foreign {
         return Err(Problem::new(403, "a request from another origin must carry its token in `Authorization`"));
     }
-    Ok(percent_decode_str(cookie).decode_utf8_lossy().into_owned())
+    Ok(token)
 }
 
-/// `/?token=…` moves the token into a cookie, so that a browser can read the API, and takes it out of the address.
-pub(crate) async fn sign_in(State(server): State<Arc<Server>>, uri: Uri) -> std::result::Result<Response, Failure> {
-    let mut query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    let onward =
-        (StatusCode::SEE_OTHER, [(LOCATION, format!("{PREFIX}/cases")), (REFERRER_POLICY, "no-referrer".into())]);
-    let Some((_, token)) = query.find(|(name, _)| name == "token") else { return Ok(onward.into_response()) };
-    server.grant(&token).await?;
-    let cookie =
-        format!("{COOKIE_NAME}={}; Path=/; HttpOnly; SameSite=Strict", utf8_percent_encode(&token, NON_ALPHANUMERIC));
-    Ok(([(SET_COOKIE, cookie)], onward).into_response())
+fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    let mut cookies = header(headers, COOKIE)?.split(';');
+    let value = cookies.find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))?;
+    (!value.is_empty()).then(|| percent_decode_str(value).decode_utf8_lossy().into_owned())
+}
+
+impl Server {
+    /// Moves a token, a tenant or both into cookies, and so out of the address. An empty token signs out.
+    pub(crate) async fn sign_in(&self, token: Option<&str>, tenant: Option<&str>) -> Result<Response> {
+        if let Some(token) = token.filter(|token| !token.is_empty()) {
+            self.grant(token).await?;
+        }
+        tenant.map(|name| TenantId::try_from(name.to_owned())).transpose().map_err(|error| Problem::new(400, error))?;
+        let set = |(name, value): (&str, &str)| {
+            (
+                SET_COOKIE,
+                format!("{name}={}; Path=/; HttpOnly; SameSite=Strict", utf8_percent_encode(value, NON_ALPHANUMERIC)),
+            )
+        };
+        let cookies =
+            token.map(|token| (TOKEN_COOKIE, token)).into_iter().chain([(TENANT_COOKIE, tenant.unwrap_or_default())]);
+        Ok((
+            StatusCode::SEE_OTHER,
+            AppendHeaders(cookies.map(set)),
+            [(LOCATION, "/"), (REFERRER_POLICY, "no-referrer")],
+        )
+            .into_response())
+    }
 }

@@ -10,6 +10,7 @@ mod layout;
 mod listen;
 mod metrics;
 mod openapi;
+mod pages;
 mod request;
 mod routes;
 mod stream;

@@ -14,7 +14,7 @@ use casehive_spec::Name;
 use schemars::SchemaGenerator;
 use serde_json::Value;
 
-use crate::{PREFIX, Server, auth, layout, metrics, openapi, request, stream};
+use crate::{PREFIX, Server, layout, metrics, openapi, pages, request, stream};
 
 struct Endpoint {
     operation: &'static Described,
@@ -27,7 +27,7 @@ impl Server {
         static OPENAPI: LazyLock<String> = LazyLock::new(|| openapi().to_string());
         let describe = get(async || json_response(200, OPENAPI.clone().into_bytes()));
         let mut router = Router::new()
-            .route("/", get(auth::sign_in))
+            .merge(pages::router())
             .route("/healthz", get(healthz))
             .route("/metrics", get(metrics::serve))
             .route("/openapi.json", describe.clone())

@@ -77,6 +77,41 @@ impl Operation for ListCaseEvents {
     }
 }
 
+/// Gives a case's context as it was after one of its events.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetContext {
+    pub id: String,
+    /// The event's `seq`. Default: the last.
+    pub seq: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ContextAt {
+    pub seq: u64,
+    pub context: Object,
+}
+
+impl Operation for GetContext {
+    type Output = ContextAt;
+    const ROUTE: Route = Route::new("getContext", Method::Get, "/cases/{id}/context", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<ContextAt> {
+        let (key, mut case, mut seq) =
+            (session.tenant.key::<Case>(&session.case_id(&self.id).await?), Case::default(), 0);
+        loop {
+            let (events, before) = (session.engine.history::<Event>(&key, seq, LIMIT_MAX).await?, seq);
+            for recorded in events.into_iter().take_while(|it| self.seq.is_none_or(|last| it.seq <= last.max(1))) {
+                case.apply(&recorded.event, recorded.at);
+                seq = recorded.seq;
+            }
+            if seq == before {
+                return if case.exists() { Ok(ContextAt { seq, context: case.context }) } else { Err(no_such_case()) };
+            }
+        }
+    }
+}
+
 /// Says why each binding has or has not fired, which keys it lacks, and why each agent was chosen.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -16,6 +16,7 @@ mod remote;
 mod steer;
 mod store;
 mod tokens;
+mod traffic;
 
 pub use agents::*;
 pub use caps::*;
@@ -33,6 +34,7 @@ pub use remote::*;
 pub use steer::*;
 pub use store::*;
 pub use tokens::*;
+pub use traffic::*;
 
 use crate::Described;
 
@@ -41,6 +43,7 @@ pub const OPERATIONS: &[Described] = &[
     Described::of::<ListCases>(),
     Described::of::<GetCase>(),
     Described::of::<ListCaseEvents>(),
+    Described::of::<GetContext>(),
     Described::of::<ExplainCase>(),
     Described::of::<SignalCase>(),
     Described::of::<SuspendCase>(),
@@ -55,6 +58,7 @@ pub const OPERATIONS: &[Described] = &[
     Described::of::<SetCostCap>(),
     Described::of::<ListAgents>(),
     Described::of::<GetAgent>(),
+    Described::of::<GetTraffic>(),
     Described::of::<PauseAgent>(),
     Described::of::<ResumeAgent>(),
     Described::of::<ListGroups>(),

@@ -25,6 +25,8 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "getHealth",
             "getHealthHistory",
             "getReadiness",
+            "getContext",
+            "getTraffic",
             "getEvolution",
             "listImprovements",
             "getImprovement",
@@ -165,7 +167,7 @@ fn the_printed_link_signs_a_browser_in_for_its_own_origin_only() {
     let project = Project::new("", APPROVAL);
     let server = project.serve();
     let anonymous = server.with_token("");
-    anonymous.send("GET", "//?token=wrong", "").is(401);
+    assert_eq!(anonymous.send("GET", "//?token=wrong", "").status, 401);
     let signed_in = anonymous.send("GET", &format!("//?token={}", server.token), "");
     let cookie = signed_in.headers["set-cookie"].to_str().unwrap();
     assert!(cookie.contains("HttpOnly; SameSite=Strict"));

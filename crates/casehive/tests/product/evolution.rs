@@ -128,10 +128,8 @@ fn errors_get_retries_whose_trial_counts_the_agent_s_whole_go() {
 #[test]
 fn a_model_revises_a_prompt_from_its_failures_and_only_accept_or_a_person_can_keep_that() {
     let models = Mock::new(|request, _| {
-        let (system, user) = (
-            request.body["messages"][0]["content"].to_string(),
-            request.body["messages"][1]["content"].to_string(),
-        );
+        let (system, user) =
+            (request.body["messages"][0]["content"].to_string(), request.body["messages"][1]["content"].to_string());
         let answer = match request.body["model"] == "reviser" {
             true if user.contains("hard") && user.contains("Answer.") => {
                 json!({"systemPrompt": "Answer with a number."})

@@ -114,8 +114,8 @@ fn feedback_counts_only_scored_cases_and_a_kept_patch_that_then_does_harm_is_tak
 #[test]
 fn a_case_that_gives_no_result_in_time_has_failed() {
     let project = Project::with_agent("command: cat, maxConcurrent: 100");
-let server = project.serve();
-let patch = json!({"command": "sleep 600", "timeout": "1h"});
+    let server = project.serve();
+    let patch = json!({"command": "sleep 600", "timeout": "1h"});
     server
         .post(
             "/improvements",

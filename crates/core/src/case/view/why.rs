@@ -1,7 +1,9 @@
 //! Binding by binding and goal by goal, why a case stands where it does.
 
+use std::collections::BTreeSet;
+
 use casehive_expr::{Jq, Json};
-use casehive_spec::{Binding, Name, Planning};
+use casehive_spec::{Binding, Name, Planning, SubCase, Target};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +26,11 @@ pub struct BindingReport {
     /// `NOT_FIRED`, `WORKING`, `COMPLETED`, `EXHAUSTED` or `CANCELLED`.
     pub state: String,
     pub firings: u32,
+    /// What does its work: a capability, `a person`, a definition, or `a signal`.
+    pub target: String,
+    /// The keys of the context that its conditions read, and those that it is known to write.
+    pub reads: BTreeSet<String>,
+    pub writes: BTreeSet<String>,
     pub because: String,
     /// Paths that its condition reads and finds null.
     pub lacks: Vec<String>,
@@ -37,6 +44,7 @@ pub struct GoalReport {
     pub description: Option<String>,
     pub kind: Option<String>,
     pub reached: bool,
+    pub reads: BTreeSet<String>,
     pub condition: String,
     pub lacks: Vec<String>,
     pub error: Option<String>,
@@ -53,6 +61,7 @@ impl Case {
                 kind: goal.kind.clone(),
                 reached,
                 condition: one_line(&goal.condition),
+                reads: roots([&goal.condition].into_iter()),
                 lacks: self
                     .lacks((!reached).then_some(&goal.condition).into_iter())
                     .iter()
@@ -84,11 +93,19 @@ impl Case {
         let idle = !working && self.may_fire(binding);
         let present = if working || idle { Some(self.what_holds_it(binding, world)) } else { None };
         let conditions = binding.conditions().filter(|_| idle);
+        let wrote = self.writers.iter().filter(|(_, writer)| writer.as_ref() == Some(&binding.name)).map(|it| &**it.0);
         BindingReport {
             name: binding.name.clone(),
             description: binding.description.clone(),
             state: state.to_owned(),
             firings,
+            target: match binding.target() {
+                Some(Target::Capability(name) | Target::SubCase(SubCase { name, .. })) => name.to_string(),
+                Some(Target::Person(_)) => "a person".into(),
+                Some(Target::Signal(_)) | None => "a signal".into(),
+            },
+            reads: roots(binding.conditions().chain(&binding.for_each)),
+            writes: wrote.chain(world.definition.keys_written(binding)).map(str::to_owned).collect(),
             because: past.into_iter().chain(present).collect::<Vec<_>>().join("; "),
             lacks: self.lacks(conditions).iter().map(ToString::to_string).collect(),
             error: self.errors.get(&format!("binding {}", binding.name)).cloned(),
@@ -125,6 +142,10 @@ impl Case {
         }
         .to_owned()
     }
+}
+
+fn roots<'a>(expressions: impl Iterator<Item = &'a Jq>) -> BTreeSet<String> {
+    expressions.flat_map(Jq::reads).filter_map(|path| path.root()).map(str::to_owned).collect()
 }
 
 fn one_line(jq: &Jq) -> String {

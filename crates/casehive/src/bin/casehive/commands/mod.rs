@@ -35,7 +35,7 @@ pub enum Command {
     Check(check::Check),
     /// Run one case, or one for each line of a file
     Run(run::Run),
-    /// Apply the project, resume open cases, and serve the API
+    /// Apply the project, resume open cases, and serve the API and the command centre
     Serve(serve::Serve),
     /// Make the project's files the revision in force
     Apply(apply::Apply),

@@ -3,7 +3,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use casehive_api::{ApplyProject, Grant, Session, new_secret};
+use casehive_api::{ApplyProject, Grant, ListCases, Session, StartCase, new_secret};
 use casehive_engine::Engine;
 use casehive_server::Server;
 use casehive_spec::{Interval, Sources};
@@ -25,6 +25,9 @@ pub struct Serve {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1:7400", env = "CASEHIVE_LISTEN")]
     listen: String,
+    /// Also start a case of this definition, unless an earlier `serve` has and that case is still open
+    #[arg(long, value_name = "NAME")]
+    start: Option<String>,
     /// How long attempts in flight may go on after SIGTERM; the rest are made again on the next start
     #[arg(long, default_value = "5s", value_name = "DURATION", env = "CASEHIVE_GRACE")]
     grace: Interval,
@@ -63,12 +66,23 @@ impl Serve {
         // Only now, so that what was interrupted goes on with the agents as they are today.
         engine.resume_all();
 
+        if let Some(name) = self.start {
+            let latest =
+                session.call(ListCases { name: Some(name.clone()), limit: Some(1), ..ListCases::default() }).await?;
+            // Nodes that start together have the same key, and so start one case.
+            if latest.items.iter().all(|case| case.status.has_ended()) {
+                let idempotency_key =
+                    Some(format!("serve {name} after {}", latest.items.first().map_or("", |case| &case.id)));
+                session.call(StartCase { name, idempotency_key, ..StartCase::default() }).await?;
+            }
+        }
         // A token that was given is never shown or written down.
         let shown = if options.token().is_some() { address.token.clone() } else { operator_token(&home)? };
         let server = Server::new(engine.clone(), &[&address.token, options.token().unwrap_or(&shown)]);
         let announced = home.announce(&address)?;
         tracing::info!(url = address.url, tenant = %session.tenant.id, revision = session.tenant.current().number, "serving");
-        show::line(format_args!("{}/?token={shown}", address.url));
+        let tenant = options.tenant.as_ref().map(|tenant| format!("&tenant={tenant}")).unwrap_or_default();
+        show::line(format_args!("{}/?token={shown}{tenant}", address.url));
 
         let stop = async {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }

@@ -1,0 +1,88 @@
+//! Who has done the work, over time.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use casehive_core::{Time, tally};
+use casehive_engine::now;
+use casehive_spec::{Interval, Name};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Method, Need, Operation, Result, Route, Session};
+
+/// Each window with its step, in seconds. A step is a whole number of the tallies that are kept for that long.
+const WINDOWS: [(u64, u64); 6] = [(120, 3), (600, 15), (3600, 120), (21_600, 600), (86_400, 3600), (604_800, 21_600)];
+
+/// Gives each agent's attempts, step by step.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetTraffic {
+    /// It is rounded up to 2m, 10m, 1h, 6h, 1d or 7d. Default: the shortest that has all the attempts of a week.
+    pub window: Option<Interval>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Traffic {
+    pub window: Interval,
+    /// The oldest first.
+    pub steps: Vec<TrafficStep>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TrafficStep {
+    pub at: Time,
+    /// Those that ended an attempt in it.
+    pub agents: BTreeMap<Name, Attempts>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempts {
+    pub attempts: u64,
+    pub completed: u64,
+    pub mean_ms: f64,
+}
+
+impl Operation for GetTraffic {
+    type Output = Traffic;
+    const ROUTE: Route = Route::new("getTraffic", Method::Get, "/traffic", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<Traffic> {
+        let (now, current, prefix) = (now(), session.tenant.current(), tally::of_agent(None));
+        let between = async |from: Time, to| session.engine.tallies(&session.tenant, &prefix, from, Some(to)).await;
+        let ([.., longest], ago) = (WINDOWS, |seconds| now - Duration::from_secs(seconds));
+        let mut chosen = longest;
+        for (window, step) in WINDOWS {
+            let is_enough = match self.window {
+                Some(asked) => asked.0.as_secs() <= window,
+                None => between(ago(longest.0), ago(window)).await?.is_empty(),
+            };
+            if is_enough {
+                chosen = (window, step);
+                break;
+            }
+        }
+        let ((window, step), mut steps) = (chosen, Vec::new());
+        let latest = Time::from_millis(now.millis() - now.millis() % (step as i64 * 1000));
+        for at in (0..window / step).rev().map(|back| latest - Duration::from_secs(back * step)) {
+            let tallies = between(at, at + Duration::from_secs(step)).await?;
+            let of = |name: &Name| {
+                let (record, millis) =
+                    (tally::record(name, &tallies), tally::amount(&tallies, &(tally::of_agent(Some(name)) + "millis")));
+                let attempts = record.completed + record.failed + record.declined + record.expired;
+                (attempts > 0).then(|| {
+                    (
+                        name.clone(),
+                        Attempts { attempts, completed: record.completed, mean_ms: (millis / attempts as f64).round() },
+                    )
+                })
+            };
+            steps.push(TrafficStep {
+                at,
+                agents: current.revision.agents().filter_map(|agent| of(&agent.name)).collect(),
+            });
+        }
+        Ok(Traffic { window: Interval::seconds(window), steps })
+    }
+}

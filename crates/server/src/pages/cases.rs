@@ -1,0 +1,63 @@
+//! Finding cases, and starting one.
+
+use casehive_api::{ListCases, ListDefinitions, Result, StartCase};
+use casehive_core::case::{CaseSummary, Status};
+use maud::{Markup, html};
+
+use super::parts::{badge, case_link, choices, empty, heading, plain, span, table, time};
+use super::{Page, Visit};
+
+pub(super) async fn page(visit: &Visit) -> Result<Page> {
+    let (status, name) = (visit.value::<Status>("status")?, visit.text("name"));
+    let cases =
+        visit.call(ListCases { status, name: name.clone(), limit: Some(25), after: visit.text("after") }).await?;
+    let definitions = visit.call(ListDefinitions {}).await?.items;
+    let names: std::collections::BTreeSet<_> = definitions.iter().map(|it| &*it.id.name).collect();
+    let none = match () {
+        () if status.is_some() || name.is_some() => {
+            empty("No case matches", html! { a href="/cases" { "Clear the filter" } })
+        }
+        () if names.is_empty() => empty(
+            "There is no definition",
+            html! { "Put one under " code { "cases/" } " and run " code { "casehive apply" } "." },
+        ),
+        () => empty("No cases yet", html! { "Start one above, or with " code { "casehive run" } "." }),
+    };
+    let start = html! {
+        label { "Definition" select name="name" { (choices(names.iter().copied(), name.as_deref(), str::to_owned)) } }
+        label.grow { "Context, as JSON" textarea name="context" data-json rows="1" spellcheck="false" placeholder="{}" {} }
+        button.primary { "Start" }
+    };
+    let content = html! {
+        (heading("Cases", "The newest first", html! {}))
+        @if visit.may::<StartCase>() && !names.is_empty() {
+            section.card { h2 { "Start a case" } (visit.form::<StartCase>("", Some("/cases"), start)) }
+        }
+        section.card {
+            div.row.filters {
+                form.row action="/cases" {
+                    label { "Status" select name="status" { option value="" { "Any" } (choices(Status::ALL.map(Status::as_str), status.map(Status::as_str), plain)) } }
+                    label { "Of definition" select name="name" { option value="" { "Any" } (choices(names, name.as_deref(), str::to_owned)) } }
+                    button { "Filter" }
+                }
+                form.row data-go="/cases" { label { "Id, or its start" input name="id" required size="14"; } button { "Open" } }
+            }
+            (table(&["Case", "Definition", "Status", "Started", "Took", "Why"], cases.items.iter().map(row), none))
+            (visit.pager(cases.next.as_deref()))
+        }
+    };
+    Ok(Page("Cases".into(), content))
+}
+
+fn row(it: &CaseSummary) -> Markup {
+    html! {
+        tr id=(it.id) {
+            td { (case_link(&it.id)) }
+            td { (it.definition.name) @if it.system { span.soft { " · casehive's own" } } }
+            td { (badge(&it.status)) }
+            td { (time(it.started_at)) }
+            td.number { @if let Some(end) = it.ended_at { (span(end.since(it.started_at).as_millis() as f64)) } }
+            td.soft.clip { @if let Some(reason) = &it.reason { (reason) } @else if let Some(wait) = it.waiting_for.first() { "waits for " (wait.detail) } }
+        }
+    }
+}

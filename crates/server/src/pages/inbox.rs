@@ -1,0 +1,59 @@
+//! Approving, refusing and answering.
+
+use casehive_api::{ListInbox, ResolveInbox, Result};
+use casehive_core::case::InboxEntry;
+use casehive_core::evolution::Change;
+use maud::{Markup, html};
+
+use super::parts::{case_link, empty, heading, json, link, plain, time, url};
+use super::{Page, Visit, evolution};
+
+pub(super) async fn page(visit: &Visit) -> Result<Page> {
+    let entries = visit.call(ListInbox { case_id: None, limit: Some(20), after: visit.text("after") }).await?;
+    let content = html! {
+        (heading("Inbox", "What waits for a person, the oldest first", html! {}))
+        @if entries.items.is_empty() {
+            section.card { (empty("Nothing waits for you", html! { "A binding with a " code { "humanTask" } " asks here, as do improvements at L2 and groups that need leave." })) }
+        }
+        @for it in &entries.items { (entry(visit, it)) }
+        (visit.pager(entries.next.as_deref()))
+    };
+    Ok(Page("Inbox".into(), content))
+}
+
+pub(super) fn entry(visit: &Visit, InboxEntry { id, kind, case_id, question, .. }: &InboxEntry) -> Markup {
+    let (input, candidates) = (&question.input, [&question.candidate_users[..], &question.candidate_groups].concat());
+    let answer = html! {
+        @if question.outcomes.is_empty() { label { "Outcome" input name="outcome" placeholder="COMPLETED"; } }
+        @if case_id.is_some() && (question.outcomes.is_empty() || !question.result_schema.is_null()) {
+            label.grow { "Data, as JSON" textarea name="data" data-json rows="1" spellcheck="false" placeholder="{}" {} }
+        }
+        @if question.outcomes.is_empty() { button.primary { "Answer" } }
+        @for outcome in &question.outcomes {
+            button.primary[outcome == InboxEntry::APPROVED] name="outcome" value=(outcome) {
+                @match &**outcome { InboxEntry::APPROVED => "Approve", InboxEntry::REJECTED => "Reject", other => (other) }
+            }
+        }
+    };
+    html! {
+        section.card id=(url("entry", id)) {
+            div {
+                h2 { (question.title) }
+                p.soft {
+                    @if let Some(case) = case_id { "Case " (case_link(case)) }
+                    @else if let Some(improvement) = input["improvement"].as_str() { "Improvement " (link("/evolution", improvement)) }
+                    @else { (plain(kind)) }
+                    " · asked " (time(question.opened_at))
+                    @if let Some(at) = question.expires_at { " · expires " (time(at)) }
+                    @if !candidates.is_empty() { " · for " (candidates.join(", ")) }
+                }
+            }
+            @if kind == "improvement" {
+                p { (input["reason"].to_text()) }
+                @if let Some(change) = input.read::<Change>().ok().filter(|_| !input["edits"].is_null()) { (evolution::diff(&change)) }
+            } @else if !input.is_null() { (json(input)) }
+            @if !question.result_schema.is_null() { details { summary { "The schema of the answer" } (json(&question.result_schema)) } }
+            @if case_id.is_some() || visit.session.caller().operator { (visit.form::<ResolveInbox>(id, None, answer)) }
+        }
+    }
+}

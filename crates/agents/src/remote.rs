@@ -61,13 +61,22 @@ impl Remote {
         self.desks.lock().entry((tenant.into(), agent.into())).or_default().clone()
     }
 
-    /// It can have the attempts that it holds, and one more for each poll that is waiting.
+    /// Each tenant and agent that polls, or has lately.
+    pub fn present(&self) -> Vec<(String, String)> {
+        self.desks
+            .lock()
+            .iter()
+            .filter(|(_, desk)| desk.state.lock().room().is_some())
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
+    pub fn hear(&self, tenant: &str, agent: &str) {
+        self.desk(tenant, agent).state.lock().heard_at = Some(Instant::now());
+    }
+
     pub(crate) fn capacity(&self, tenant: &str, agent: &Agent) -> Option<usize> {
-        let desk = self.desk(tenant, &agent.name);
-        let state = desk.state.lock();
-        let room = state.pollers + state.attempts.len().saturating_sub(state.offers.len());
-        (room > 0 || state.heard_at.is_some_and(|at| at.elapsed() < BETWEEN_POLLS))
-            .then(|| room.min(agent.max_concurrent()))
+        self.desk(tenant, &agent.name).state.lock().room().map(|room| room.min(agent.max_concurrent()))
     }
 
     /// Waits for a task. `arrived` is called once this poll counts towards the agent's capacity.
@@ -136,6 +145,12 @@ impl Remote {
 }
 
 impl DeskState {
+    /// It can have the attempts that it holds, and one more for each poll that is waiting.
+    fn room(&self) -> Option<usize> {
+        let room = self.pollers + self.attempts.len().saturating_sub(self.offers.len());
+        (room > 0 || self.heard_at.is_some_and(|at| at.elapsed() < BETWEEN_POLLS)).then_some(room)
+    }
+
     fn withdraw(&mut self, case: &str, dispatch: u64) {
         self.offers.retain(|offer| (&*offer.case, offer.dispatch) != (case, dispatch));
     }

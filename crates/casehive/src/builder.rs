@@ -4,7 +4,7 @@ use std::sync::Arc;
 use casehive_api::{ApplyProject, Grant, Session};
 use casehive_engine::{Engine, Options};
 use casehive_spec::{Body, PROJECT_FILE, SourceFile, Sources};
-use casehive_store::{DataFolder, Sqlite};
+use casehive_store::{DataFolder, Postgres, Sqlite, Store};
 
 use crate::{
     Answer, CapabilityArea, Error, GroupMembershipQuery, Hive, LifecycleListener, RoutingStrategy, Task,
@@ -16,6 +16,7 @@ use crate::{
 pub struct Builder {
     options: Options,
     data: DataFolder,
+    database: Option<String>,
     given: Sources,
 }
 
@@ -26,6 +27,7 @@ impl Hive {
         Builder {
             data: DataFolder::of_project(&folder),
             options: Options { serving: true, ..Options::new(folder) },
+            database: None,
             given: Sources::default(),
         }
     }
@@ -35,6 +37,12 @@ impl Builder {
     /// Where the store is. Default: `.casehive` in the project's folder.
     pub fn data(self, folder: impl Into<PathBuf>) -> Self {
         Self { data: DataFolder(folder.into()), ..self }
+    }
+
+    /// Keeps the store in PostgreSQL, and makes this engine one of the nodes that share it. The files are then applied
+    /// only if no revision is in force.
+    pub fn database(self, url: impl Into<String>) -> Self {
+        Self { database: Some(url.into()), ..self }
     }
 
     /// Takes this in place of the folder's `casehive.yaml`.
@@ -98,14 +106,22 @@ impl Builder {
         let mut sources = Sources::read(&self.options.folder, &[]).map_err(Error::other)?;
         sources.project = self.given.project.or(sources.project);
         sources.definitions.extend(self.given.definitions);
-        let lock = self.data.try_lock().map_err(Error::other)?;
-        let lock =
-            lock.ok_or_else(|| Error::other(format_args!("another process has {} open", self.data.0.display())))?;
-
+        let (store, lock): (Arc<dyn Store>, _) = match &self.database {
+            Some(url) => (Arc::new(Postgres::open(url).await.map_err(Error::other)?), None),
+            None => {
+                let lock = self.data.try_lock().map_err(Error::other)?;
+                let lock = lock
+                    .ok_or_else(|| Error::other(format_args!("another process has {} open", self.data.0.display())))?;
+                (Arc::new(Sqlite::open(&self.data.store()).map_err(Error::other)?), Some(lock))
+            }
+        };
         let closures: Vec<String> = self.options.closures.keys().cloned().collect();
-        let engine = Engine::start(Arc::new(Sqlite::open(&self.data.store()).map_err(Error::other)?), self.options);
-        let session = Session::open(&engine, Grant::Operator, None).await?;
-        session.call(ApplyProject::new(sources, false)).await?;
+        let engine = Engine::start(store, self.options);
+        engine.join().await.map_err(Error::other)?;
+        // From here on an error drops the hive, which stops the engine.
+        let hive = Hive::new(Session::open(&engine, Grant::Operator, None).await?, lock);
+        let session = &hive.session;
+        session.call(ApplyProject::new(sources, engine.is_shared() && session.tenant.current().number > 0)).await?;
         let current = session.tenant.current();
         let is_declared = |name: &str| {
             current.revision.agents().any(|agent| &*agent.name == name && matches!(agent.body(), Body::Remote))
@@ -116,6 +132,6 @@ impl Builder {
             )));
         }
         engine.resume_all();
-        Ok(Hive::new(session, lock))
+        Ok(hive)
     }
 }

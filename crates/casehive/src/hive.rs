@@ -15,7 +15,7 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// A running engine. It acts as the operator, in the default tenant.
 pub struct Hive {
-    session: Session,
+    pub(crate) session: Session,
     lock: Option<File>,
 }
 
@@ -40,8 +40,8 @@ pub struct Case {
 }
 
 impl Hive {
-    pub(crate) fn new(session: Session, lock: File) -> Self {
-        Self { session, lock: Some(lock) }
+    pub(crate) fn new(session: Session, lock: Option<File>) -> Self {
+        Self { session, lock }
     }
 
     /// Starts a case, and returns once that is on disk. The same `key` gives the same case.
@@ -111,8 +111,8 @@ impl Hive {
 /// A hive that is dropped stops at once, and keeps the store locked until it has.
 impl Drop for Hive {
     fn drop(&mut self) {
-        if let (Some(lock), Ok(runtime)) = (self.lock.take(), tokio::runtime::Handle::try_current()) {
-            let engine = self.session.engine.clone();
+        if let (false, Ok(runtime)) = (self.session.engine.is_stopping(), tokio::runtime::Handle::try_current()) {
+            let (engine, lock) = (self.session.engine.clone(), self.lock.take());
             runtime.spawn(async move {
                 engine.stop(Duration::ZERO).await;
                 drop(lock);

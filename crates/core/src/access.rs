@@ -52,6 +52,8 @@ pub struct Token {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Access {
     pub tokens: BTreeMap<String, Token>,
+    /// How many events there have been.
+    pub version: u64,
 }
 
 impl Access {
@@ -82,6 +84,7 @@ impl Stream for Access {
     }
 
     fn apply(&mut self, change: &Change, _: Time) {
+        self.version += 1;
         match change {
             Change::TokenCreated { hash, token } => drop(self.tokens.insert(hash.clone(), token.clone())),
             Change::TokenRevoked { id } => self.tokens.retain(|_, token| token.id != *id),

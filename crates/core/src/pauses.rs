@@ -11,6 +11,8 @@ use crate::{Refusal, Stream, Time, Turn};
 pub struct Pauses {
     /// By id.
     pub agents: BTreeSet<Name>,
+    /// How many events there have been.
+    pub version: u64,
 }
 
 impl Pauses {
@@ -43,6 +45,7 @@ impl Stream for Pauses {
     }
 
     fn apply(&mut self, switch: &Switch, _: Time) {
+        self.version += 1;
         match switch {
             Switch::AgentPaused { agent } => self.agents.insert(agent.clone()),
             Switch::AgentResumed { agent } => self.agents.remove(agent),

@@ -38,6 +38,11 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
         false
     }
 
+    /// The nodes that have that work, where there are several.
+    fn workers(&self) -> Vec<i64> {
+        Vec::new()
+    }
+
     /// How it appears in lists.
     fn rows(&self, _world: &Self::World) -> Vec<Row> {
         Vec::new()

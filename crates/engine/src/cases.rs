@@ -27,8 +27,8 @@ const COMPUTE_MAX: Duration = Duration::from_millis(2);
 pub struct Attempts {
     /// Recorded in this turn, and to be started after its commit.
     seated: BTreeMap<u64, Seat>,
-    /// Dropping one stops the agent's work and frees its seat.
-    running: BTreeMap<u64, AbortOnDropHandle<()>>,
+    /// Also by the id that this node had. Dropping one stops the agent's work and frees its seat.
+    running: BTreeMap<(u64, i64), AbortOnDropHandle<()>>,
     recalling: Option<AbortOnDropHandle<()>>,
 }
 
@@ -67,7 +67,16 @@ impl Driven for Case {
             Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
             None => self.arm(trial) == Some(Arm::Trial),
         });
-        Ok(Some(World { definition, own, current, current_number, edition, company, scrutiny }))
+        Ok(Some(World {
+            definition,
+            own,
+            current,
+            current_number,
+            edition,
+            company,
+            scrutiny,
+            node: place.engine.nodes().own,
+        }))
     }
 
     fn conclude(
@@ -79,6 +88,14 @@ impl Driven for Case {
     ) -> Vec<Mark> {
         let mut marks = Vec::new();
         let Some(known) = world else { return marks };
+        let nodes = place.engine.nodes();
+        let orphans = turn
+            .attempts_owed()
+            .filter(|it| nodes.is_dead(it.node) && !place.engine.is_stopping())
+            .map(|it| it.dispatch);
+        for dispatch in orphans.collect::<Vec<_>>() {
+            Case::decide(turn, Command::TakeOver { dispatch }, world).ok();
+        }
         let (began, mut counted) = (Instant::now(), observe(turn, 0, place, known, &mut marks));
         let mut offered: Vec<_> = handovers
             .into_iter()
@@ -125,14 +142,13 @@ impl Driven for Case {
         events.iter().for_each(|event| log(event, place));
         place.announce(events.iter().filter_map(|event| event.lifecycle(&self.id)));
         let (mut seated, mut before) = (std::mem::take(&mut attempts.seated), std::mem::take(&mut attempts.running));
-        for attempt in self.attempts_owed() {
+        for attempt in self.attempts_owed().filter(|attempt| attempt.node == world.node) {
+            let key = (attempt.dispatch, attempt.node);
             let start = || {
                 let task = attempt_task(self, attempt, seated.remove(&attempt.dispatch), place.clone(), world.clone());
                 (!place.engine.is_stopping()).then(|| AbortOnDropHandle::new(tokio::spawn(task)))
             };
-            attempts
-                .running
-                .extend(before.remove(&attempt.dispatch).or_else(start).map(|task| (attempt.dispatch, task)));
+            attempts.running.extend(before.remove(&key).or_else(start).map(|task| (key, task)));
         }
         let recall = |features: &Object| {
             AbortOnDropHandle::new(tokio::spawn(learning::recall(features.clone(), place.clone(), world.clone())))
@@ -160,9 +176,8 @@ impl Driven for Case {
 
 /// Takes account of the attempts that have ended in this turn, from its nth event on. Gives where to go on from.
 fn observe(turn: &Turn<Case>, from: usize, place: &Place, world: &World, marks: &mut Vec<Mark>) -> usize {
+    place.tenant.learning.lock().learn(turn, &turn.recorded()[from..], turn.now, world, marks);
     for event in &turn.recorded()[from..] {
-        place.tenant.learn(event, turn.now, world, marks);
-        place.tenant.note_result(turn, event, marks);
         if let Some((_, tried)) = event.attempt().filter(|(_, tried)| tried.usage.cost > 0.0) {
             place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost);
         }
@@ -170,7 +185,7 @@ fn observe(turn: &Turn<Case>, from: usize, place: &Place, world: &World, marks: 
     turn.recorded().len()
 }
 
-/// Makes one attempt and posts its reply. One that has no seat was cut off by a crash, and is first in line for one.
+/// Makes one attempt and posts its reply. One that has no seat was cut off by a crash or taken over, and is first in line for one.
 fn attempt_task(
     case: &Case,
     attempt: &Attempt,
@@ -198,7 +213,7 @@ fn attempt_task(
                 reply
             }
         };
-        place.post::<Case>(Message::Tell(Command::Reply { dispatch: attempt.dispatch, reply }));
+        place.post::<Case>(Message::Tell(Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply }));
         seat.into_iter().for_each(|seat| place.post::<Case>(Message::Hint(Handover::Vacated(seat))));
     }
 }

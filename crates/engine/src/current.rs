@@ -141,6 +141,7 @@ fn load(config: &Config) -> Result<Arc<Revision>> {
 impl Driven for Config {
     type Local = ();
     type Hint = ();
+    const IS_KEPT: bool = true;
 
     async fn world(&self, _: &Place, _: &[&Self::Command]) -> Result<()> {
         Ok(())

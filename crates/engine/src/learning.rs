@@ -1,93 +1,110 @@
 //! What the engine learns from cases: evidence for the roster, and precedents for recall.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::Time;
 use casehive_core::case::{Case, Command, Event, World, lists, most_similar};
+use casehive_core::evolution::Recent;
 use casehive_core::pauses::{Pauses, Switch};
-use casehive_core::routing::{Ended, Evidence, Observation};
+use casehive_core::routing::{Ended, Observation, Roster};
 use casehive_expr::Object;
-use casehive_spec::{Agent, Name};
+use casehive_spec::Agent;
 use casehive_store::{Mark, Query};
 
 use crate::runner::{Driven, Message, Place};
 use crate::{Engine, Result, Tenant};
 
 /// No name can hold this character.
-const SEPARATOR: char = '\t';
+const SEPARATOR: &str = "\t";
 
 /// The mark that holds the latest results.
 const RECENT: &str = "recent";
 const RECALL_RETRY: Duration = Duration::from_secs(1);
 
-impl Tenant {
-    pub(crate) async fn load_roster(&self, engine: &Engine) -> Result<()> {
-        *self.pauses.write() = Arc::new(self.stored(engine, Pauses::ID).await?);
-        let marks = engine.store.marks(&self.id).await?;
-        let mut roster = self.roster.lock();
-        for mark in marks {
-            roster.1 = roster.1.max(mark.version);
-            if mark.name == RECENT {
-                *self.recent.lock() = serde_json::from_str(&mark.body).unwrap_or_default();
-            }
-            // Evidence is only ever advice, so what cannot be read is started afresh.
-            if let (Some((capability, agent)), Ok(evidence)) =
-                (mark.name.split_once(SEPARATOR), serde_json::from_str(&mark.body))
-            {
-                roster.0.restore(capability.into(), agent.into(), evidence);
-            }
+/// What a node folds from the results of many cases. Each part is saved as a mark, in the commit that changed it, so it
+/// survives a crash. Where nodes differ on a part, the latest to have changed it is right.
+#[derive(Default)]
+pub(crate) struct Learning {
+    pub roster: Roster,
+    /// Of cases, and of attempts.
+    pub recent: [Recent; 2],
+    /// By the mark's name.
+    versions: HashMap<String, i64>,
+}
+
+impl Learning {
+    fn mark(&mut self, name: String, body: serde_json::Result<String>, at: Time) -> Mark {
+        let version = self.versions.get(&name).map_or(0, |it| it + 1).max(at.millis() * 1000);
+        match self.versions.get_mut(&name) {
+            Some(known) => *known = version,
+            None => drop(self.versions.insert(name.clone(), version)),
         }
-        Ok(())
+        Mark { name, version, body: body.unwrap_or_default() }
     }
 
-    /// Notes the end of a user's case, or of an attempt in one, for the breaker.
-    pub(crate) fn note_result(&self, case: &Case, event: &Event, marks: &mut Vec<Mark>) {
-        let attempt = event.attempt().filter(|(how, _)| *how != "busy").map(|_| (1, event.setback().is_none()));
-        let end = || Some((0, case.is_stable().filter(|_| event.ends_case())?));
-        let Some((index, good)) = attempt.or_else(end).filter(|_| case.system.is_none()) else { return };
-        let (version, mut recent) = (&mut self.roster.lock().1, self.recent.lock());
-        recent[index].push(good);
-        *version += 1;
-        marks.push(Mark {
-            name: RECENT.into(),
-            version: *version,
-            body: serde_json::to_string(&*recent).unwrap_or_default(),
-        });
-    }
-
-    /// Folds an event into the roster. The marks go into the commit that holds the event, so evidence survives a crash.
-    pub(crate) fn learn(&self, event: &Event, at: Time, world: &World, marks: &mut Vec<Mark>) {
-        let settings = &world.current.project.routing;
-        let (ended, tried) = match event {
-            Event::TaskCompleted { tried, .. } => (Ended::Completed, tried),
-            Event::TaskDeclined(setback) => (Ended::Declined, &setback.tried),
-            Event::TaskFailed(setback) | Event::TaskExpired(setback) => (Ended::Failed, &setback.tried),
-            Event::FeedbackGiven { score, credited, .. } => {
-                for (agent, capability) in
-                    credited.iter().filter_map(|(agent, capability)| Some((world.agent(agent)?, capability)))
-                {
-                    let (roster, version) = &mut *self.roster.lock();
-                    marks.push(mark(agent, capability, roster.feedback(agent, capability, *score, settings), version));
-                }
-                return;
+    /// Evidence is only ever advice, so what cannot be read is started afresh.
+    fn restore(&mut self, Mark { name, version, body }: Mark) {
+        if self.versions.get(&name).is_some_and(|known| *known >= version) {
+            return;
+        }
+        match name.split_once(SEPARATOR) {
+            Some((capability, agent)) => {
+                self.roster.restore(capability.into(), agent.into(), serde_json::from_str(&body).unwrap_or_default())
             }
-            _ => return,
-        };
-        let Some(agent) = world.agent(&tried.agent) else { return };
-        let seen =
-            Observation { ended, at, took: Duration::from_millis(tried.duration_ms), domain: tried.domain.as_deref() };
-        let (roster, version) = &mut *self.roster.lock();
-        marks.push(mark(agent, &tried.capability, roster.observe(agent, &tried.capability, &seen, settings), version));
+            None => self.recent = serde_json::from_str(&body).unwrap_or_default(),
+        }
+        self.versions.insert(name, version);
+    }
+
+    pub fn learn(&mut self, case: &Case, events: &[Event], at: Time, world: &World, marks: &mut Vec<Mark>) {
+        let (settings, mut has_results) = (&world.current.project.routing, false);
+        let name = |agent: &Agent, capability: &str| [capability, SEPARATOR, &agent.evidence_id].concat();
+        for event in events {
+            let (ended, tried) = match event {
+                Event::TaskCompleted { tried, .. } => (Ended::Completed, tried),
+                Event::TaskDeclined(setback) => (Ended::Declined, &setback.tried),
+                Event::TaskFailed(setback) | Event::TaskExpired(setback) => (Ended::Failed, &setback.tried),
+                Event::FeedbackGiven { score, credited, .. } => {
+                    for (agent, capability) in
+                        credited.iter().filter_map(|(agent, capability)| Some((world.agent(agent)?, capability)))
+                    {
+                        let body = serde_json::to_string(self.roster.feedback(agent, capability, *score, settings));
+                        marks.push(self.mark(name(agent, capability), body, at));
+                    }
+                    continue;
+                }
+                _ => {
+                    has_results |= self.note(case, 0, case.is_stable().filter(|_| event.ends_case()));
+                    continue;
+                }
+            };
+            has_results |= self.note(case, 1, Some(ended == Ended::Completed));
+            let Some(agent) = world.agent(&tried.agent) else { continue };
+            let seen = Observation {
+                ended,
+                at,
+                took: Duration::from_millis(tried.duration_ms),
+                domain: tried.domain.as_deref(),
+            };
+            let body = serde_json::to_string(self.roster.observe(agent, &tried.capability, &seen, settings));
+            marks.push(self.mark(name(agent, &tried.capability), body, at));
+        }
+        if has_results {
+            marks.push(self.mark(RECENT.into(), serde_json::to_string(&self.recent), at));
+        }
+    }
+
+    fn note(&mut self, case: &Case, ring: usize, good: Option<bool>) -> bool {
+        good.filter(|_| case.system.is_none()).map(|good| self.recent[ring].push(good)).is_some()
     }
 }
 
-fn mark(agent: &Agent, capability: &Name, evidence: &Evidence, version: &mut i64) -> Mark {
-    *version += 1;
-    Mark {
-        name: format!("{capability}{SEPARATOR}{}", agent.evidence_id),
-        version: *version,
-        body: serde_json::to_string(evidence).unwrap_or_default(),
+impl Tenant {
+    pub(crate) async fn load_marks(&self, engine: &Engine) -> Result<()> {
+        engine.store.marks(&self.id).await?.into_iter().for_each(|mark| self.learning.lock().restore(mark));
+        Ok(())
     }
 }
 
@@ -113,13 +130,16 @@ pub(crate) async fn recall(features: Object, place: Place, world: World) {
 impl Driven for Pauses {
     type Local = ();
     type Hint = ();
+    const IS_KEPT: bool = true;
 
     async fn world(&self, _: &Place, _: &[&Switch]) -> Result<()> {
         Ok(())
     }
 
     fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Switch]) {
-        *place.tenant.pauses.write() = self.clone();
+        let mut pauses = place.tenant.pauses.write();
+        *pauses = std::cmp::max_by_key(pauses.clone(), self.clone(), |it| it.version);
+        drop(pauses);
         place.tenant.dispatcher.serve_all();
     }
 }

@@ -5,6 +5,7 @@
 //! synced. All that is in memory can be rebuilt from the store. Nothing here knows of HTTP or terminals.
 
 mod cases;
+mod cluster;
 mod current;
 mod dispatch;
 mod evolution;
@@ -101,6 +102,7 @@ pub struct Engine {
     tenants: Mutex<HashMap<TenantId, Arc<Tenant>>>,
     access: Mutex<Option<Arc<Access>>>,
     registry: Registry,
+    membership: cluster::Membership,
     committed: Notify,
     /// No new attempt starts, and nobody is kept waiting.
     stopping: CancellationToken,
@@ -121,10 +123,16 @@ impl Engine {
             tenants: Mutex::default(),
             access: Mutex::default(),
             registry: Registry::default(),
+            membership: Default::default(),
             committed: Notify::new(),
             stopping: CancellationToken::new(),
             halted: CancellationToken::new(),
         })
+    }
+
+    /// Whether other nodes may be writing to the store too.
+    pub fn is_shared(&self) -> bool {
+        self.store.cluster().is_some()
     }
 
     /// Starts taking up whatever is due in the store, now and until it stops. For an engine that is serving.
@@ -157,6 +165,7 @@ impl Engine {
         self.halted.cancel();
         self.quiet().await;
         self.agents.close().await;
+        self.leave().await;
     }
 
     /// The tenants that this node has met.

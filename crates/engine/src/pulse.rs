@@ -16,6 +16,8 @@ const RESOLUTION: Duration = Duration::from_millis(100);
 
 struct Chore {
     name: &'static str,
+    /// Whether it goes by what this node alone knows. If not, one node does it for a tenant.
+    is_local: bool,
     interval: fn(&Project) -> Duration,
     run: for<'a> fn(&'a Arc<Engine>, &'a Arc<Tenant>) -> BoxFuture<'a, Result<()>>,
 }
@@ -23,21 +25,25 @@ struct Chore {
 const CHORES: &[Chore] = &[
     Chore {
         name: "tick",
+        is_local: false,
         interval: |project| project.evolution.interval.0,
         run: |engine, tenant| Box::pin(async { engine.evolution_tick(tenant).await.map(drop) }),
     },
     Chore {
         name: "alarm",
+        is_local: true,
         interval: |_| RESOLUTION,
         run: |engine, tenant| Box::pin(engine.watch_for_an_outage(tenant)),
     },
     Chore {
         name: "round",
+        is_local: false,
         interval: |project| project.society.interval.0,
         run: |engine, tenant| Box::pin(engine.society_round(tenant)),
     },
     Chore {
         name: "capacity",
+        is_local: true,
         interval: |project| {
             if project.groups.iter().any(|it| it.provision.is_some()) { RESOLUTION } else { Duration::MAX }
         },
@@ -50,7 +56,7 @@ pub(crate) async fn run(engine: Arc<Engine>) {
     let mut last = HashMap::new();
     while tokio::time::timeout(RESOLUTION, engine.stopping()).await.is_err() {
         for tenant in engine.tenants().into_iter().filter(|tenant| tenant.current().number > 0) {
-            for chore in CHORES {
+            for chore in CHORES.iter().filter(|chore| chore.is_local || engine.nodes().has_lot(&tenant.id)) {
                 let (began, task) = last.entry((tenant.id.clone(), chore.name)).or_insert((Instant::now(), None));
                 let is_due = began.elapsed() >= (chore.interval)(&tenant.current().revision.project);
                 if is_due && task.as_ref().is_none_or(JoinHandle::is_finished) {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_agents::Lease;
-use casehive_core::case::{Case, Command};
+use casehive_core::case::{Attempt, Case, Command};
 use casehive_core::{CaseId, Refusal};
 use casehive_spec::{Agent, Outcome, Reply};
 
-use crate::{Engine, Request, Result, Tenant};
+use crate::{Engine, Request, Result, Tenant, now};
 
 /// An attempt, as its agent names it.
 pub struct Claim<'a> {
@@ -20,7 +20,7 @@ pub struct Claim<'a> {
 
 impl Engine {
     /// None if no task came within `patience`.
-    pub async fn poll(&self, tenant: &Tenant, agent: &str, patience: Duration) -> Result<Option<Lease>> {
+    pub async fn poll(self: &Arc<Self>, tenant: &Tenant, agent: &str, patience: Duration) -> Result<Option<Lease>> {
         let current = tenant.current();
         let is_declared = current.revision.agents().any(|it| &*it.name == agent && self.agents.is_remote(it));
         if !is_declared && current.society.expecting(agent).is_none() {
@@ -28,6 +28,7 @@ impl Engine {
                 Refusal::NotFound(format!("there is no remote agent `{agent}`: one is declared with no body")).into()
             );
         }
+        self.announce_poller(&tenant.id, agent).await?;
         tokio::select! {
             biased;
             lease = self.agents.remote.poll(&tenant.id, agent, || tenant.dispatcher.serve_all()) => Ok(Some(lease)),
@@ -38,14 +39,20 @@ impl Engine {
 
     /// Gives the agent whose lease it renewed.
     pub async fn heartbeat(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>) -> Result<Agent> {
-        let agent = self.claimant(tenant, claim).await?;
+        let (agent, attempt) = self.claimant(tenant, claim).await?;
+        // The lease is kept by the node that last heard of it. Each move starts the timeout anew, so moves end when that is up.
+        if attempt.node != self.nodes().own && now().since(attempt.since) < agent.timeout().0 {
+            self.send::<Case>(tenant, &claim.case, Request::new(Command::TakeOver { dispatch: claim.dispatch }))
+                .await?;
+        }
         self.agents.remote.heartbeat(&tenant.id, &agent.name, &claim.case, claim.dispatch);
         Ok(agent)
     }
 
     /// Returns once the reply is on disk.
     pub async fn reply(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>, reply: Reply) -> Result<()> {
-        let (agent, current) = (self.heartbeat(tenant, claim).await?, tenant.current());
+        let ((agent, _), current) = (self.claimant(tenant, claim).await?, tenant.current());
+        self.agents.remote.heartbeat(&tenant.id, &agent.name, &claim.case, claim.dispatch);
         match (&reply.outcome, current.revision.project.limits.output) {
             (Outcome::Output(output), limit) if output.size() > limit.0 => {
                 let message = format!("the output has {} bytes; the limit is {limit} (limits.output)", output.size());
@@ -59,7 +66,7 @@ impl Engine {
     }
 
     /// The case is the judge of whether an attempt is still wanted, so this holds across a restart.
-    async fn claimant(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>) -> Result<Agent> {
+    async fn claimant(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>) -> Result<(Agent, Attempt)> {
         let unknown = || Refusal::NotFound("there is no such attempt".into());
         let seen = self.send::<Case>(tenant, &claim.case, Request::look()).await?;
         let world = (*seen.world)
@@ -70,6 +77,6 @@ impl Engine {
         let attempt = attempt
             .ok_or_else(|| Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into()))?;
         let agent = world.agent(&attempt.agent).filter(|agent| self.agents.is_remote(agent));
-        Ok(agent.filter(|agent| (claim.may_be)(&agent.name)).ok_or_else(unknown)?.clone())
+        Ok((agent.filter(|agent| (claim.may_be)(&agent.name)).ok_or_else(unknown)?.clone(), attempt.clone()))
     }
 }

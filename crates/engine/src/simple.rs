@@ -25,13 +25,15 @@ impl Engine {
 impl Driven for Access {
     type Local = ();
     type Hint = ();
+    const IS_KEPT: bool = true;
 
     async fn world(&self, _: &Place, _: &[&Change]) -> Result<()> {
         Ok(())
     }
 
     fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Change]) {
-        *place.engine.access.lock() = Some(self.clone());
+        let mut access = place.engine.access.lock();
+        *access = access.take().into_iter().chain([self.clone()]).max_by_key(|it| it.version);
     }
 }
 

@@ -39,7 +39,15 @@ impl Books {
 impl Tenant {
     pub(crate) async fn load_spending(&self, engine: &Engine) -> Result<()> {
         let spent = self.tally(engine, tally::COST, now().millis() / DAY_MILLIS * DAY_MILLIS).await?;
-        *self.spending.0.lock().today() = spent;
+        let caps: Vec<_> = {
+            let mut books = self.spending.0.lock();
+            *books.today() = books.today().max(spent);
+            books.caps.iter().filter(|(_, (cap, _))| cap.max_cost.is_some()).map(|(id, _)| id.clone()).collect()
+        };
+        for id in caps {
+            let spent = self.tally(engine, &tally::cost_under(&id), 0).await?;
+            self.spending.0.lock().caps.entry(id).and_modify(|(_, known)| *known = known.max(spent));
+        }
         Ok(())
     }
 
@@ -81,6 +89,7 @@ impl Tenant {
 impl Driven for CostCap {
     type Local = ();
     type Hint = ();
+    const IS_KEPT: bool = true;
 
     async fn world(&self, _: &Place, _: &[&Self]) -> Result<()> {
         Ok(())

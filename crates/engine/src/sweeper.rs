@@ -34,7 +34,7 @@ pub(crate) async fn run(engine: Arc<Engine>) {
 
 async fn find_queues(engine: &Arc<Engine>) -> Result<()> {
     for id in engine.store.tenants().await? {
-        engine.tenant(&TenantId::stored(&id)).await?.dispatcher.find_lines().await?;
+        engine.tenant(&TenantId::stored(&id)).await?.dispatcher.find_lines(true).await?;
     }
     Ok(())
 }
@@ -45,7 +45,10 @@ async fn sweep(engine: &Arc<Engine>) -> Result<()> {
         // Taking turns like a stream keeps a backlog from being loaded faster than it is worked off.
         drop(engine.registry.turns.acquire_many(PAGE as u32).await);
         let mut due = engine.store.due(until, after, PAGE).await?;
-        for (_, key) in due.iter().filter(|(_, key)| !engine.registry.holds(key) && !engine.is_stopping()) {
+        // Every node sees a timer coming, so it falls to one. Letters and orphaned attempts go to whoever is first.
+        let nodes = engine.nodes();
+        let own = due.iter().filter(|(at, key)| *at <= 0 || nodes.has_lot(&key.stream));
+        for (_, key) in own.filter(|(at, key)| (*at < 0 || !engine.registry.holds(key)) && !engine.is_stopping()) {
             engine.wake(&engine.tenant(&TenantId::stored(&key.tenant)).await?, &key.stream);
         }
         if due.len() < PAGE || engine.is_stopping() {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use casehive_core::config::Config;
-use casehive_core::evolution::{Evolution, Recent};
+use casehive_core::evolution::Evolution;
 use casehive_core::pauses::Pauses;
-use casehive_core::routing::{Presence, Roster, Standing};
+use casehive_core::routing::{Presence, Standing};
 use casehive_core::society::Trail;
 use casehive_core::{Stream, TenantId};
 use casehive_spec::{Agent, Name, Revision};
@@ -14,6 +14,7 @@ use casehive_store::Key;
 use parking_lot::{Mutex, RwLock};
 
 use crate::dispatch::Dispatcher;
+use crate::learning::Learning;
 use crate::metrics::{Metrics, Series};
 use crate::runner::replay;
 use crate::society::Lookout;
@@ -27,10 +28,7 @@ pub struct Tenant {
     pub(crate) older: Mutex<BTreeMap<u64, Arc<Revision>>>,
     pub(crate) dispatcher: Arc<Dispatcher>,
     pub(crate) spending: Spending,
-    /// With the version of its latest mark.
-    pub(crate) roster: Mutex<(Roster, i64)>,
-    /// Of cases, and of attempts.
-    pub(crate) recent: Mutex<[Recent; 2]>,
+    pub(crate) learning: Mutex<Learning>,
     pub(crate) pauses: RwLock<Arc<Pauses>>,
     /// By group.
     pub(crate) trails: RwLock<HashMap<Name, Arc<Trail>>>,
@@ -48,8 +46,7 @@ impl Engine {
             current: RwLock::default(),
             older: Mutex::default(),
             spending: Spending::default(),
-            roster: Mutex::default(),
-            recent: Mutex::default(),
+            learning: Mutex::default(),
             pauses: RwLock::default(),
             trails: RwLock::default(),
             lookout: Lookout::default(),
@@ -59,7 +56,8 @@ impl Engine {
         tenant.load_society(self).await?;
         tenant.keep_evolution(Arc::new(tenant.stored(self, Evolution::ID).await?));
         tenant.load_spending(self).await?;
-        tenant.load_roster(self).await?;
+        tenant.load_marks(self).await?;
+        *tenant.pauses.write() = Arc::new(tenant.stored(self, Pauses::ID).await?);
         // Of two that load it at once, the first wins: a revision can only have been applied through that one.
         Ok(self.tenants.lock().entry(id.clone()).or_insert(tenant).clone())
     }
@@ -72,7 +70,8 @@ impl Tenant {
 
     /// How many attempts the agent can have at once; None if it is unavailable.
     pub(crate) fn capacity(&self, engine: &Engine, agent: &Agent) -> Option<usize> {
-        engine.agents.capacity(&self.id, agent).filter(|_| !self.is_paused(agent))
+        let elsewhere = || (engine.agents.is_remote(agent) && engine.is_polling(&self.id, &agent.name)).then_some(0);
+        engine.agents.capacity(&self.id, agent).or_else(elsewhere).filter(|_| !self.is_paused(agent))
     }
 
     pub fn presence(&self, agent: &Agent) -> Presence {
@@ -81,7 +80,7 @@ impl Tenant {
 
     pub fn standing(&self, agent: &Agent, capability: &str) -> Standing {
         let (presence, current) = (self.presence(agent), self.current());
-        self.roster.lock().0.standing(agent, capability, presence, &current.revision.project.routing)
+        self.learning.lock().roster.standing(agent, capability, presence, &current.revision.project.routing)
     }
 
     /// Figures that hold now, rather than add up.

@@ -26,6 +26,7 @@ impl Server {
     }
 
     async fn grant(&self, token: &str) -> Result<Grant> {
+        self.engine.catch_up().await?;
         // Hashes are compared, so the time that takes says nothing of any token.
         let hash = hash_token(token);
         if self.operator_hashes.contains(&hash) {

@@ -4,7 +4,10 @@
 //! Invariants: a commit is whole or absent, and is on disk before it is acknowledged. Every query for data takes a
 //! tenant. Events, letters and rows are opaque text here, so the store holds no rule of the engine's.
 
+mod batch;
+mod cluster;
 mod folder;
+mod postgres;
 mod spans;
 mod sqlite;
 
@@ -13,7 +16,9 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 
+pub use cluster::{Changes, Cluster, LEASE, Nodes, Peer};
 pub use folder::DataFolder;
+pub use postgres::Postgres;
 pub use spans::tally_start;
 pub use sqlite::Sqlite;
 
@@ -34,14 +39,14 @@ pub enum Error {
 }
 
 /// Names a stream.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     pub tenant: String,
     pub stream: String,
 }
 
 /// All that one turn of one stream writes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Append {
     pub key: Key,
     /// The number of events that the stream must have.
@@ -51,6 +56,10 @@ pub struct Append {
     /// How many events there are, and the list of them as JSON.
     pub events: Option<(u64, String)>,
     pub wake_at: Option<i64>,
+    /// The node that has decided it, which must still have its lease. Zero where there is only one.
+    pub node: i64,
+    /// The nodes that have its work in flight. While all are alive, it is not due.
+    pub workers: Vec<i64>,
     /// The state after these events.
     pub snapshot: Option<String>,
     pub put_rows: Vec<Row>,
@@ -188,6 +197,11 @@ pub trait Store: Send + Sync {
 
     /// Writes a copy that is a store by itself, while commits go on. Gives its size.
     async fn backup(&self, to: PathBuf) -> Result<u64>;
+
+    /// None for a store that only one process writes to.
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        None
+    }
 }
 
 /// How many letters are read at a time.
@@ -195,3 +209,27 @@ pub const LETTERS_MAX: usize = 256;
 
 /// The end of a span of time that takes in all there is so far. Such a span is the cheapest to read.
 pub const EVER: i64 = 3_600_000 << 40;
+
+/// How many commits of any tenant one call of `feed` looks through.
+const FEED_SCAN_MAX: i64 = 20_000;
+/// A page stops growing at this size, however few entries it has.
+const PAGE_BYTES_MAX: usize = 8 << 20;
+
+impl Feed {
+    /// The positions that one call looks through, given the last that there is.
+    fn scan(after: Option<i64>, end: i64) -> (i64, i64) {
+        let after = after.unwrap_or(end);
+        (after, after.saturating_add(FEED_SCAN_MAX).min(end).max(after))
+    }
+
+    fn new(commits: Vec<(String, Commit)>, limit: usize, until: i64, end: i64) -> Self {
+        let cut_short =
+            commits.len() == limit || commits.iter().map(|it| it.1.events.len()).sum::<usize>() >= PAGE_BYTES_MAX;
+        let position = commits.last().filter(|_| cut_short).map_or(until, |(_, last)| last.position);
+        Self { commits, position, caught_up: position >= end }
+    }
+}
+
+fn unavailable(cause: impl ToString) -> Error {
+    Error::Unavailable(cause.to_string())
+}

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-const SECOND: i64 = 1000;
+pub(crate) const SECOND: i64 = 1000;
 const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;
 

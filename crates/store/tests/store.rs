@@ -1,8 +1,12 @@
+//! One suite for both stores, and then what is particular to each.
 #![allow(clippy::unwrap_used)]
+
+mod postgres;
 
 use std::path::PathBuf;
 
-use casehive_store::{Append, Error, Key, Query, Row, Sqlite, Store};
+use casehive_store::{Append, Cluster, Error, Key, LEASE, Mark, Postgres, Query, Row, Sqlite, Store};
+use postgres::Database;
 use tempfile::TempDir;
 
 const HOUR: i64 = 3_600_000;
@@ -14,21 +18,7 @@ fn key(tenant: &str, stream: &str) -> Key {
 /// One event.
 fn append(key: &Key, version: u64) -> Append {
     let events = Some((1, format!("[\"event {version} of {}\"]", key.stream)));
-    let (put_rows, delete_rows, send, consume, tallies, marks) = Default::default();
-    Append {
-        key: key.clone(),
-        version,
-        at: 0,
-        events,
-        wake_at: None,
-        snapshot: None,
-        put_rows,
-        delete_rows,
-        send,
-        consume,
-        tallies,
-        marks,
-    }
+    Append { key: key.clone(), version, events, node: 1, ..Append::default() }
 }
 
 fn row(status: &str, name: &str) -> Row {
@@ -46,21 +36,19 @@ async fn listed(store: &dyn Store, tenant: &str, query: Query) -> Vec<String> {
     store.rows(tenant, query).await.unwrap().into_iter().map(|listed| listed.stream).collect()
 }
 
-#[tokio::test]
-async fn of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing() {
-    let ((_folder, _, store), a) = (open(), key("t", "a"));
+async fn of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing(store: &dyn Store) {
+    let a = key("t", "a");
     let loser = Append { send: vec![("b".into(), "hi".into())], put_rows: vec![row("", "")], ..append(&a, 0) };
     let (won, lost) = tokio::join!(store.commit(append(&a, 0)), store.commit(loser));
     assert!(won.is_ok() && matches!(lost, Err(Error::Conflict)));
     assert!(
         store.letters(&key("t", "b")).await.unwrap().is_empty()
-            && listed(&store, "t", Query::default()).await.is_empty()
+            && listed(store, "t", Query::default()).await.is_empty()
     );
 }
 
-#[tokio::test]
-async fn a_stream_loads_from_its_snapshot_on() {
-    let ((_folder, _, store), a) = (open(), key("t", "a"));
+async fn a_stream_loads_from_its_snapshot_on(store: &dyn Store) {
+    let a = key("t", "a");
     store.commit(Append { snapshot: Some("state".into()), ..append(&a, 0) }).await.unwrap();
     store.commit(append(&a, 1)).await.unwrap();
     let loaded = store.load(&a).await.unwrap();
@@ -68,9 +56,8 @@ async fn a_stream_loads_from_its_snapshot_on() {
     assert_eq!(store.commits(&a, 0, 10).await.unwrap().len(), 2);
 }
 
-#[tokio::test]
-async fn a_letter_makes_its_receiver_due_and_is_consumed_once() {
-    let ((_folder, _, store), a, b) = (open(), key("t", "a"), key("t", "b"));
+async fn a_letter_makes_its_receiver_due_and_is_consumed_once(store: &dyn Store) {
+    let (a, b) = (key("t", "a"), key("t", "b"));
     store.commit(Append { send: vec![("b".into(), "hi".into())], wake_at: Some(50), ..append(&a, 0) }).await.unwrap();
     assert_eq!(store.due(49, None, 10).await.unwrap(), [(-1, b.clone())]);
     assert_eq!(store.due(50, Some((-1, b.clone())), 10).await.unwrap(), [(50, a)]);
@@ -80,9 +67,7 @@ async fn a_letter_makes_its_receiver_due_and_is_consumed_once() {
     assert!(store.due(49, None, 10).await.unwrap().is_empty());
 }
 
-#[tokio::test]
-async fn rows_are_filtered_and_paged_and_no_tenant_sees_another_s() {
-    let (_folder, _, store) = open();
+async fn rows_are_filtered_and_paged_and_no_tenant_sees_another_s(store: &dyn Store) {
     for (tenant, stream, status, name) in
         [("t", "a", "on", "x"), ("u", "z", "on", "x"), ("t", "b", "off", "x"), ("t", "c", "on", "y")]
     {
@@ -90,26 +75,25 @@ async fn rows_are_filtered_and_paged_and_no_tenant_sees_another_s() {
     }
     let (on, x) = (Some("on".to_owned()), Some("x".to_owned()));
     assert_eq!(
-        listed(&store, "t", Query { status: on.clone(), newest_first: true, ..Query::default() }).await,
+        listed(store, "t", Query { status: on.clone(), newest_first: true, ..Query::default() }).await,
         ["c", "a"]
     );
-    assert_eq!(listed(&store, "t", Query { name: x.clone(), ..Query::default() }).await, ["a", "b"]);
-    assert_eq!(listed(&store, "t", Query { status: on, name: x, ..Query::default() }).await, ["a"]);
+    assert_eq!(listed(store, "t", Query { name: x.clone(), ..Query::default() }).await, ["a", "b"]);
+    assert_eq!(listed(store, "t", Query { status: on, name: x, ..Query::default() }).await, ["a"]);
     let first = store.rows("t", Query { list: "things", limit: 1, ..Query::default() }).await.unwrap().remove(0);
-    assert_eq!(listed(&store, "t", Query { after: Some(first.cursor), ..Query::default() }).await, ["b", "c"]);
+    assert_eq!(listed(store, "t", Query { after: Some(first.cursor), ..Query::default() }).await, ["b", "c"]);
     assert_eq!(store.row_names("t", "things").await.unwrap(), ["x", "y"]);
     assert_eq!(store.load(&key("u", "a")).await.unwrap().version, 0);
     assert_eq!(store.feed("u", Some(0), 10).await.unwrap().commits.len(), 1);
 
     store.prune("u", vec!["a".into()]).await.unwrap();
     store.prune("t", vec!["c".into()]).await.unwrap();
-    assert_eq!(listed(&store, "t", Query::default()).await, ["a", "b"]);
+    assert_eq!(listed(store, "t", Query::default()).await, ["a", "b"]);
     assert!(store.check().await.unwrap().is_empty());
 }
 
-#[tokio::test]
-async fn tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good() {
-    let ((_folder, _, store), a, now) = (open(), key("t", "a"), 30 * HOUR + 90_500);
+async fn tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good(store: &dyn Store) {
+    let (a, now) = (key("t", "a"), 30 * HOUR + 90_500);
     let times = [HOUR + 5, now - 2 * HOUR, now - 100_000, now - 2000, now];
     for (version, at) in times.into_iter().enumerate() {
         let tallies = vec![("n".into(), 10f64.powi(version as i32))];
@@ -124,6 +108,108 @@ async fn tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good() {
     ] {
         assert_eq!(store.tallies("t", "n", span).await.unwrap(), [("n".to_owned(), sum)]);
     }
+}
+
+async fn the_later_mark_stays_and_any_name_is_safe_to_ask_for(store: &dyn Store) {
+    let long: String = (0..2000).map(|n| format!("{:x}", n * 7919)).collect();
+    for (version, mark) in [7, 3].into_iter().enumerate() {
+        let marks = vec![Mark { name: "m".into(), version: mark, body: mark.to_string() }];
+        store
+            .commit(Append { marks, put_rows: vec![row("", &long)], ..append(&key("t", "a"), version as u64) })
+            .await
+            .unwrap();
+    }
+    assert_eq!(store.marks("t").await.unwrap()[0].body, "7");
+    assert_eq!(listed(store, "t", Query { name: Some(long), ..Query::default() }).await, ["a"]);
+    assert!(listed(store, "t", Query { name: Some("\0'".into()), ..Query::default() }).await.is_empty());
+    assert_eq!(
+        (store.load(&key("t", "a\0")).await.unwrap().version, store.tenants().await.unwrap()),
+        (0, vec!["t".to_owned()])
+    );
+}
+
+async fn joined(url: &str) -> Postgres {
+    let store = Postgres::open(url).await.unwrap();
+    store.renew(true, Vec::new()).await.unwrap();
+    store
+}
+
+macro_rules! on_both_stores {
+    ($($test:ident),*) => {
+        mod on_sqlite {$(
+            #[tokio::test]
+            async fn $test() {
+                super::$test(&super::open().2).await;
+            }
+        )*}
+
+        mod on_postgres {$(
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn $test() {
+                let database = super::Database::new();
+                super::$test(&super::joined(&database.url).await).await;
+            }
+        )*}
+    };
+}
+
+on_both_stores!(
+    of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing,
+    a_stream_loads_from_its_snapshot_on,
+    a_letter_makes_its_receiver_due_and_is_consumed_once,
+    rows_are_filtered_and_paged_and_no_tenant_sees_another_s,
+    tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good,
+    the_later_mark_stays_and_any_name_is_safe_to_ask_for
+);
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_node_s_work_is_due_once_it_is_evicted_and_then_it_writes_nothing() {
+    let (database, a) = (Database::new(), key("t", "a"));
+    let opened =
+        tokio::join!(Postgres::open(&database.url), Postgres::open(&database.url), Postgres::open(&database.url));
+    let (frozen, other) = (opened.0.unwrap(), opened.1.and(opened.2).unwrap());
+    for store in [&frozen, &other] {
+        store.renew(true, Vec::new()).await.unwrap();
+    }
+    frozen.commit(Append { wake_at: Some(0), workers: vec![1], ..append(&a, 0) }).await.unwrap();
+    assert_eq!(
+        (other.changes(Some(0)).await.unwrap().streams, other.due(0, None, 9).await.unwrap()),
+        (vec![a.clone()], vec![])
+    );
+    tokio::time::sleep(LEASE).await;
+    other.renew(true, Vec::new()).await.unwrap();
+    assert!(
+        other.changes(None).await.unwrap().nodes.is_dead(1) && other.due(0, None, 9).await.unwrap() == [(0, a.clone())]
+    );
+    assert!(frozen.commit(append(&a, 1)).await.is_err());
+    frozen.renew(true, Vec::new()).await.unwrap();
+    assert!(
+        frozen.commit(append(&a, 1)).await.is_err() && frozen.commit(Append { node: 3, ..append(&a, 1) }).await.is_ok()
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and openssl"]
+async fn tls_is_used_and_verified_as_the_url_says_and_a_newer_format_is_refused() {
+    let database = Database::new();
+    let open = async |query: &str| {
+        Postgres::open(&format!("{}?{query}", database.url)).await.map(drop).map_err(|error| error.to_string())
+    };
+    assert!(open("sslmode=require").await.unwrap_err().contains("TLS"));
+    let certificate = "req -x509 -newkey rsa:2048 -nodes -keyout data/server.key -out data/server.crt -subj /CN=test \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    assert!(database.run("openssl", &certificate.split_whitespace().collect::<Vec<_>>()) && database.stop());
+    database.start("-c ssl=on");
+    let root = database.folder.path().join("data/server.crt");
+    assert_eq!(
+        [open("sslmode=require").await, open(&format!("sslmode=verify-full&sslrootcert={}", root.display())).await],
+        [Ok(()), Ok(())]
+    );
+    assert!(open("sslmode=verify-full").await.unwrap_err().contains("certificate"));
+    assert!(database.run("psql", &[&database.url, "-c", "UPDATE casehive.format SET version = 99"]));
+    assert!(open("").await.unwrap_err().contains("format 99, from a newer casehive"));
 }
 
 #[tokio::test]

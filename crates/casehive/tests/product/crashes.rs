@@ -154,3 +154,39 @@ fn more_waiting_tasks_than_memory_holds_are_all_served_after_a_restart() {
     eventually("all are served", || server.all("/cases?status=RUNNING&limit=1000").is_empty());
     assert_eq!(service.received().len(), CASES);
 }
+
+/// A limit on the size of its files makes writes fail as a full disk does, and needs no privilege to lift.
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_room_to_write_requests_get_a_clear_error_and_nothing_acknowledged_is_lost() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let service = Mock::answering(vec![Scripted::new(200, 1).held()]);
+    let project = Project::with_agent(&format!("maxConcurrent: 1000, http: {{url: '{}'}}", service.url));
+    let server = project.serve();
+    let limit = |current| {
+        prlimit(Some(Pid::from_child(&server.process.0)), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
+    };
+    limit(Some(1 << 20));
+    let answers: Vec<_> = (0..60)
+        .map(|_| server.post("/cases", json!({"name": "main", "context": {"text": "x".repeat(20_000)}})))
+        .collect();
+    let (acknowledged, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 201);
+    assert!(acknowledged.len() > 5 && refused.len() > 5);
+    assert!(refused.iter().all(|it| it.status == 503 && it.text.contains("disk")), "{}", refused[0].text);
+    service.await_requests(acknowledged.len());
+    service.release(acknowledged.len());
+    assert_eq!(server.all("/cases").len(), acknowledged.len());
+    limit(None);
+    acknowledged.iter().for_each(|it| drop(server.await_status(it.body["id"].as_str().unwrap(), "COMPLETED")));
+    assert_eq!(service.received().len(), acknowledged.len());
+    drop(server);
+    project.run("store verify").says(0, "ok");
+}
+
+#[test]
+fn a_large_context_that_the_steps_do_not_touch_is_written_once() {
+    let definition = "spec: {bindings: [{name: b, when: .n < 100, repeat: true, worker: {capability: work, input: .n, output: '{n: (. + 1)}'}}], doneWhen: .n == 100}";
+    let project = Project::with_agent("command: cat").with("cases/main.yaml", definition);
+    assert_eq!(project.case(json!({"n": 0, "large": "x".repeat(1 << 20)}))["status"], "COMPLETED");
+    assert!(project.path(".casehive/casehive.db").metadata().unwrap().len() < 3 << 19);
+}

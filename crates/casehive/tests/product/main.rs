@@ -15,6 +15,7 @@ mod health;
 mod kit;
 mod library;
 mod models;
+mod nodes;
 mod pages;
 mod peers;
 mod programs;

@@ -93,10 +93,16 @@ impl Case {
             }
 
             Event::TasksQueued { queues } => self.queues.clone_from(queues),
-            Event::TaskDispatched { part, agent, capability, domain, .. } => {
+            Event::TaskTakenOver { part, node } => self.change_task(part, |task| {
+                if let Stage::InFlight(attempt) = &mut task.stage {
+                    attempt.node = *node;
+                }
+            }),
+            Event::TaskDispatched { part, agent, capability, domain, node, .. } => {
                 self.dispatches += 1;
                 let attempt = Attempt {
                     dispatch: self.dispatches,
+                    node: *node,
                     agent: agent.clone(),
                     capability: capability.clone(),
                     domain: domain.clone(),

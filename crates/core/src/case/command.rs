@@ -35,6 +35,16 @@ pub enum Command {
         dispatch: u64,
         reply: Reply,
     },
+    /// The same from the node that made the attempt, which counts only while the attempt is still that node's.
+    ReplyFrom {
+        node: i64,
+        dispatch: u64,
+        reply: Reply,
+    },
+    /// The node that decides is to make this attempt from now on.
+    TakeOver {
+        dispatch: u64,
+    },
     Suspend,
     Resume,
     Cancel {

@@ -145,6 +145,14 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         domain: Option<String>,
         routing: Decision,
+        #[serde(default, skip_serializing_if = "is_zero")]
+        node: i64,
+    },
+    /// Another node makes the attempt from now on, with the same key.
+    TaskTakenOver {
+        #[serde(flatten)]
+        part: PartId,
+        node: i64,
     },
     TaskCompleted {
         #[serde(flatten)]
@@ -371,4 +379,8 @@ pub struct Unfinished {
     pub plan: Plan,
     pub results: Vec<(usize, Json)>,
     pub event: Json,
+}
+
+fn is_zero(number: &i64) -> bool {
+    *number == 0
 }

@@ -49,6 +49,8 @@ pub struct World {
     pub current_number: u64,
     /// Changes whenever the agents in force may have.
     pub edition: u64,
+    /// The node that decides. Zero where there is only one.
+    pub node: i64,
     pub company: Arc<dyn Company>,
     /// What evolution is trying and watching. `current` has the patches of the trials whose share the case is in.
     pub scrutiny: Arc<Scrutiny>,
@@ -97,6 +99,12 @@ impl Stream for Case {
 
     fn owes_work(&self) -> bool {
         self.attempts_owed().next().is_some() || self.recall_owed().is_some()
+    }
+
+    fn workers(&self) -> Vec<i64> {
+        let nodes =
+            self.attempts_owed().map(|attempt| attempt.node).filter(|node| *node > 0 && self.recall_owed().is_none());
+        nodes.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
     fn rows(&self, world: &Option<World>) -> Vec<Row> {

@@ -221,11 +221,13 @@ pub(super) enum Stage {
 pub struct Attempt {
     /// Its place among all the dispatches of the case. A reply names this, so a late one finds nothing to change.
     pub dispatch: u64,
+    /// The node that makes it.
+    pub node: i64,
     pub agent: Name,
     pub(super) capability: Name,
     pub(super) domain: Option<String>,
     pub(super) part: PartId,
-    pub(super) since: Time,
+    pub since: Time,
 }
 
 /// An open human task.

@@ -189,7 +189,9 @@ impl Gates<'_> {
         let Budget { running, max_concurrent, started, max_per_day, cooling_until } =
             self.state.budget(&self.project.evolution, self.now);
         let spent = match () {
-            () if running >= max_concurrent => Some(format!("no more than {running} may run at once (evolution.maxConcurrent)")),
+            () if running >= max_concurrent => {
+                Some(format!("no more than {running} may run at once (evolution.maxConcurrent)"))
+            }
             () if started >= max_per_day => Some(format!("{started} have started in a day (evolution.maxPerDay)")),
             () => cooling_until.map(|until| format!("the next may start at {until} (evolution.cooldown)")),
         };

@@ -261,6 +261,7 @@ impl World {
             edition: self.revisions.len() as u64,
             company: Arc::new(Loners::default()),
             scrutiny: Arc::default(),
+            node: 0,
         }
     }
 

@@ -87,12 +87,15 @@ impl Line {
 }
 
 impl Dispatcher {
-    /// Learns of the lines that were left in the store.
-    pub async fn find_lines(self: &Arc<Self>) -> Result<()> {
+    /// Learns of the lines in the store that this node does not have; or with `all`, also of who else is in those that it has.
+    pub async fn find_lines(self: &Arc<Self>, all: bool) -> Result<()> {
         let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else { return Ok(()) };
         for name in engine.store.row_names(&tenant.id, lists::QUEUE).await? {
             let pool = serde_json::from_str(&name).map_err(|error| damaged("a queue", error))?;
-            self.hall.lock().lines.entry(pool).or_default().spill.get_or_insert_default().needs_another_pass = true;
+            let mut hall = self.hall.lock();
+            if all || !hall.lines.contains_key(&pool) {
+                hall.lines.entry(pool).or_default().spill.get_or_insert_default().needs_another_pass = true;
+            }
         }
         self.serve_all();
         Ok(())

@@ -105,7 +105,7 @@ impl Dispatcher {
         };
         let mut hall = self.hall.lock();
         let presence = |agent: &Agent| hall.presence(agent, tenant.capacity(&engine, agent), offered);
-        let routed = tenant.roster.lock().0.route(task, presence, &*engine.options.router);
+        let routed = tenant.learning.lock().roster.route(task, presence, &*engine.options.router);
         let (chosen, decision) = match routed {
             Routed::To(agent, decision) => (agent, decision),
             Routed::Wait(agents) => return wait(agents, true),

@@ -82,10 +82,8 @@ impl Place {
 
     async fn vitals(&self, health: &HealthReport) -> Result<Vitals> {
         let (edge, window) = (now() - health.window.0, health.window.0);
-        let (windows, recent) = (
-            [self.counts(edge, None).await?, self.counts(edge - window, Some(edge)).await?],
-            *self.tenant.recent.lock(),
-        );
+        let windows = [self.counts(edge, None).await?, self.counts(edge - window, Some(edge)).await?];
+        let recent = self.tenant.learning.lock().recent;
         let vital = |area: &str, recent| {
             let (score, samples) = health.area(area).map_or((0.0, 0), |it| (it.score, it.samples));
             let good = (score * samples as f64).round() as u64;

@@ -24,7 +24,7 @@ impl Engine {
 
     /// A busy project has many cases between two ticks.
     pub(crate) async fn watch_for_an_outage(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
-        let (current, recent) = (tenant.current(), *tenant.recent.lock());
+        let (current, recent) = (tenant.current(), tenant.learning.lock().recent);
         if current.evolution.breaker.state != BreakerState::Open
             && recent.iter().any(|it| it.is_surely_ill(&current.files.project))
         {
@@ -47,6 +47,7 @@ impl Tenant {
 impl Driven for Evolution {
     type Local = ();
     type Hint = ();
+    const IS_KEPT: bool = true;
 
     async fn world(&self, place: &Place, commands: &[&Command]) -> Result<World> {
         let current = place.tenant.current();

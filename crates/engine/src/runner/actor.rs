@@ -149,6 +149,8 @@ impl<S: Driven> Actor<S> {
         self.resident = None;
         S::failed(&mut self.local);
         if matches!(error, Error::Store(StoreError::Conflict)) {
+            // The cause may be a lost lease, and then no turn is of use until the node knows that.
+            self.place.engine.catch_up().await.ok();
             return batch.push(Message::Wake);
         }
         tracing::error!(tenant = %self.key.tenant, stream = %self.key.stream, %error, "a turn failed");

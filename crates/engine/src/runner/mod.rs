@@ -28,6 +28,9 @@ pub trait Driven: Stream {
     /// A message for the shell rather than for the core.
     type Hint: Send + Sync;
 
+    /// Whether every node keeps it in memory, by way of `committed`.
+    const IS_KEPT: bool = false;
+
     /// Loads what deciding these commands may consult.
     fn world(&self, place: &Place, commands: &[&Self::Command]) -> impl Future<Output = Result<Self::World>> + Send;
 
@@ -116,6 +119,8 @@ pub(crate) enum Message<S: Driven> {
     Hint(S::Hint),
     /// There may be letters, or a deadline.
     Wake,
+    /// Another node has written to it.
+    Stale,
 }
 
 impl Engine {

@@ -64,6 +64,10 @@ impl Registry {
         self.mailboxes.lock().contains_key(key)
     }
 
+    pub fn keys(&self) -> Vec<Key> {
+        self.mailboxes.lock().keys().cloned().collect()
+    }
+
     pub fn len(&self) -> usize {
         self.mailboxes.lock().len()
     }

@@ -45,6 +45,7 @@ impl<S: Driven> Actor<S> {
         };
         let mailed: Vec<S::Command> = letters.iter().map(read).collect::<Result<_>>()?;
         let commands: Vec<_> = mailed.iter().chain(batch.iter().filter_map(command_of)).collect();
+        let node = engine.nodes().own;
         let world = state.world(&self.place, &commands).await?;
         if stored.rows.is_empty() && stored.version > 0 {
             stored.rows = state.rows(&world);
@@ -57,7 +58,7 @@ impl<S: Driven> Actor<S> {
         if wrote {
             engine
                 .store
-                .commit(Append { marks, ..self.append(&state, &world, &effects, at, &letters, &mut stored)? })
+                .commit(Append { marks, node, ..self.append(&state, &world, &effects, at, &letters, &mut stored)? })
                 .await?;
             engine.committed.notify_waiters();
         }
@@ -72,7 +73,10 @@ impl<S: Driven> Actor<S> {
 
     async fn load(&mut self, batch: &[Message<S>], assumed: bool) -> Result<(Arc<S>, Stored, Vec<Letter>)> {
         let store = &self.place.engine.store;
-        if let Some(Resident { state, stored, .. }) = self.resident.take() {
+        // A request may be answered with no commit, and so with nothing to show that another node had moved the stream on.
+        let needs_latest = |message: &Message<S>| matches!(message, Message::Stale | Message::Request(..));
+        let is_trusted = !(self.place.engine.is_shared() && batch.iter().any(needs_latest));
+        if let Some(Resident { state, stored, .. }) = self.resident.take().filter(|_| is_trusted) {
             let woken = batch.iter().any(|message| matches!(message, Message::Wake));
             return Ok((state, stored, if woken { store.letters(&self.key).await? } else { Vec::new() }));
         }
@@ -130,13 +134,11 @@ impl<S: Driven> Actor<S> {
             at: at.millis(),
             events: None,
             wake_at: due(state),
-            snapshot: None,
-            put_rows: Vec::new(),
-            delete_rows: Vec::new(),
+            workers: state.workers(),
             send: effects.letters.iter().map(|letter| (letter.to.clone(), letter.command.clone())).collect(),
             consume: letters.iter().map(|letter| letter.id).collect(),
             tallies: state.tallies(&effects.events, world),
-            marks: Vec::new(),
+            ..Append::default()
         };
         if effects.events.is_empty() {
             return Ok(append);
@@ -170,7 +172,7 @@ fn command_of<S: Driven>(message: &Message<S>) -> Option<&S::Command> {
     match message {
         Message::Request(request, _) => request.command.as_ref(),
         Message::Tell(command) => Some(command),
-        Message::Hint(_) | Message::Wake => None,
+        Message::Hint(_) | Message::Wake | Message::Stale => None,
     }
 }
 

@@ -35,7 +35,7 @@ impl Company for Hands {
 
     fn fitness(&self, agent: &Agent, capability: &str) -> Fitness {
         let presence = self.tenant.presence(agent);
-        self.tenant.roster.lock().0.fitness(agent, capability, presence, &self.current.revision.project.routing)
+        self.tenant.learning.lock().roster.fitness(agent, capability, presence, &self.current.revision.project.routing)
     }
 
     fn pheromones(&self, group: &str, now: Time) -> Vec<Pheromone> {
@@ -96,6 +96,7 @@ impl Tenant {
 impl Driven for Society {
     type Local = ();
     type Hint = ();
+    const IS_KEPT: bool = true;
 
     async fn world(&self, Place { engine, tenant, .. }: &Place, _: &[&Command]) -> Result<World> {
         let mut at_work = Vec::new();
@@ -122,6 +123,7 @@ impl Driven for Society {
 impl Driven for Trail {
     type Local = ();
     type Hint = ();
+    const IS_KEPT: bool = true;
 
     async fn world(&self, place: &Place, _: &[&Self::Command]) -> Result<Arc<Revision>> {
         Ok(place.tenant.current().revision.clone())

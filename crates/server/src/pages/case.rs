@@ -128,11 +128,18 @@ fn timeline(events: &[EventView], ended: Option<Time>) -> Markup {
     };
     let end = ended.unwrap_or(if bars.iter().any(|bar| bar.closed.is_none()) { now() } else { last.at });
     // A wait of days must not squeeze the attempts out of sight, so no silence is drawn longer than the longest of those.
-let attempts = bars.iter().filter(|bar| bar.opened.kind == "TASK_DISPATCHED");
-let longest = attempts.map(|bar| bar.closed.map_or(end, |it| it.at).since(bar.opened.at)).max().filter(|it| !it.is_zero());
-let times: Vec<_> = events.iter().map(|it| it.at).chain([end]).collect();
-let drawn = |at: Time| -> f64 { times.windows(2).map(|gap| gap[1].min(at).since(gap[0])).map(|gap| gap.min(longest.unwrap_or(gap)).as_secs_f64()).sum() };
-let across = |at: Time| drawn(at) / drawn(end).max(0.001);
+    let attempts = bars.iter().filter(|bar| bar.opened.kind == "TASK_DISPATCHED");
+    let longest =
+        attempts.map(|bar| bar.closed.map_or(end, |it| it.at).since(bar.opened.at)).max().filter(|it| !it.is_zero());
+    let times: Vec<_> = events.iter().map(|it| it.at).chain([end]).collect();
+    let drawn = |at: Time| -> f64 {
+        times
+            .windows(2)
+            .map(|gap| gap[1].min(at).since(gap[0]))
+            .map(|gap| gap.min(longest.unwrap_or(gap)).as_secs_f64())
+            .sum()
+    };
+    let across = |at: Time| drawn(at) / drawn(end).max(0.001);
     let row = |Bar { opened, closed }: &Bar| {
         let (fields, until) = (&opened.fields, closed.map_or(end, |it| it.at));
         let how = match closed {

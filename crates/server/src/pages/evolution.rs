@@ -46,8 +46,13 @@ pub(super) async fn all(visit: &Visit) -> Result<Page> {
 }
 
 pub(super) fn breaker(it: &Breaker, has_data: bool) -> Markup {
-    let (state, otherwise) = (word(&it.state), if has_data { "Nothing has tripped it" } else { "With no data, changes need a person" });
-    figure("Breaker", html! { span.(if has_data { tone(&state) } else { "idle" }) { (plain(&state)) } }, it.reason.as_deref().unwrap_or(otherwise))
+    let (state, otherwise) =
+        (word(&it.state), if has_data { "Nothing has tripped it" } else { "With no data, changes need a person" });
+    figure(
+        "Breaker",
+        html! { span.(if has_data { tone(&state) } else { "idle" }) { (plain(&state)) } },
+        it.reason.as_deref().unwrap_or(otherwise),
+    )
 }
 
 fn improvement(it: &ImprovementView) -> Markup {

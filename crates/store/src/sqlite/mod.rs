@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::{Append, Commit, Error, Feed, Key, Letter, Listed, Loaded, Mark, Query, Result, Store};
+use crate::{Append, Commit, Error, Feed, Key, Letter, Listed, Loaded, Mark, Query, Result, Store, unavailable};
 use write::{Request, Write};
 
 const READERS_MAX: usize = 4;
@@ -200,10 +200,6 @@ fn copy(from: &Path, to: &Path) -> Result<u64> {
 /// SQLite checks the shape of its pages, and not what is in them.
 fn checksum(text: &str) -> u32 {
     crc32fast::hash(text.as_bytes())
-}
-
-fn unavailable(cause: impl ToString) -> Error {
-    Error::Unavailable(cause.to_string())
 }
 
 impl From<rusqlite::Error> for Error {

@@ -7,13 +7,9 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::checksum;
 use crate::spans::cover;
-use crate::{Commit, Cursor, Error, Feed, Key, LETTERS_MAX, Letter, Listed, Loaded, Mark, Query, Result, Row};
-
-/// How many commits of any tenant one call of `feed` looks through.
-const FEED_SCAN_MAX: i64 = 20_000;
-
-/// A page stops growing at this size, however few entries it has.
-const PAGE_BYTES_MAX: usize = 8 << 20;
+use crate::{
+    Commit, Cursor, Error, Feed, Key, LETTERS_MAX, Letter, Listed, Loaded, Mark, PAGE_BYTES_MAX, Query, Result, Row,
+};
 
 fn all<T>(
     db: &Connection,
@@ -91,17 +87,13 @@ pub(super) fn commits(db: &Connection, key: &Key, version: u64, limit: usize) ->
 pub(super) fn feed(db: &Connection, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
     let end: i64 =
         db.prepare_cached("SELECT coalesce(max(position), 0) FROM commits")?.query_row([], |row| row.get(0))?;
-    let after = after.unwrap_or(end);
-    let until = after.saturating_add(FEED_SCAN_MAX).min(end).max(after);
+    let (after, until) = Feed::scan(after, end);
     let sql = "SELECT position, c.version, at, checksum, events, name FROM commits c CROSS JOIN streams s USING (sid)
                WHERE position > ? AND position <= ? AND tenant = ? ORDER BY position LIMIT ?";
     let read = |row: &rusqlite::Row| Ok((row.get(5)?, commit(row)?));
     let commits: Vec<(String, Commit)> =
         page(db, sql, params![after, until, tenant, limit as i64], read, |it| it.1.events.len())?;
-    let cut_short =
-        commits.len() == limit || commits.iter().map(|it| it.1.events.len()).sum::<usize>() >= PAGE_BYTES_MAX;
-    let position = commits.last().filter(|_| cut_short).map_or(until, |(_, last)| last.position);
-    Ok(Feed { commits, position, caught_up: position >= end })
+    Ok(Feed::new(commits, limit, until, end))
 }
 
 pub(super) fn rows(db: &Connection, tenant: &str, query: &Query) -> Result<Vec<Listed>> {

@@ -1,7 +1,6 @@
 //! The one thread that writes. It commits all that is waiting at once, so an idle store pays no delay and a busy one
 //! pays one sync for many streams.
 
-use std::collections::BTreeMap;
 use std::iter;
 use std::sync::mpsc::Receiver;
 
@@ -9,10 +8,9 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, 
 use tokio::sync::oneshot;
 
 use super::{Damage, checksum};
-use crate::spans::{SPANS, outdated};
-use crate::{Append, Error, Key, Mark, Result};
-
-const BATCH_MAX: usize = 1024;
+use crate::batch::{BATCH_MAX, Sums};
+use crate::spans::outdated;
+use crate::{Append, Error, Key, Result};
 
 pub(super) enum Write {
     Append(Box<Append>),
@@ -34,27 +32,19 @@ pub(super) fn run(mut db: Connection, requests: &Receiver<Request>, damage: &Dam
 
 fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
     let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let mut tallies: BTreeMap<(&str, i64, i64, &str), f64> = BTreeMap::new();
-    let mut marks: BTreeMap<(&str, &str), &Mark> = BTreeMap::new();
+    let mut sums = Sums::default();
     let mut outcomes = Vec::with_capacity(writes.len());
     for write in writes {
         outcomes.push(match write {
             Write::Prune { tenant, streams } => Ok(streams.iter().try_for_each(|stream| prune(&tx, tenant, stream))?),
             Write::Append(turn) if append(&tx, turn)? => {
-                for ((name, amount), span) in turn.tallies.iter().flat_map(|tally| SPANS.map(|(span, _)| (tally, span)))
-                {
-                    *tallies.entry((&turn.key.tenant, span, turn.at / span * span, name)).or_default() += amount;
-                }
-                for mark in &turn.marks {
-                    let latest = marks.entry((&turn.key.tenant, &mark.name)).or_insert(mark);
-                    *latest = std::cmp::max_by_key(*latest, mark, |mark| mark.version);
-                }
+                sums.add(turn);
                 Ok(())
             }
             Write::Append(_) => Err(Error::Conflict),
         });
     }
-    for ((tenant, span, start, name), amount) in tallies {
+    for ((tenant, span, start, name), amount) in sums.tallies() {
         let add =
             "UPDATE tallies SET amount = amount + ?5 WHERE tenant = ?1 AND span = ?2 AND start = ?3 AND name = ?4";
         let tally = params![tenant, span, start, name, amount];
@@ -66,7 +56,7 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
             }
         }
     }
-    for ((tenant, name), mark) in marks {
+    for ((tenant, name), mark) in sums.marks {
         let put = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT
                    DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > version";
         tx.prepare_cached(put)?.execute(params![tenant, name, mark.version, mark.body])?;

@@ -9,7 +9,7 @@ use casehive_api::{GetCase, Grant, Operation, Page, Problem, Session, TOKEN_PREF
 use casehive_core::case::{CaseView, Status};
 use casehive_engine::Engine;
 use casehive_spec::Interval;
-use casehive_store::Sqlite;
+use casehive_store::{Postgres, Sqlite, Store};
 
 use crate::home::{Address, Home, Options};
 use crate::show;
@@ -29,20 +29,28 @@ pub enum Intent {
     Write,
 }
 
-/// Who writes to a data folder.
+/// Who writes to a store.
 pub enum Writer {
-    Us(File),
+    /// With the lock on the data folder, unless the store is shared.
+    Us(Arc<dyn Store>, Option<File>),
     Server(Address),
 }
 
 /// Waits while another command has the store.
 pub async fn find_writer(home: &Home) -> Result<Writer> {
-    let mut said = false;
+    if let Some(url) = &home.database {
+        return Ok(Writer::Us(Arc::new(Postgres::open(url).await.context("cannot open the database")?), None));
+    }
+    let (path, mut said) = (home.data.store(), false);
     loop {
-        let lock =
-            home.data.try_lock().with_context(|| format!("cannot use the data folder {}", home.data.0.display()))?;
-        if let Some(writer) = lock.map(Writer::Us).or_else(|| home.server().map(Writer::Server)) {
-            return Ok(writer);
+        if let Some(lock) =
+            home.data.try_lock().with_context(|| format!("cannot use the data folder {}", home.data.0.display()))?
+        {
+            let store = Sqlite::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+            return Ok(Writer::Us(Arc::new(store), Some(lock)));
+        }
+        if let Some(address) = home.server() {
+            return Ok(Writer::Server(address));
         }
         if !std::mem::replace(&mut said, true) {
             show::note(format_args!("waiting for another casehive process to finish with {}", home.data.0.display()));
@@ -51,15 +59,11 @@ pub async fn find_writer(home: &Home) -> Result<Writer> {
     }
 }
 
-pub fn open_store(home: &Home) -> Result<Sqlite> {
-    Sqlite::open(&home.data.store()).with_context(|| format!("cannot open {}", home.data.store().display()))
-}
-
 impl Client {
     /// For a command that makes no sense where there is neither a project nor a store.
     pub async fn connect(options: &Options, intent: Intent) -> Result<Self> {
         let home = options.home()?;
-        if options.url.is_none() && !home.data.store().exists() {
+        if options.url.is_none() && !home.has_store() {
             home.require_project()?;
         }
         Self::connect_at(options, &home, intent).await
@@ -80,16 +84,28 @@ impl Client {
         }
         let path = home.data.store();
         let reader = || Sqlite::open_read_only(&path).with_context(|| format!("cannot open {}", path.display()));
-        let (store, lock) = match if intent == Intent::Read { reader()? } else { None } {
-            Some(store) => (store, None),
-            None => match find_writer(home).await? {
-                Writer::Server(address) => return remote(&address.url, Some(address.token)),
-                Writer::Us(lock) => (open_store(home)?, Some(Arc::new(lock))),
-            },
-        };
-        let engine = Engine::start(Arc::new(store), casehive_engine::Options::new(home.folder.clone()));
+        let (store, lock): (Arc<dyn Store>, _) =
+            match if intent == Intent::Read && home.database.is_none() { reader()? } else { None } {
+                Some(store) => (Arc::new(store), None),
+                None => match find_writer(home).await? {
+                    Writer::Server(address) => return remote(&address.url, Some(address.token)),
+                    Writer::Us(store, lock) => (store, lock.map(Arc::new)),
+                },
+            };
+        let engine = Engine::start(store, casehive_engine::Options::new(home.folder.clone()));
+        if intent == Intent::Write {
+            engine.join().await?;
+        }
         let session = Session::open(&engine, local_grant(&engine, options).await?, options.tenant.clone()).await?;
         Ok(Self::Local { session, _lock: lock })
+    }
+
+    /// Whether others go by the revision in force, which is then replaced only on request.
+    pub fn is_shared(&self) -> bool {
+        match self {
+            Self::Local { session, .. } => session.engine.is_shared() && session.tenant.current().number > 0,
+            Self::Remote(_) => true,
+        }
     }
 
     pub async fn call<O: Operation>(&self, request: O) -> Result<O::Output, Problem> {

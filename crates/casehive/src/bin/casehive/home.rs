@@ -22,6 +22,9 @@ pub struct Options {
     /// Where the store is [default: .casehive in the project]
     #[arg(long, global = true, value_name = "DIR", env = "CASEHIVE_DATA")]
     pub data: Option<PathBuf>,
+    /// Keep the store in PostgreSQL, which several nodes can share: postgres://user:password@host/name
+    #[arg(long, global = true, value_name = "URL", env = "CASEHIVE_DATABASE", hide_env_values = true)]
+    pub database: Option<String>,
     /// A server to use [default: the one running on the same data, if any]
     #[arg(long, global = true, env = "CASEHIVE_URL")]
     pub url: Option<String>,
@@ -60,6 +63,7 @@ impl Options {
         let folder = project.clone().unwrap_or(start);
         Ok(Home {
             is_project: project.is_some(),
+            database: self.database.clone().filter(|url| !url.is_empty()),
             data: self.data.clone().map_or(DataFolder::of_project(&folder), DataFolder),
             folder,
         })
@@ -71,6 +75,7 @@ pub struct Home {
     pub folder: PathBuf,
     pub is_project: bool,
     pub data: DataFolder,
+    pub database: Option<String>,
 }
 
 /// How a running server is reached by whoever can read its data.
@@ -79,6 +84,8 @@ pub struct Address {
     pub url: String,
     /// Signs in as the operator until the server stops.
     pub token: String,
+    /// A hash of its `--database`, if it has one.
+    pub database: Option<String>,
 }
 
 impl Home {
@@ -92,10 +99,20 @@ impl Home {
         Ok(())
     }
 
+    pub fn has_store(&self) -> bool {
+        self.database.is_some() || self.data.store().exists() || self.server().is_some()
+    }
+
+    pub fn database_hash(&self) -> Option<String> {
+        self.database.as_deref().map(|url| casehive_core::digest(&[url]))
+    }
+
     /// A server holds a lock on its address, so the address of one that was killed is known to be stale.
     pub fn server(&self) -> Option<Address> {
         let file = File::open(self.data.0.join(SERVER_FILE)).ok()?;
-        matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)).then(|| serde_json::from_reader(file).ok())?
+        let is_running = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let address: Address = serde_json::from_reader(file).ok().filter(|_| is_running)?;
+        (self.database.is_none() || address.database == self.database_hash()).then_some(address)
     }
 
     /// The address stands until the file is closed.
@@ -105,7 +122,8 @@ impl Home {
 
     /// Replaces a file in the data folder, in one step, with one that only its owner can read. Gives it locked.
     pub fn write_private(&self, name: &str, text: &str) -> Result<File> {
-        let (path, draft) = (self.data.0.join(name), self.data.0.join(name).with_added_extension("new"));
+        let (path, draft) =
+            (self.data.0.join(name), self.data.0.join(name).with_added_extension(std::process::id().to_string()));
         let write = || -> std::io::Result<File> {
             self.data.create()?;
             let mut file = File::options().create(true).write(true).truncate(true).mode(0o600).open(&draft)?;

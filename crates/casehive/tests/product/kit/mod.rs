@@ -1,6 +1,8 @@
 //! A project in a temporary folder, the binary to run on it, a server, and mock services, all on loopback.
 
 mod mock;
+#[path = "../../../../store/tests/postgres/mod.rs"]
+mod postgres;
 mod server;
 
 use std::fs;
@@ -10,8 +12,9 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use mock::{Mock, Received, Scripted};
+pub use postgres::Database;
 use serde_json::Value;
-pub use server::Caller;
+pub use server::{Caller, Server};
 use tempfile::TempDir;
 
 pub static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
@@ -46,6 +49,10 @@ pub struct Ran {
 pub struct Running(pub Child);
 
 impl Running {
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
+    }
+
     /// A number from the process's status in /proc, such as `Threads` or `VmRSS`.
     pub fn status(&self, field: &str) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;

@@ -61,8 +61,7 @@ impl std::ops::Deref for Server {
 impl Server {
     /// SIGTERM, and the exit status.
     pub fn stop(mut self) -> Option<i32> {
-        let pid = rustix::process::Pid::from_child(&self.process.0);
-        rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
+        self.process.signal(rustix::process::Signal::TERM);
         self.process.0.wait().unwrap().code()
     }
 }

@@ -97,6 +97,12 @@ impl<'a, 't> Decider<'a, 't> {
             Command::Notify { event } => self.notify(event)?,
             Command::Answer { question, outcome, data, by } => self.answer(question, outcome, data, &by)?,
             Command::Reply { dispatch, reply } => self.reply(dispatch, reply)?,
+            Command::ReplyFrom { node, dispatch, reply }
+                if self.case.attempts_owed().any(|it| (it.dispatch, it.node) == (dispatch, node)) =>
+            {
+                self.reply(dispatch, reply)?
+            }
+            Command::TakeOver { dispatch } => self.take_over(dispatch),
             Command::Suspend => self.suspend()?,
             Command::Resume => self.resume()?,
             Command::Cancel { reason } => self.cancel(reason)?,
@@ -111,7 +117,7 @@ impl<'a, 't> Decider<'a, 't> {
             Command::Draw { child, tasks, cost, attached } => self.cover(child, tasks, cost, attached),
             Command::Grant { tasks } if self.case.ended.is_none() => self.record(Event::BudgetGranted { tasks }),
             Command::Deny { reason } if self.case.ended.is_none() => self.fault(reason),
-            Command::Grant { .. } | Command::Deny { .. } | Command::Hear { .. } => {}
+            Command::Grant { .. } | Command::Deny { .. } | Command::Hear { .. } | Command::ReplyFrom { .. } => {}
         }
         self.react();
         Ok(())

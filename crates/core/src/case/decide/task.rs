@@ -112,6 +112,7 @@ impl<'a> Decider<'a, '_> {
                             attempt,
                             domain,
                             routing: decision,
+                            node: self.world.node,
                         });
                     }
                     Assignment::Wait(pool) => {
@@ -183,6 +184,13 @@ impl<'a> Decider<'a, '_> {
         for part in self.case.parts().filter(|(_, part)| over(part)).map(|(id, _)| id).collect::<Vec<_>>() {
             self.record(Event::TaskReady { part });
         }
+    }
+
+    pub(super) fn take_over(&mut self, dispatch: u64) {
+        let node = self.world.node;
+        let part =
+            self.case.attempts_owed().find(|it| it.dispatch == dispatch && it.node != node).map(|it| it.part.clone());
+        part.into_iter().for_each(|part| self.record(Event::TaskTakenOver { part, node }));
     }
 
     pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage, aside }: Reply) -> Result<(), Refusal> {

@@ -26,11 +26,13 @@ impl<'a> Decider<'a, '_> {
             _ => {}
         }
         let (ends, asks) = (event.ends_case(), matches!(event, Event::HumanTaskOpened { .. }));
-self.case.record(event);
-// A person may take days, and every later pair would wait for that. So a case that asks one counts as it stands.
-let is_known = |(trial, entry): &(&Experiment, Entry)| ends || (entry.completed.is_some() && !matches!(trial.metric, Metric::Computed(_)));
-for (trial, entry) in if ends || asks { self.entries() } else { Vec::new() }.into_iter().filter(is_known) {
-let (case, score, broke) = (self.case.id.clone(), self.score(trial, &entry), self.case.broke());
+        self.case.record(event);
+        // A person may take days, and every later pair would wait for that. So a case that asks one counts as it stands.
+        let is_known = |(trial, entry): &(&Experiment, Entry)| {
+            ends || (entry.completed.is_some() && !matches!(trial.metric, Metric::Computed(_)))
+        };
+        for (trial, entry) in if ends || asks { self.entries() } else { Vec::new() }.into_iter().filter(is_known) {
+            let (case, score, broke) = (self.case.id.clone(), self.score(trial, &entry), self.case.broke());
             self.case.send::<Trial>(&trial.improvement, &TrialCommand::End { case, score, broke });
         }
     }

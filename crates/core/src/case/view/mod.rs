@@ -179,7 +179,7 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
     for (list, name) in
         pools.chain(councils).chain(triggers.map(|trigger| (lists::LISTENERS, trigger.kind().to_owned())))
     {
-        let row = Row { list, key: name.clone(), status: "", name, body: String::new() };
+        let row = Row { list, key: crate::digest(&[&name]), status: "", name, body: String::new() };
         rows.extend((!rows.contains(&row)).then_some(row));
     }
     rows

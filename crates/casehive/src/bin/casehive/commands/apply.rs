@@ -46,15 +46,15 @@ pub async fn connect(options: &Options, intent: Intent) -> Result<Client> {
     let Some(sources) = home.is_project.then(|| Sources::read(&home.folder, &[]).ok()).flatten() else {
         return Ok(client);
     };
-    match (client.call(ApplyProject::new(sources.clone(), true)).await, &client) {
+    match (client.call(ApplyProject::new(sources.clone(), true)).await, client.is_shared()) {
         (Ok(plan), _) if plan.changes.iter().all(|change| change.what != PROJECT_FILE) => {}
-        (Ok(_), Client::Local { .. }) => {
+        (Ok(_), false) => {
             drop(client);
             let client = Client::connect(options, Intent::Write).await?;
             client.call(ApplyProject::new(sources, false)).await?;
             return heal(&client).await.map(|()| client);
         }
-        (Ok(_), Client::Remote(_)) => show::note("casehive.yaml differs from the server's; `casehive apply` sends it"),
+        (Ok(_), true) => show::note("casehive.yaml differs from the server's; `casehive apply` sends it"),
         (Err(Problem { status: 422, .. }), _) => {
             show::note("the files have errors, and are not in force; see `casehive check`")
         }
@@ -65,7 +65,7 @@ pub async fn connect(options: &Options, intent: Intent) -> Result<Client> {
 
 /// A server offers waiting tasks to agents that have become available by itself. With none, this command does.
 pub async fn heal(client: &Client) -> Result<()> {
-    if let Client::Remote(_) = client {
+    if client.is_shared() {
         return Ok(());
     }
     let waiting = client

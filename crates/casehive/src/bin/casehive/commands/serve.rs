@@ -1,6 +1,5 @@
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use casehive_api::{ApplyProject, Grant, ListCases, Session, StartCase, new_secret};
@@ -14,7 +13,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::Exit;
-use crate::client::{Writer, find_writer, open_store};
+use crate::client::{Writer, find_writer};
 use crate::home::{Address, Home, Options};
 use crate::show;
 
@@ -40,26 +39,38 @@ impl Serve {
     pub async fn run(self, options: &Options) -> Result<Exit> {
         self.start_log(options.json);
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        // A write past the limit on a file's size then fails, as on a full disk, rather than end the process.
+        let _too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
         let home = options.home()?;
-        if options.data.is_none() && !home.data.store().exists() {
+        if options.data.is_none() && !home.has_store() {
             home.require_project()?;
         }
         let sources = home.is_project.then(|| Sources::read(&home.folder, &[])).transpose()?;
-        let _lock = match find_writer(&home).await? {
-            Writer::Us(lock) => lock,
+        let (store, _lock) = match find_writer(&home).await? {
+            Writer::Us(store, lock) => (store, lock),
             Writer::Server(other) => bail!("{} is already being served, at {}", home.data.0.display(), other.url),
         };
         let listener = listen(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
-        let address = Address { url: url(listener.local_addr()?), token: new_secret()? };
+        let address =
+            Address { url: url(listener.local_addr()?), token: new_secret()?, database: home.database_hash() };
         let settings = casehive_engine::Options {
             serving: true,
             url: Some(address.url.clone()),
             ..casehive_engine::Options::new(home.folder.clone())
         };
-        let engine = Engine::start(Arc::new(open_store(&home)?), settings);
+        let engine = Engine::start(store, settings);
+        engine.join().await?;
         let session = Session::open(&engine, Grant::Operator, options.tenant.clone()).await?;
         if let Some(sources) = sources {
-            for warning in session.call(ApplyProject::new(sources, false)).await?.problems {
+            // A node that restarts with old files must not roll the others back.
+            let dry_run = engine.is_shared() && session.tenant.current().number > 0;
+            let applied = session.call(ApplyProject::new(sources, dry_run)).await?;
+            if dry_run && applied.changed {
+                tracing::warn!(
+                    "these files differ from the revision in force, which stands; `casehive apply` replaces it"
+                );
+            }
+            for warning in applied.problems {
                 tracing::warn!(file = warning.file, line = warning.line, "{}", warning.message);
             }
         }

@@ -38,7 +38,9 @@ impl Target {
             _ if looks_like_a_file => bail!("there is no file {}", word.unwrap_or_default()),
             _ => (options.home()?, None, word.filter(|word| *word != ".")),
         };
-        if let Some(name) = name.filter(|_| !home.is_project && (options.url.is_some() || home.server().is_some())) {
+        if let Some(name) = name.filter(|_| {
+            !home.is_project && (options.url.is_some() || home.database.is_some() || home.server().is_some())
+        }) {
             return Ok(Self {
                 home,
                 start: named(name),
@@ -102,7 +104,7 @@ impl Target {
     pub async fn connect(&mut self, options: &Options, apply: bool) -> Result<Client> {
         let client = Client::connect_at(options, &self.home, Intent::Write).await?;
         let Some(sources) = self.sources.take() else { return Ok(client) };
-        let dry_run = matches!(client, Client::Remote(_)) && !apply;
+        let dry_run = client.is_shared() && !apply;
         match client.call(ApplyProject::new(sources, dry_run)).await {
             Ok(applied) if dry_run && applied.changed => {
                 let changes: Vec<_> = applied.changes.iter().map(|it| format!("{} {}", it.change, it.what)).collect();

@@ -1,0 +1,181 @@
+//! Being one of several nodes.
+//!
+//! Any node may decide for any stream, since the store refuses a commit that is not made on the latest version. Only an
+//! attempt belongs to a node, which its event names; when that node's lease lapses, another takes the attempt over. What
+//! a node keeps in memory follows the others' commits.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use casehive_core::{TenantId, digest};
+use casehive_store::{Key, Nodes};
+use parking_lot::RwLock;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout};
+
+use crate::kinds::by_kind;
+use crate::runner::{Driven, Message};
+use crate::{Engine, Result, Tenant};
+
+const RENEWAL: Duration = Duration::from_secs(1);
+/// How long a node goes without looking for changes when it hears of none, and how long it rests between looks.
+const SILENCE: Duration = Duration::from_millis(250);
+const REST: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub(crate) struct Membership {
+    nodes: RwLock<Arc<Nodes>>,
+    /// The position that it has followed the commits to, and when it began to look at those.
+    followed: Mutex<Option<(i64, Instant)>>,
+    /// The tenants that others have written to, since this node last looked at their queues.
+    stirred: parking_lot::Mutex<BTreeSet<TenantId>>,
+    /// Held while renewing, and true once it has left.
+    has_left: Mutex<bool>,
+}
+
+fn offer(tenant: &str, agent: &str) -> String {
+    digest(&[tenant, agent])
+}
+
+impl Engine {
+    pub(crate) fn nodes(&self) -> Arc<Nodes> {
+        self.membership.nodes.read().clone()
+    }
+
+    /// Takes a lease, which a node needs in order to write. With a store that is not shared, it does nothing.
+    pub async fn join(self: &Arc<Self>) -> Result<()> {
+        if self.is_shared() {
+            self.renew().await?;
+            self.catch_up().await?;
+            tokio::spawn(self.clone().keep_lease());
+            tokio::spawn(self.clone().follow());
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn leave(&self) {
+        let mut has_left = self.membership.has_left.lock().await;
+        if let Some(cluster) = self.store.cluster().filter(|_| !std::mem::replace(&mut *has_left, true)) {
+            timeout(RENEWAL, cluster.leave()).await.ok();
+        }
+    }
+
+    async fn renew(&self) -> Result<()> {
+        let has_left = self.membership.has_left.lock().await;
+        let Some(cluster) = self.store.cluster().filter(|_| !*has_left) else { return Ok(()) };
+        let offers: BTreeSet<_> =
+            self.agents.remote.present().iter().map(|(tenant, agent)| offer(tenant, agent)).collect();
+        Ok(cluster.renew(self.options.serving && !self.is_stopping(), offers.into_iter().collect()).await?)
+    }
+
+    /// Whether a remote agent polls any node. Its tasks then wait for it, and that node takes them from the queue.
+    pub(crate) fn is_polling(&self, tenant: &str, agent: &str) -> bool {
+        self.is_shared() && {
+            let offer = offer(tenant, agent);
+            self.nodes().alive.iter().any(|peer| peer.offers.contains(&offer))
+        }
+    }
+
+    /// Tells the others at once of an agent that has begun to poll.
+    pub(crate) async fn announce_poller(self: &Arc<Self>, tenant: &str, agent: &str) -> Result<()> {
+        if self.is_shared() && !self.is_polling(tenant, agent) {
+            self.agents.remote.hear(tenant, agent);
+            self.renew().await?;
+            self.catch_up().await?;
+        }
+        Ok(())
+    }
+
+    async fn keep_lease(self: Arc<Self>) {
+        while timeout(RENEWAL, self.halted.cancelled()).await.is_err() {
+            if let Err(error) = self.renew().await {
+                tracing::warn!(%error, "cannot renew this node's lease");
+            }
+        }
+    }
+
+    async fn follow(self: Arc<Self>) {
+        let (Some(cluster), mut thorough_at) = (self.store.cluster(), Instant::now()) else { return };
+        while timeout(REST, self.halted.cancelled()).await.is_err() {
+            timeout(SILENCE, cluster.news()).await.ok();
+            // The lease's keeper says when the store is away.
+            self.catch_up().await.ok();
+            let (stirred, is_thorough) =
+                (std::mem::take(&mut *self.membership.stirred.lock()), thorough_at.elapsed() >= RENEWAL);
+            if is_thorough {
+                thorough_at = Instant::now();
+            }
+            for tenant in
+                self.tenants().iter().filter(|it| stirred.contains(&it.id) || (is_thorough && self.nodes().latest > 1))
+            {
+                self.share(tenant, is_thorough).await.ok();
+            }
+        }
+    }
+
+    /// Takes in what the others have queued; and now and then, what they have learned and spent.
+    async fn share(&self, tenant: &Tenant, is_thorough: bool) -> Result<()> {
+        if self.options.serving {
+            tenant.dispatcher.find_lines(is_thorough).await?;
+        }
+        if is_thorough {
+            tenant.load_marks(self).await?;
+            tenant.load_spending(self).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns once this node knows of all that any node had committed when it was called. Callers share one look.
+    pub async fn catch_up(self: &Arc<Self>) -> Result<()> {
+        let (Some(cluster), asked) = (self.store.cluster(), Instant::now()) else { return Ok(()) };
+        let mut followed = self.membership.followed.lock().await;
+        if followed.is_some_and(|(_, began)| began >= asked) {
+            return Ok(());
+        }
+        let began = Instant::now();
+        let changes = cluster.changes(followed.map(|(position, _)| position)).await?;
+        self.meet(changes.nodes);
+        for Key { tenant, stream } in &changes.streams {
+            let tenant = self.tenant(&TenantId::stored(tenant)).await?;
+            by_kind!(stream, |S, id| self.refresh::<S>(&tenant, id).await?, ());
+            self.membership.stirred.lock().insert(tenant.id.clone());
+        }
+        if !changes.streams.is_empty() {
+            self.committed.notify_waiters();
+        }
+        *followed = Some((changes.position, began));
+        Ok(())
+    }
+
+    async fn refresh<S: Driven>(self: &Arc<Self>, tenant: &Arc<Tenant>, id: &str) -> Result<()> {
+        if S::IS_KEPT {
+            let seen = self.read::<S>(tenant, id).await?;
+            seen.state.committed(&mut Default::default(), &self.place(tenant, id), &seen.world, &[]);
+        }
+        if self.registry.holds(&tenant.key::<S>(id)) {
+            self.place(tenant, id).post::<S>(Message::Stale);
+        }
+        Ok(())
+    }
+
+    fn meet(self: &Arc<Self>, nodes: Nodes) {
+        let before = std::mem::replace(&mut *self.membership.nodes.write(), Arc::new(nodes.clone()));
+        if before.own != nodes.own && nodes.own > 0 {
+            tracing::info!(node = nodes.own, lost = Some(before.own).filter(|own| *own > 0), "joined");
+        }
+        // The sweeper passes over what is in memory, and some of that may have attempts of a node that has gone.
+        if before.alive.iter().any(|peer| nodes.is_dead(peer.id)) {
+            let tenants = self.tenants.lock().clone();
+            for key in self.registry.keys() {
+                tenants
+                    .get(&TenantId::stored(&key.tenant))
+                    .into_iter()
+                    .for_each(|tenant| self.wake(tenant, &key.stream));
+            }
+        }
+        if *before != nodes {
+            self.tenants().iter().for_each(|tenant| tenant.dispatcher.serve_all());
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What the appends of one transaction add up to, so that each tally and mark is written once.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::spans::{SECOND, SPANS};
+use crate::{Append, Mark};
+
+pub(crate) const BATCH_MAX: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct Sums<'a> {
+    /// By tenant, second and name.
+    seconds: HashMap<(&'a str, i64, &'a str), f64>,
+    /// By tenant and name.
+    pub marks: HashMap<(&'a str, &'a str), &'a Mark>,
+}
+
+impl<'a> Sums<'a> {
+    pub fn add(&mut self, append: &'a Append) {
+        for (name, amount) in &append.tallies {
+            *self.seconds.entry((&append.key.tenant, append.at / SECOND * SECOND, name)).or_default() += amount;
+        }
+        for mark in &append.marks {
+            let latest = self.marks.entry((&append.key.tenant, &mark.name)).or_insert(mark);
+            *latest = std::cmp::max_by_key(*latest, mark, |mark| mark.version);
+        }
+    }
+
+    /// By tenant, span, start and name.
+    pub fn tallies(&self) -> BTreeMap<(&'a str, i64, i64, &'a str), f64> {
+        let mut tallies = BTreeMap::new();
+        for (&(tenant, second, name), amount) in &self.seconds {
+            SPANS.iter().for_each(|(span, _)| {
+                *tallies.entry((tenant, *span, second / span * span, name)).or_default() += amount
+            });
+        }
+        tallies
+    }
+}

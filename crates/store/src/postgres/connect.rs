@@ -1,0 +1,180 @@
+//! Reaching the database: its URL, TLS, the pool, migrations, and listening for hints.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tokio::sync::Notify;
+use tokio_postgres::{AsyncMessage, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::{Error, Result, unavailable};
+
+/// The format version is the number of these that have run.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const CONNECTIONS_MAX: usize = 8;
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// Every query here goes by an index, and its plan is kept; one made while a table was small must still be right when it is
+/// large. A commit is acknowledged only once it is synced, whatever the database's default.
+const SESSION: &str =
+    "SET search_path = casehive; SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off;
+    SET enable_mergejoin = off; SET enable_material = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+#[derive(Clone)]
+pub(super) struct Target {
+    config: Config,
+    tls: MakeRustlsConnect,
+}
+
+impl Target {
+    /// As in libpq, the server's certificate is checked only with `sslmode=verify-full` or an `sslrootcert`.
+    pub fn parse(url: &str) -> Result<Self> {
+        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
+            return Err(unavailable("a database is a URL such as postgres://user:password@host/name"));
+        }
+        let (base, query) = url.split_once('?').unwrap_or((url, ""));
+        let value = |key: &str| {
+            form_urlencoded::parse(query.as_bytes()).find(|pair| pair.0 == key).map(|pair| pair.1.into_owned())
+        };
+        let (root, verifies) = (value("sslrootcert"), value("sslmode").is_some_and(|mode| mode.starts_with("verify-")));
+        let rest = query.split('&').filter(|pair| !pair.starts_with("sslrootcert="));
+        let rest: Vec<_> =
+            rest.map(|pair| if pair.starts_with("sslmode=verify-") { "sslmode=require" } else { pair }).collect();
+        let mut config: Config = format!("{base}?{}", rest.join("&")).parse()?;
+        config.application_name("casehive").connect_timeout(TIMEOUT).tcp_user_timeout(TIMEOUT).keepalives_idle(TIMEOUT);
+        if let (None, Ok(password)) = (config.get_password(), std::env::var("CASEHIVE_DATABASE_PASSWORD")) {
+            config.password(password);
+        }
+
+        let provider = Arc::new(aws_lc_rs::default_provider());
+        let tls = ClientConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()
+            .map_err(unavailable)?;
+        let tls = if verifies || root.is_some() {
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(match root.filter(|root| root != "system") {
+                Some(path) => CertificateDer::pem_file_iter(&path)
+                    .and_then(Iterator::collect)
+                    .map_err(|error| unavailable(format_args!("{path}: {error}")))?,
+                None => rustls_native_certs::load_native_certs().certs,
+            });
+            tls.with_root_certificates(roots)
+        } else {
+            tls.dangerous()
+                .with_custom_certificate_verifier(Arc::new(AnyCertificate(provider.signature_verification_algorithms)))
+        };
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls.with_no_client_auth()) })
+    }
+
+    pub fn pool(&self) -> Result<Pool> {
+        let set_up = Hook::async_fn(|client, _| {
+            Box::pin(async move { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
+        });
+        let pool = Pool::builder(Manager::new(self.config.clone(), self.tls.clone()))
+            .max_size(CONNECTIONS_MAX)
+            .post_create(set_up);
+        pool.runtime(Runtime::Tokio1).create_timeout(Some(TIMEOUT)).build().map_err(unavailable)
+    }
+
+    /// Passes on the other nodes' hints, for as long as it is polled.
+    pub async fn listen(self, own: Arc<AtomicI64>, news: Arc<Notify>) {
+        loop {
+            if let Ok((client, mut connection)) = self.config.connect(self.tls.clone()).await {
+                let hear = async {
+                    while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await
+                    {
+                        if matches!(message, AsyncMessage::Notification(it) if it.payload().parse() != Ok(own.load(Ordering::Relaxed)))
+                        {
+                            news.notify_one();
+                        }
+                    }
+                };
+                drop(tokio::join!(client.batch_execute("LISTEN casehive"), hear));
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+/// Nodes that start together take turns.
+pub(super) async fn migrate(pool: &Pool) -> Result<()> {
+    let mut client = pool.get().await?;
+    let migration = client.transaction().await?;
+    migration.execute("SELECT pg_advisory_xact_lock(hashtext('casehive'))", &[]).await?;
+    let exists = "SELECT FROM pg_tables WHERE schemaname = 'casehive' AND tablename = 'format'";
+    if migration.query(exists, &[]).await?.is_empty() {
+        let has_schema = !migration.query("SELECT FROM pg_namespace WHERE nspname = 'casehive'", &[]).await?.is_empty();
+        let schema = if has_schema { "" } else { "CREATE SCHEMA casehive;" };
+        migration.batch_execute(&format!("{schema} CREATE TABLE format AS SELECT 0::bigint AS version")).await?;
+    }
+    let found = migration.query_one("SELECT version FROM format", &[]).await?.try_get::<_, i64>(0)? as usize;
+    for sql in MIGRATIONS.get(found..).ok_or(Error::Newer { found, known: MIGRATIONS.len() })? {
+        migration.batch_execute(&format!("{sql}; UPDATE format SET version = version + 1")).await?;
+    }
+    Ok(migration.commit().await?)
+}
+
+#[derive(Debug)]
+struct AnyCertificate(WebPkiSupportedAlgorithms);
+
+type Verdict<T> = std::result::Result<T, rustls::Error>;
+
+impl ServerCertVerifier for AnyCertificate {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Verdict<ServerCertVerified> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Verdict<HandshakeSignatureValid> {
+        rustls::crypto::verify_tls12_signature(message, certificate, signed, &self.0)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Verdict<HandshakeSignatureValid> {
+        rustls::crypto::verify_tls13_signature(message, certificate, signed, &self.0)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_schemes()
+    }
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        match (error.as_db_error(), std::error::Error::source(&error)) {
+            (Some(said), _) if ["XX001", "XX002"].contains(&said.code().code()) => Self::Damaged(said.message().into()),
+            (Some(said), _) => unavailable(said.message()),
+            (None, Some(cause)) => unavailable(format_args!("{error}: {cause}")),
+            (None, None) => unavailable(error),
+        }
+    }
+}
+
+impl From<deadpool_postgres::PoolError> for Error {
+    fn from(error: deadpool_postgres::PoolError) -> Self {
+        if let deadpool_postgres::PoolError::Backend(error) = error { error.into() } else { unavailable(error) }
+    }
+}

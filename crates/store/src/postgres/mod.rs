@@ -1,0 +1,287 @@
+//! The store in a PostgreSQL database that several nodes share. Each query is one statement, and so sees one moment.
+
+mod connect;
+mod write;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use async_trait::async_trait;
+use deadpool_postgres::Pool;
+use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::task::JoinHandle;
+use tokio_postgres::types::ToSql;
+
+use crate::spans::cover;
+use crate::{
+    Append, Changes, Cluster, Commit, Cursor, Feed, Key, LEASE, LETTERS_MAX, Letter, Listed, Loaded, Mark, Nodes,
+    PAGE_BYTES_MAX, Peer, Query, Result, Row, Store, unavailable,
+};
+
+pub struct Postgres {
+    pool: Pool,
+    writer: mpsc::UnboundedSender<write::Request>,
+    /// Zero until it has joined.
+    own: Arc<AtomicI64>,
+    news: Arc<Notify>,
+    listener: JoinHandle<()>,
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.listener.abort();
+    }
+}
+
+type Found = tokio_postgres::Row;
+
+/// PostgreSQL's text cannot hold NUL. No name can hold this either, and it sorts as NUL does.
+fn text(text: &str) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "\u{1}").into() } else { text.into() }
+}
+
+fn commit(row: &Found) -> Commit {
+    Commit {
+        position: row.get("position"),
+        version: row.get::<_, i64>("version") as u64,
+        at: row.get("at"),
+        events: row.get("events"),
+    }
+}
+
+/// Bounds a page of commits in bytes, as well as in number.
+fn page(select: &str) -> String {
+    format!(
+        "SELECT * FROM (SELECT *, sum(octet_length(events)) OVER (ORDER BY position) - octet_length(events) AS before FROM ({select}) page) page
+         WHERE before < {PAGE_BYTES_MAX} ORDER BY position"
+    )
+}
+
+impl Postgres {
+    /// Opens the store, in the schema `casehive`, making it if there is none. It writes once it has [joined](Cluster::renew).
+    pub async fn open(url: &str) -> Result<Self> {
+        let (target, (writer, requests)) = (connect::Target::parse(url)?, mpsc::unbounded_channel());
+        let (pool, own, news) = (target.pool()?, Arc::<AtomicI64>::default(), Arc::<Notify>::default());
+        connect::migrate(&pool).await?;
+        tokio::spawn(write::run(pool.clone(), requests));
+        Ok(Self { listener: tokio::spawn(target.listen(own.clone(), news.clone())), pool, writer, own, news })
+    }
+
+    async fn all<T>(
+        &self,
+        sql: &str,
+        parameters: &[&(dyn ToSql + Sync)],
+        read: impl FnMut(&Found) -> T,
+    ) -> Result<Vec<T>> {
+        let client = self.pool.get().await?;
+        Ok(client.query(&client.prepare_cached(sql).await?, parameters).await?.iter().map(read).collect())
+    }
+
+    fn own(&self) -> i64 {
+        self.own.load(Ordering::Relaxed)
+    }
+}
+
+#[async_trait]
+impl Store for Postgres {
+    async fn commit(&self, append: Append) -> Result<()> {
+        if append.node == 0 || append.node != self.own() {
+            return Err(unavailable("this node has no lease"));
+        }
+        let (reply, outcome) = oneshot::channel();
+        self.writer.send((append, reply)).map_err(unavailable)?;
+        outcome.await.map_err(unavailable)?
+    }
+
+    async fn load(&self, key: &Key) -> Result<Loaded> {
+        let sql = "WITH s AS (SELECT sid, s.version, wake_at, p.version AS kept, state FROM streams s LEFT JOIN snapshots p USING (sid) WHERE tenant = $1 AND name = $2)
+            SELECT 0 AS kind, kept AS position, version, wake_at AS at, state AS events FROM s
+            UNION ALL SELECT 1, position, c.version, at, events FROM s JOIN commits c ON c.sid = s.sid AND c.version > coalesce(kept, 0)
+            UNION ALL (SELECT 2, id, 0, 0, body FROM letters WHERE tenant = $1 AND stream = $2 ORDER BY id LIMIT $3)";
+        let mut loaded = Loaded::default();
+        let read = |row: &Found| match row.get("kind") {
+            0 => {
+                (loaded.version, loaded.wake_at) = (row.get::<_, i64>("version") as u64, row.get("at"));
+                loaded.snapshot =
+                    row.get::<_, Option<i64>>("position").map(|version| (version as u64, row.get("events")));
+            }
+            1 => loaded.commits.push(commit(row)),
+            _ => loaded.letters.push(Letter { id: row.get("position"), body: row.get("events") }),
+        };
+        self.all(sql, &[&key.tenant, &text(&key.stream), &(LETTERS_MAX as i64)], read).await?;
+        loaded.commits.sort_by_key(|commit| commit.version);
+        loaded.letters.sort_by_key(|letter| letter.id);
+        Ok(loaded)
+    }
+
+    async fn letters(&self, key: &Key) -> Result<Vec<Letter>> {
+        let sql = "SELECT id, body FROM letters WHERE tenant = $1 AND stream = $2 ORDER BY id LIMIT $3";
+        self.all(sql, &[&key.tenant, &text(&key.stream), &(LETTERS_MAX as i64)], |row| Letter {
+            id: row.get(0),
+            body: row.get(1),
+        })
+        .await
+    }
+
+    async fn commits(&self, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>> {
+        let sql = page(
+            "SELECT * FROM commits WHERE sid = (SELECT sid FROM streams WHERE tenant = $1 AND name = $2) AND version > $3 ORDER BY version LIMIT $4",
+        );
+        self.all(
+            &sql,
+            &[&key.tenant, &text(&key.stream), &i64::try_from(version).unwrap_or(i64::MAX), &(limit as i64)],
+            commit,
+        )
+        .await
+    }
+
+    async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
+        let end = self.all("SELECT position FROM head", &[], |row| row.get(0)).await?.pop().unwrap_or_default();
+        let (after, until) = Feed::scan(after, end);
+        let sql = page(
+            "SELECT c.*, name FROM commits c, LATERAL (SELECT tenant, name FROM streams s WHERE s.sid = c.sid LIMIT 1) s
+             WHERE position > $1 AND position <= $2 AND tenant = $3 ORDER BY position LIMIT $4",
+        );
+        let read = |row: &Found| (row.get("name"), commit(row));
+        let commits = if after < until {
+            self.all(&sql, &[&after, &until, &tenant, &(limit as i64)], read).await?
+        } else {
+            Vec::new()
+        };
+        Ok(Feed::new(commits, limit, until, end))
+    }
+
+    async fn rows(&self, tenant: &str, query: Query) -> Result<Vec<Listed>> {
+        let filters = [
+            (query.name.is_some(), "hash = hashtextextended($4, 0) AND name = $4"),
+            (query.status.is_some(), "status = $3"),
+            (query.stream.is_some(), "sid = (SELECT sid FROM streams WHERE tenant = $1 AND name = $8)"),
+        ];
+        let (beyond, order, start) = if query.newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", i64::MIN) };
+        let filter: String = filters.iter().filter(|it| it.0).map(|it| format!("AND {} ", it.1)).collect();
+        let sql = format!(
+            "SELECT (SELECT name FROM streams s WHERE s.sid = r.sid), sid, key, status, name, body, $3::text, $4::text, $8::text FROM rows r
+             WHERE tenant = $1 AND list = $2 {filter} AND (sid, key) {beyond} ($5, $6) ORDER BY sid {order}, key {order} LIMIT $7"
+        );
+        let Cursor(sid, key) = query.after.unwrap_or(Cursor(start, String::new()));
+        let [status, name, stream] = [&query.status, &query.name, &query.stream].map(|it| it.as_deref().map(text));
+        let read = |row: &Found| Listed {
+            stream: row.get(0),
+            cursor: Cursor(row.get(1), row.get(2)),
+            row: Row {
+                list: query.list.into(),
+                key: row.get(2),
+                status: row.get(3),
+                name: row.get(4),
+                body: row.get(5),
+            },
+        };
+        self.all(&sql, &[&tenant, &query.list, &status, &name, &sid, &text(&key), &(query.limit as i64), &stream], read)
+            .await
+    }
+
+    async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>> {
+        let sql = "WITH RECURSIVE n AS (
+                (SELECT hash, name FROM rows WHERE tenant = $1 AND list = $2 ORDER BY hash LIMIT 1)
+                UNION ALL SELECT r.* FROM n, LATERAL (SELECT hash, name FROM rows WHERE tenant = $1 AND list = $2 AND hash > n.hash ORDER BY hash LIMIT 1) r)
+            SELECT name FROM n WHERE name <> '' ORDER BY name";
+        self.all(sql, &[&tenant, &list], |row| row.get(0)).await
+    }
+
+    async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
+        let sql = "SELECT name, sum(amount) FROM unnest($3::bigint[], $4::bigint[], $5::bigint[]) c (span, first, last),
+                LATERAL (SELECT name, amount FROM tallies t WHERE tenant = $1 AND t.span = c.span AND start >= first AND start < last OFFSET 0) t
+            WHERE starts_with(name, $2) GROUP BY name ORDER BY name";
+        let (spans, firsts, lasts): (Vec<_>, Vec<_>, Vec<_>) =
+            cover(&span).into_iter().map(|(span, it)| (span, it.start, it.end)).collect();
+        self.all(sql, &[&tenant, &text(prefix), &spans, &firsts, &lasts], |row| (row.get(0), row.get(1))).await
+    }
+
+    async fn marks(&self, tenant: &str) -> Result<Vec<Mark>> {
+        let read = |row: &Found| Mark { name: row.get(0), version: row.get(1), body: row.get(2) };
+        self.all("SELECT name, version, body FROM marks WHERE tenant = $1", &[&tenant], read).await
+    }
+
+    async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM streams WHERE tenant = $1 AND name >= $2 AND name < $3 ORDER BY name LIMIT $4";
+        self.all(sql, &[&tenant, &text(&names.start), &text(&names.end), &(limit as i64)], |row| row.get(0)).await
+    }
+
+    async fn tenants(&self) -> Result<Vec<String>> {
+        let sql = "WITH RECURSIVE t (tenant) AS (
+                SELECT min(tenant) FROM streams UNION ALL SELECT (SELECT min(tenant) FROM streams WHERE tenant > t.tenant) FROM t WHERE tenant IS NOT NULL)
+            SELECT tenant FROM t WHERE tenant IS NOT NULL";
+        self.all(sql, &[], |row| row.get(0)).await
+    }
+
+    async fn due(&self, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>> {
+        let sql = "(SELECT DISTINCT -1::bigint, tenant, stream FROM letters WHERE $2::bigint < 0 AND (tenant, stream) > ($3, $4) ORDER BY 2, 3 LIMIT $5)
+            UNION ALL (SELECT wake_at, tenant, name FROM streams WHERE wake_at <= $1 AND (wake_at, tenant, name) > ($2, $3, $4)
+                AND (workers = '{}' OR NOT workers <@ ARRAY(SELECT id FROM nodes WHERE id <> $6)) ORDER BY 1, 2, 3 LIMIT $5)
+            ORDER BY 1, 2, 3 LIMIT $5";
+        let (at, Key { tenant, stream }) = after.unwrap_or((-1, Key::default()));
+        let read = |row: &Found| (row.get(0), Key { tenant: row.get(1), stream: row.get(2) });
+        self.all(sql, &[&until, &at, &tenant, &stream, &(limit as i64), &self.own()], read).await
+    }
+
+    async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()> {
+        self.all("SELECT prune($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
+    }
+
+    async fn check(&self) -> Result<Vec<String>> {
+        let orphans = |table| {
+            format!(
+                "(SELECT 'some {table} belong to no stream' FROM {table} t WHERE NOT EXISTS (SELECT FROM streams s WHERE s.sid = t.sid) LIMIT 1)"
+            )
+        };
+        self.all(&["commits", "snapshots", "rows"].map(orphans).join(" UNION ALL "), &[], |row| row.get(0)).await
+    }
+
+    async fn backup(&self, _: PathBuf) -> Result<u64> {
+        Err(unavailable("this store is in PostgreSQL; copy it with `pg_dump --schema casehive`"))
+    }
+
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Cluster for Postgres {
+    async fn renew(&self, serving: bool, offers: Vec<String>) -> Result<()> {
+        let (sql, lease) = ("SELECT renew($1, make_interval(secs => $2), $3, $4)", LEASE.as_secs_f64());
+        self.all(sql, &[&self.own(), &lease, &serving, &offers], |row| self.own.store(row.get(0), Ordering::Relaxed))
+            .await
+            .map(drop)
+    }
+
+    async fn leave(&self) -> Result<()> {
+        self.all("DELETE FROM nodes WHERE id = $1 RETURNING pg_notify('casehive', '')", &[&self.own()], |_| ())
+            .await
+            .map(drop)
+    }
+
+    async fn changes(&self, after: Option<i64>) -> Result<Changes> {
+        let sql = "SELECT 0 AS kind, position, node, false, '{}'::text[] FROM head
+            UNION ALL SELECT 1, 0, id, serving, offers FROM nodes
+            UNION ALL SELECT 2, 0, 0, false, ARRAY[tenant, name] FROM streams
+                WHERE sid = ANY (ARRAY(SELECT DISTINCT sid FROM commits WHERE position > $1 AND node <> $2))";
+        let own = self.own();
+        let mut changes = Changes { streams: Vec::new(), position: 0, nodes: Nodes { own, ..Nodes::default() } };
+        let read = |row: &Found| match (row.get("kind"), row.get::<_, Vec<String>>(4)) {
+            (0, _) => (changes.position, changes.nodes.latest) = (row.get(1), row.get(2)),
+            (1, offers) => changes.nodes.alive.push(Peer { id: row.get(2), serving: row.get(3), offers }),
+            (_, key) => changes.streams.extend(<[_; 2]>::try_from(key).map(|[tenant, stream]| Key { tenant, stream })),
+        };
+        self.all(sql, &[&after.unwrap_or(i64::MAX), &own], read).await?;
+        changes.nodes.alive.sort_by_key(|peer| peer.id);
+        Ok(changes)
+    }
+
+    async fn news(&self) {
+        self.news.notified().await;
+    }
+}

@@ -1,3 +1,6 @@
+# Run `casehive serve`, and beside it `casehive run order --each orders.jsonl --fresh` every few seconds.
+# `casehive improve list` says what has come of each update. It needs git.
+#
 # The agent `pricer` runs a small program, which lives in the git repository app/ and vendors three libraries.
 # registry/ has a second version of each: one is good, one passes the tests and then breaks orders, and one changes ci/.
 agents:

@@ -1,3 +1,5 @@
+# Run `casehive run --each parcels.jsonl`, then `casehive improve tick`, then the first again with --fresh.
+# `casehive improve show 1` then says what came of it.
 agents:
   # About a third of its attempts need longer than it is given.
   - name: courier

@@ -38,6 +38,7 @@ impl Web {
         let base = || {
             Client::builder()
                 .redirect(reqwest::redirect::Policy::none())
+                .retry(reqwest::retry::never())
                 .user_agent(concat!("casehive/", env!("CARGO_PKG_VERSION")))
         };
         let client = match url.scheme() {

@@ -1,3 +1,4 @@
+use casehive_core::access::Role;
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
@@ -39,6 +40,19 @@ pub enum Need {
     Write,
     Agent,
     Operator,
+}
+
+impl Need {
+    /// With no role, it is the operator's.
+    pub fn is_met_by(self, role: Option<Role>) -> bool {
+        matches!(
+            (self, role),
+            (_, None)
+                | (Self::Read, Some(Role::Read | Role::Write))
+                | (Self::Write, Some(Role::Write))
+                | (Self::Agent, Some(Role::Agent))
+        )
+    }
 }
 
 impl Route {

@@ -57,17 +57,18 @@ impl Session {
     }
 
     pub fn permit(&self, need: Need) -> Result<()> {
-        let Grant::Token(token) = &self.grant else { return Ok(()) };
-        let needed = match (need, token.role) {
-            (Need::Read, Role::Read | Role::Write) | (Need::Write, Role::Write) | (Need::Agent, Role::Agent) => {
-                return Ok(());
-            }
-            (Need::Read, _) => "a token with the role `read` or `write`",
-            (Need::Write, _) => "a token with the role `write`",
-            (Need::Agent, _) => "a token with the role `agent`",
-            (Need::Operator, _) => "the operator's token",
+        let needed = match need {
+            _ if need.is_met_by(self.role()) => return Ok(()),
+            Need::Read => "a token with the role `read` or `write`",
+            Need::Write => "a token with the role `write`",
+            Need::Agent => "a token with the role `agent`",
+            Need::Operator => "the operator's token",
         };
         Err(Problem::new(403, format_args!("this needs {needed}")))
+    }
+
+    pub(crate) fn role(&self) -> Option<Role> {
+        if let Grant::Token(token) = &self.grant { Some(token.role) } else { None }
     }
 
     pub fn caller(&self) -> Caller {

@@ -1,4 +1,4 @@
-//! Start-up time, memory and list latency, as the store grows. Linux only. `docs/performance.md` has the method.
+//! Throughput, start-up time, memory and list latency, as the store grows. Linux only. `docs/performance.md` has the method.
 #![allow(clippy::unwrap_used)]
 
 #[allow(dead_code, unused_imports)]
@@ -20,7 +20,9 @@ spec:
 
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 7] = [
+        ("throughput", throughput),
+        ("steps", long_cases),
         ("one", one_case),
         ("batch", || large_batch(100_000)),
         ("waiting", || [20_000, 200_000].into_iter().for_each(waiting_cases)),
@@ -48,6 +50,37 @@ fn median_ms(runs: usize, mut run: impl FnMut()) -> f64 {
     let mut times: Vec<Duration> = (0..runs).map(time).collect();
     times.sort();
     times[runs / 2].as_secs_f64() * 1000.0
+}
+
+/// With `CASEHIVE_DATABASE`, on that PostgreSQL, which should be empty.
+fn throughput() {
+    let service = Mock::answering(vec![Scripted::new(200, json!({"done": true}))]);
+    let over_http = format!("maxConcurrent: 256, http: {{url: '{}'}}", service.url);
+    for (tenant, project) in
+        [("inline", three_steps()), ("http", Project::with_agent(&over_http).with("cases/main.yaml", THREE_STEPS))]
+    {
+        let project = project.env("CASEHIVE_DATABASE", &std::env::var("CASEHIVE_DATABASE").unwrap_or_default());
+        let server = project.serve_with(&["--tenant", tenant]);
+        let caller = server.header("casehive-tenant", tenant);
+        let latency = 1000.0 / load(&caller, "/cases?wait=60s", 1, 2000);
+        println!(
+            "three steps, {tenant}: {:.0} cases a second; {latency:.2} ms each, one at a time",
+            load(&caller, "/cases?wait=60s", 128, 25_600)
+        );
+    }
+}
+
+fn long_cases() {
+    let service = Mock::answering(vec![Scripted::new(200, 1)]);
+    let definition = "spec: {budget: {tasks: 99999}, doneWhen: .n == .steps, bindings: [{name: b, repeat: true, worker: {capability: work, input: '1', output: '{n: ($context.n + 1)}'}}]}";
+    let project = Project::with_agent(&format!("http: {{url: '{}'}}", service.url)).with("cases/main.yaml", definition);
+    let server = project.serve();
+    for (steps, bytes) in [(500, 0), (10_000, 0), (500, 1 << 20)] {
+        let context = json!({"steps": steps, "large": "x".repeat(bytes)});
+        let each = median_ms(3, || assert_eq!(server.settled(&server.start(context.clone()))["status"], "COMPLETED"))
+            / f64::from(steps);
+        println!("{steps} steps beside {bytes} bytes that they do not touch: {each:.2} ms a step");
+    }
 }
 
 fn one_case() {
@@ -126,10 +159,15 @@ fn history() {
     let server = project.serve();
     let first = server.settled(&server.start(json!({})))["id"].as_str().unwrap().to_owned();
     let (events, mut cases) = (server.all(&format!("/cases/{first}/events")).len(), 0);
-    for more in [7_200, 43_200, 949_600, 50_000] {
+    for more in [7_200, 50_000, 942_800, 50_000] {
         let rate = load(&server, "/cases?wait=60s", 100, more);
         cases += more;
         let health = median_ms(101, || assert_eq!(server.get("/health")["score"], 1.0));
-        println!("{cases} cases, {} events: {rate:.0} cases a second, health in {health:.2} ms", cases * events);
+        let page =
+            median_ms(21, || assert_eq!(server.send("GET", "//cases?status=COMPLETED&name=main", "").status, 200));
+        println!(
+            "{cases} cases, {} events: {rate:.0} cases a second, health in {health:.2} ms, a page in {page:.1} ms",
+            cases * events
+        );
     }
 }

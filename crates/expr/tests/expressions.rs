@@ -157,3 +157,37 @@ fn json_from_outside_may_have_a_byte_order_mark_but_not_too_many_levels() {
     let error = from_slice::<Json>("[".repeat(100_000).as_bytes(), 128).unwrap_err().to_string();
     assert!(error.contains("100000 deep; the limit is 128"), "{error}");
 }
+
+/// A pipe keeps an expression from the shortcut that simple ones take.
+#[test]
+fn simple_expressions_give_what_the_full_interpreter_does() {
+    let atoms = [
+        ".",
+        ".a",
+        ".a.b",
+        ".a.b?",
+        ".[\"c\"]",
+        "null",
+        "true",
+        "false",
+        "1",
+        "\"x\"",
+        "{a, \"c\"}",
+        "{z: .a.b, a: 1, z: .c}",
+        "{}",
+    ];
+    let inputs =
+        [json!(null), json!([1]), json!({"a": 1.0, "c": "x"}), json!({"a": {"b": false}, "c": [null]})].map(Json::from);
+    for (left, right) in atoms.iter().flat_map(|left| atoms.map(|right| (left, right))) {
+        for source in
+            ["==", "<", ">=", "and", "or"].map(|operator| format!("{{it: ({left} {operator} {right}), left: {left}}}"))
+        {
+            let both = [Jq::new(&source), Jq::new(&format!(". | {source}"))];
+            for input in &inputs {
+                let [quick, full] =
+                    both.each_ref().map(|jq| jq.run(input, &Scope::default()).map(|value| value.to_string()));
+                assert_eq!(quick, full, "{source} on {input}");
+            }
+        }
+    }
+}

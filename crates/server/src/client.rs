@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use axum::http::header::CONTENT_TYPE;
-use casehive_api::{Operation, Problem, Result};
+use casehive_api::{Operation, Problem, Result, Route};
 use casehive_core::TenantId;
 use casehive_expr::{Json, Object, from_trusted_slice};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -37,25 +37,31 @@ impl Client {
     }
 
     pub async fn call<O: Operation>(&self, request: O) -> Result<O::Output> {
-        let fields = Json::of(&request);
+        let answer = self.invoke(&O::ROUTE, &Json::of(&request)).await?;
+        from_trusted_slice(&answer).map_err(|_| self.strange(O::ROUTE.status))
+    }
+
+    fn strange(&self, status: u16) -> Problem {
+        Problem::new(500, format_args!("{} answered {status}, and not as casehive does", self.url))
+    }
+
+    /// From JSON to JSON text.
+    pub async fn invoke(&self, route: &Route, fields: &Json) -> Result<Vec<u8>> {
         let mut tries = 0;
         loop {
             tries += 1;
-            let response = self.request::<O>(&fields).send().await.map_err(|error| self.unreachable(&error))?;
+            let response = self.request(route, fields).send().await.map_err(|error| self.unreachable(&error))?;
             let status = response.status();
             let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;
-            let strange =
-                |_| Problem::new(500, format_args!("{} answered {status}, and not as casehive does", self.url));
             match status.as_u16() {
-                200..300 => return from_trusted_slice(&body).map_err(strange),
+                200..300 => return Ok(body.into()),
                 429 if tries < BUSY_RETRIES => tokio::time::sleep(Duration::from_secs(1)).await,
-                _ => return Err(from_trusted_slice(&body).unwrap_or_else(strange)),
+                _ => return Err(from_trusted_slice(&body).unwrap_or_else(|_| self.strange(status.as_u16()))),
             }
         }
     }
 
-    fn request<O: Operation>(&self, fields: &Json) -> reqwest::RequestBuilder {
-        let route = &O::ROUTE;
+    fn request(&self, route: &Route, fields: &Json) -> reqwest::RequestBuilder {
         let (mut path, mut query) = (route.path.to_owned(), form_urlencoded::Serializer::new(String::new()));
         let (mut body, mut headers) = (Object::default(), Vec::new());
         for (field, value) in fields.as_object().into_iter().flat_map(|fields| fields.iter()) {

@@ -8,6 +8,7 @@ mod client;
 mod cloud_events;
 mod layout;
 mod listen;
+pub mod mcp;
 mod metrics;
 mod openapi;
 mod pages;

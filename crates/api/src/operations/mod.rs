@@ -87,6 +87,7 @@ pub const OPERATIONS: &[Described] = &[
     Described::of::<ReplyToAttempt>(),
     Described::of::<ListDefinitions>(),
     Described::of::<ApplyProject>(),
+    Described::of::<GetSession>(),
     Described::of::<CreateToken>(),
     Described::of::<ListTokens>(),
     Described::of::<RevokeToken>(),

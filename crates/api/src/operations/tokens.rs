@@ -54,6 +54,28 @@ impl Operation for CreateToken {
     }
 }
 
+/// Says whose token the request has.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetSession {}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Session")]
+pub struct SessionView {
+    pub name: String,
+    /// Null for the operator.
+    pub role: Option<Role>,
+    pub tenant: TenantId,
+}
+
+impl Operation for GetSession {
+    type Output = SessionView;
+    const ROUTE: Route = Route::new("getSession", Method::Get, "/session", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<SessionView> {
+        Ok(SessionView { name: session.caller().name, role: session.role(), tenant: session.tenant.id.clone() })
+    }
+}
+
 /// Lists this tenant's tokens, all on one page.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListTokens {}

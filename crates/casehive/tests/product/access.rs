@@ -25,6 +25,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "getHealth",
             "getHealthHistory",
             "getReadiness",
+            "getSession",
             "getContext",
             "getTraffic",
             "getEvolution",

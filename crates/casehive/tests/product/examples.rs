@@ -60,6 +60,43 @@ fn the_incident_example_has_a_hive_and_a_swarm_in_one_case() {
     project.run("store verify").says(0, "ok");
 }
 
+#[test]
+fn the_tutorial_goes_as_it_says() {
+    let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
+    let blocks = |language: &str| {
+        page.split(&format!("```{language}\n"))
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap())
+            .collect::<Vec<_>>()
+    };
+    let project =
+        Project::empty().with("casehive.yaml", blocks("yaml")[0]).with("cases/article.yaml", blocks("yaml")[1]);
+    // Where a reader would wait a few seconds, a slow machine may need more.
+    let script = blocks("sh").concat().replace("sleep 2", "until grep -qs translator calls; do sleep 0.1; done");
+    let script = script.replace("sleep 7", "until casehive inbox list | grep -q Publish; do sleep 0.2; done");
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_casehive")).parent().unwrap();
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &script]).current_dir(project.path("")).env("CASEHIVE_LISTEN", "127.0.0.1:0");
+    let said = String::from_utf8(
+        shell.env("PATH", format!("{}:{}", binary.display(), std::env::var("PATH").unwrap())).output().unwrap().stdout,
+    )
+    .unwrap();
+    assert!(
+        ["RUNNING", "a person to answer", "COMPLETED", "stability"].iter().all(|text| said.contains(text)),
+        "{said}"
+    );
+    assert!(
+        matches!(project.read("calls").lines().collect::<Vec<_>>()[..], ["counter", first, second] if first == second)
+    );
+}
+
+#[test]
+fn there_are_completions_for_the_usual_shells() {
+    for shell in ["bash", "zsh", "fish"] {
+        Project::empty().run(&format!("completions {shell}")).says(0, "set-topology");
+    }
+}
+
 /// A sample that has `spec:` is a definition, one that starts with `- name:` a list of bindings, and any other a
 /// casehive.yaml.
 #[test]

@@ -19,6 +19,8 @@ mod nodes;
 mod pages;
 mod peers;
 mod programs;
+mod python;
+mod released;
 mod remote;
 mod routing;
 mod services;

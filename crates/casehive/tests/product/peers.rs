@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use crate::kit::{APPROVAL, Project, Running, assert_faulted, eventually, is_alive};
 
-fn python() -> String {
+pub fn python() -> String {
     std::env::var("PEERS_PYTHON").expect("PEERS_PYTHON is not set; .ci/run shows how")
 }
 
-fn script(name: &str) -> String {
+pub fn script(name: &str) -> String {
     format!("{}/tests/peers/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 

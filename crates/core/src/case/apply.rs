@@ -79,7 +79,7 @@ impl Case {
                 };
                 self.ledger.tasks += charge;
                 self.change_council(binding, |council| council.seats.extend(asks.iter().map(seat)));
-                self.progress(binding).firing.iter_mut().for_each(ask);
+                self.progress(binding).firing.iter_mut().for_each(|firing| ask(firing));
             }
             Event::CoordinatorReplaced { binding, to, .. } => {
                 self.change_council(binding, |council| council.circle.coordinator = Some(to.clone()))
@@ -189,7 +189,7 @@ impl Case {
         let Some(carried) = carried else { return };
         (self.retry_of, self.goals, self.milestones) = (Some(carried.from), carried.goals, carried.milestones);
         for (binding, fired) in carried.fired {
-            let unfinished = carried.unfinished.get(&binding).cloned();
+            let unfinished = carried.unfinished.get(&binding).cloned().map(Box::new);
             self.bindings
                 .insert(binding, Progress { fired, redo: unfinished.is_some(), unfinished, ..Progress::default() });
         }
@@ -199,7 +199,7 @@ impl Case {
         self.ended = Some((status, ending.clone(), at));
         self.queues.clear();
         for progress in self.bindings.values_mut().filter(|progress| progress.firing.is_some()) {
-            progress.unfinished = progress.firing.take().map(unfinished);
+            progress.unfinished = progress.firing.take().map(|firing| unfinished(*firing));
             progress.last = Some(Last::Cancelled);
         }
     }
@@ -231,7 +231,7 @@ impl Case {
         };
         ask(&mut firing);
         progress.fired += 1;
-        (progress.seen, progress.redo, progress.last, progress.firing) = (changes, false, None, Some(firing));
+        (progress.seen, progress.redo, progress.last, progress.firing) = (changes, false, None, Some(Box::new(firing)));
         self.set_diagnostics(binding, None);
     }
 
@@ -342,7 +342,7 @@ impl Case {
     }
 
     fn change_council(&mut self, binding: &Name, change: impl FnOnce(&mut Council)) {
-        if let Some(Firing { plan: Plan::Council(council), .. }) = &mut self.progress(binding).firing {
+        if let Some(Firing { plan: Plan::Council(council), .. }) = self.progress(binding).firing.as_deref_mut() {
             change(council);
         }
     }
@@ -396,8 +396,8 @@ fn ask(firing: &mut Firing) {
     }
 }
 
-fn unfinished(firing: Firing) -> Unfinished {
-    Unfinished { plan: firing.plan, results: firing.results.into_iter().collect(), event: firing.event }
+fn unfinished(firing: Firing) -> Box<Unfinished> {
+    Box::new(Unfinished { plan: firing.plan, results: firing.results.into_iter().collect(), event: firing.event })
 }
 
 fn remember<T>(latest: &mut std::collections::VecDeque<T>, new: T, most: usize) {

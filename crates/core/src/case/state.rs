@@ -124,10 +124,10 @@ pub(super) struct Progress {
     pub timer: Option<Time>,
     /// CloudEvents that it has yet to fire for.
     pub events: VecDeque<Json>,
-    pub firing: Option<Firing>,
+    pub firing: Option<Box<Firing>>,
     pub last: Option<Last>,
     /// Left by a firing that did not complete. In a retry, the binding fires again to finish it.
-    pub unfinished: Option<Unfinished>,
+    pub unfinished: Option<Box<Unfinished>>,
     pub redo: bool,
 }
 
@@ -413,11 +413,11 @@ impl Case {
     }
 
     pub(super) fn firings(&self) -> impl Iterator<Item = (&Name, &Firing)> {
-        self.bindings.iter().filter_map(|(name, progress)| Some((name, progress.firing.as_ref()?)))
+        self.bindings.iter().filter_map(|(name, progress)| Some((name, progress.firing.as_deref()?)))
     }
 
     pub(super) fn firing(&self, binding: &str) -> Option<&Firing> {
-        self.bindings.get(binding)?.firing.as_ref()
+        self.bindings.get(binding)?.firing.as_deref()
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = (PartId, &Part)> {

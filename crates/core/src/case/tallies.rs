@@ -17,7 +17,7 @@ struct Counter<'a> {
 }
 
 pub(super) fn of(case: &Case, events: &[Event], world: &World) -> Tallies {
-    let mut counter = Counter { case, world, tallies: Vec::new() };
+    let mut counter = Counter { case, world, tallies: Vec::with_capacity(16) };
     events.iter().for_each(|event| counter.event(event));
     counter.tallies.retain(|(_, amount)| *amount > 0.0);
     counter.tallies

@@ -143,7 +143,9 @@ impl<S: Driven> Actor<S> {
         if effects.events.is_empty() {
             return Ok(append);
         }
-        let events = serde_json::to_string(&effects.events).map_err(|error| damaged("an event", error))?;
+        let mut events = Vec::with_capacity(effects.events.len() * 256);
+        serde_json::to_writer(&mut events, &effects.events).map_err(|error| damaged("an event", error))?;
+        let events = String::from_utf8(events).map_err(|error| damaged("an event", error))?;
         stored.version += effects.events.len() as u64;
         stored.tail_bytes += events.len();
         append.events = Some((effects.events.len() as u64, events));

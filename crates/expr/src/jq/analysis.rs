@@ -130,7 +130,7 @@ fn writes(term: &Term) -> Vec<String> {
     }
 }
 
-fn text(term: &Term) -> Option<String> {
+pub(super) fn text(term: &Term) -> Option<String> {
     let Term::Str(None, parts) = term else { return None };
     let part = |part: &StrPart<&str, Term>| match part {
         StrPart::Str(text) => Some((*text).to_owned()),

@@ -11,6 +11,7 @@ use jaq_core::{Compiler, Filter};
 use super::analysis::{Facts, calls};
 use super::builtins::{DEFINITIONS, natives};
 use super::meter::Metered;
+use super::shortcut::Shortcut;
 use crate::json::shorten;
 
 /// jaq's parser and compiler recurse, once for each bracket and each operator, before any meter runs.
@@ -26,6 +27,7 @@ pub(super) struct Program {
     /// The variables that the filter takes, in order.
     pub variables: Vec<String>,
     pub facts: Facts,
+    pub shortcut: Option<Shortcut>,
 }
 
 impl Program {
@@ -66,7 +68,7 @@ impl Program {
             let first = files.iter().flat_map(|(_, errors)| errors).next();
             first.map_or_else(|| expected(None), |(name, what)| undefined(name, what, allowed.unwrap_or_default()))
         })?;
-        Ok(Self { filter, variables, facts })
+        Ok(Self { filter, variables, facts, shortcut: Shortcut::of(&term, Shortcut::DEPTH_MAX) })
     }
 }
 

@@ -31,7 +31,7 @@ impl Default for Bounds {
 const BYTES_A_STEP: usize = 64;
 
 /// Comparing, printing and dropping a value recurse through it, out of the hook's sight.
-const VALUE_DEPTH_MAX: usize = 512;
+pub(super) const VALUE_DEPTH_MAX: usize = 512;
 
 #[derive(Clone, Copy)]
 struct Meter {

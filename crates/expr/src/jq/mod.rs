@@ -5,6 +5,7 @@ mod arithmetic;
 mod builtins;
 mod compile;
 mod meter;
+mod shortcut;
 mod value;
 
 use std::fmt;
@@ -78,6 +79,12 @@ impl Jq {
     /// The expression's one value; null if it yields none.
     pub fn run(&self, input: &Json, scope: &Scope) -> Result<Json, JqError> {
         let program = self.program().map_err(|error| JqError(error.to_string()))?;
+        let quick = program.shortcut.as_ref().and_then(|shortcut| shortcut.run(input));
+        if let Some(value) =
+            quick.filter(|value| value.size() <= scope.bounds.value_bytes && value.depth() <= meter::VALUE_DEPTH_MAX)
+        {
+            return Ok(value);
+        }
         meter::bounded(scope.bounds, || {
             let variables = Vars::new(program.variables.iter().map(|name| scope.get(name)));
             let context = Ctx::<meter::Metered>::new(meter::Hook(&program.filter.lut), variables);

@@ -90,6 +90,14 @@ pub struct Object(Arc<Measured<Entries>>);
 const KEY_PUNCTUATION: usize = 3;
 
 impl Object {
+    pub(crate) fn with_capacity(keys: usize) -> Self {
+        Self(Arc::new(Measured {
+            contents: Entries::with_capacity_and_hasher(keys, Default::default()),
+            bytes: 0,
+            deepest: 0,
+        }))
+    }
+
     pub fn insert(&mut self, key: impl Into<Arc<str>>, value: impl Into<Json>) {
         let (key, value) = (key.into(), value.into());
         let (key_bytes, depth) = (key.len() + KEY_PUNCTUATION, value.depth());

@@ -3,6 +3,7 @@
 
 use std::iter;
 use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use tokio::sync::oneshot;
@@ -12,6 +13,10 @@ use crate::batch::{BATCH_MAX, Sums};
 use crate::spans::outdated;
 use crate::{Append, Error, Key, Result};
 
+const CROWD: u32 = 6;
+const GATHERING: Duration = Duration::from_micros(30);
+const GATHERING_MAX: Duration = Duration::from_millis(2);
+
 pub(super) enum Write {
     Append(Box<Append>),
     Prune { tenant: String, streams: Vec<String> },
@@ -20,8 +25,14 @@ pub(super) enum Write {
 pub(super) type Request = (Write, oneshot::Sender<Result<()>>);
 
 pub(super) fn run(mut db: Connection, requests: &Receiver<Request>, damage: &Damage) {
+    let mut company = 0;
     while let Ok(first) = requests.recv() {
+        // A commit costs much the same for one append as for twenty. So while they come in crowds, it waits for a few more.
+        if company >= CROWD {
+            std::thread::sleep((GATHERING * company).min(GATHERING_MAX));
+        }
         let (writes, replies): (Vec<_>, Vec<_>) = iter::once(first).chain(requests.try_iter()).take(BATCH_MAX).unzip();
+        company = writes.len() as u32;
         let outcome = damage.refuse().and_then(|()| damage.note(commit(&mut db, &writes)));
         let outcomes = outcome.unwrap_or_else(|error| vec![Err(error); replies.len()]);
         for (reply, outcome) in replies.into_iter().zip(outcomes) {

@@ -151,6 +151,13 @@ impl Client {
         Ok(case)
     }
 
+    /// For a process that goes on afterwards.
+    pub async fn close(self) {
+        if let Self::Local { session, .. } = &self {
+            session.engine.stop(Duration::ZERO).await;
+        }
+    }
+
     /// With no server, nobody else would finish what has been set going, such as a sub-case that is not awaited.
     pub async fn finish(&self) {
         if let Self::Local { session, .. } = self {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 const SERVER_FILE: &str = "server.json";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Options {
     /// The project's folder, or one inside it

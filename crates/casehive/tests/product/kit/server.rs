@@ -46,7 +46,15 @@ impl Project {
             .redirect(reqwest::redirect::Policy::none())
             .build()
             .unwrap();
-        Server { process, operator: Caller { url: url.into(), token: token.into(), headers: Vec::new(), http } }
+        Server {
+            process,
+            operator: Caller {
+                url: url.into(),
+                token: token.split('&').next().unwrap().into(),
+                headers: Vec::new(),
+                http,
+            },
+        }
     }
 }
 

@@ -95,7 +95,7 @@ impl Decider<'_, '_> {
             unfinished: case
                 .bindings
                 .iter()
-                .filter_map(|(name, it)| Some((name.clone(), it.unfinished.clone()?)))
+                .filter_map(|(name, it)| Some((name.clone(), *it.unfinished.clone()?)))
                 .collect(),
             goals: case.goals.iter().filter(|goal| !self.leads_to_fault(goal)).cloned().collect(),
             milestones: case.milestones.clone(),

@@ -3,6 +3,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use casehive_spec::{PROJECT_FILE, definition_schema, project_schema};
+
 use super::Exit;
 use crate::home::Options;
 use crate::show;
@@ -10,8 +12,18 @@ use crate::show;
 /// Each file's path, which starts with its example's name, and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
+const DEFAULT: &str = "expenses";
+
 fn examples() -> impl Iterator<Item = &'static str> {
     FILES.iter().filter_map(|(path, _)| path.strip_suffix("/casehive.yaml"))
+}
+
+fn editor_hint(path: &str) -> &'static str {
+    match path {
+        PROJECT_FILE => "# yaml-language-server: $schema=.schemas/project.json\n",
+        _ if path.starts_with("cases/") => "# yaml-language-server: $schema=../.schemas/definition.json\n",
+        _ => "",
+    }
 }
 
 #[derive(clap::Args)]
@@ -20,7 +32,7 @@ pub struct Init {
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
     /// The example to start from
-    #[arg(long, default_value = "expenses", value_parser = clap::builder::PossibleValuesParser::new(examples()))]
+    #[arg(long, default_value = DEFAULT, value_parser = clap::builder::PossibleValuesParser::new(examples()))]
     example: String,
 }
 
@@ -29,6 +41,10 @@ impl Init {
         let folder: PathBuf = options.dir.iter().chain(&self.folder).collect();
         let files =
             FILES.iter().filter_map(|(path, text)| Some((path.strip_prefix(&self.example)?.strip_prefix('/')?, text)));
+        let schemas = [(".schemas/project.json", project_schema()), (".schemas/definition.json", definition_schema())];
+        let files = files
+            .map(|(path, text)| (path, format!("{}{text}", editor_hint(path))))
+            .chain(schemas.map(|(path, schema)| (path, format!("{schema:#}\n"))));
         let files: Vec<_> = files.map(|(path, text)| (folder.join(path), text)).collect();
         if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
             bail!("{} exists, so nothing was written; give `init` another folder", path.display());
@@ -38,7 +54,10 @@ impl Init {
             written.with_context(|| format!("cannot write {}", path.display()))?;
             show::note(format_args!("wrote {}", path.display()));
         }
-        show::note(format_args!("\nNext: casehive run {}", folder.display()));
+        match &*self.example {
+            DEFAULT => show::note(format_args!("\nNext: casehive run {}", folder.display())),
+            _ => show::note(format_args!("\nNext: read the top of {}", folder.join(PROJECT_FILE).display())),
+        }
         if options.json {
             show::json(
                 &serde_json::json!({"files": files.iter().map(|(path, _)| path.to_string_lossy()).collect::<Vec<_>>()}),

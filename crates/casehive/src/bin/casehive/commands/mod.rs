@@ -10,6 +10,7 @@ mod health;
 mod improve;
 mod inbox;
 mod init;
+mod mcp;
 mod run;
 mod serve;
 mod store;
@@ -66,6 +67,10 @@ pub enum Command {
     /// Look after the store
     #[command(subcommand)]
     Store(store::Store),
+    /// Serve the operations to an assistant, over MCP on stdin and stdout
+    Mcp,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Print a JSON Schema of the files, or the API's OpenAPI document
     Schema {
         #[arg(value_enum, default_value_t)]
@@ -130,6 +135,18 @@ impl Command {
             Self::Improve(improve) => improve.run(options).await,
             Self::Token(token) => token.run(options).await,
             Self::Store(store) => store.run(options).await,
+            Self::Mcp => mcp::run(options).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    shell,
+                    &mut <crate::Cli as clap::CommandFactory>::command(),
+                    "casehive",
+                    &mut script,
+                );
+                show::data(&String::from_utf8_lossy(&script));
+                Ok(Exit::Done)
+            }
             Self::Schema { of } => {
                 match of {
                     Schema::Definition => show::json(casehive_spec::definition_schema()),

@@ -7,7 +7,7 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -120,6 +120,14 @@ def _in_thread(function: Callable[[], R]) -> "Future[R]":
     return future
 
 
+async def _contained(work: Awaitable[R]) -> R:
+    """These two would stop the loop that all async functions share."""
+    try:
+        return await work
+    except (SystemExit, KeyboardInterrupt) as error:
+        raise RuntimeError(repr(error)) from error
+
+
 class _Shift:
     def __init__(self, client: Client, stop: threading.Event) -> None:
         self.client = client
@@ -174,7 +182,7 @@ class _Shift:
         work = _in_thread(lambda: it.function(lease["input"], **given))
         self._keep_lease(work, task, path, beat)
         if work.exception() is None and inspect.iscoroutine(work.result()):
-            work = asyncio.run_coroutine_threadsafe(work.result(), self.loop)
+            work = asyncio.run_coroutine_threadsafe(_contained(work.result()), self.loop)
             self._keep_lease(work, task, path, beat)
         if not task.over.is_set():
             self._reply(path, _answer(it, work))
@@ -217,6 +225,6 @@ def _answer(it: Agent[..., Any], work: "Future[Any]") -> dict[str, Any]:
         return {"decline": str(decline) or "it gave no reason"}
     except Busy as busy:
         return {"busy": busy.seconds}
-    except Exception as error:  # noqa: BLE001 - whatever the function raises fails the attempt
+    except BaseException as error:  # noqa: BLE001 - whatever the function raises fails the attempt
         _log.exception("%s failed", it.name)
         return {"fail": f"{type(error).__name__}: {error}"}

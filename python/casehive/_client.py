@@ -6,6 +6,7 @@ import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -130,13 +131,17 @@ class Client:
         headers |= {"Authorization": f"Bearer {token.strip()}"} if token else {}
         headers |= {"Casehive-Tenant": self._tenant} if self._tenant else {}
         try:
-            connection.request(method, f"{parts.path.rstrip('/')}/api/v1{path}", content, headers)
+            # The server refuses a body that is too large without reading it, and its answer says so.
+            with suppress(BrokenPipeError, ConnectionResetError):
+                connection.request(method, f"{parts.path.rstrip('/')}/api/v1{path}", content, headers)
             response = connection.getresponse()
             answer: dict[str, Any] = json.loads(response.read())
         except (OSError, http.client.HTTPException, ValueError) as cause:
             raise Unreachable(503, f"no answer from casehive at {url}: {cause}") from cause
         finally:
             connection.close()
+        if response.status == 401 and self._address()[1] != token:
+            raise Unreachable(503, f"casehive at {url} has restarted")
         if response.status >= 300:
             error = Unreachable if response.status in (429, 502, 503, 504) else Error
             raise error(response.status, answer.get("detail", response.reason))

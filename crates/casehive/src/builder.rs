@@ -118,20 +118,26 @@ impl Builder {
         let closures: Vec<String> = self.options.closures.keys().cloned().collect();
         let engine = Engine::start(store, self.options);
         engine.join().await.map_err(Error::other)?;
-        // From here on an error drops the hive, which stops the engine.
         let hive = Hive::new(Session::open(&engine, Grant::Operator, None).await?, lock);
-        let session = &hive.session;
-        session.call(ApplyProject::new(sources, engine.is_shared() && session.tenant.current().number > 0)).await?;
-        let current = session.tenant.current();
-        let is_declared = |name: &str| {
-            current.revision.agents().any(|agent| &*agent.name == name && matches!(agent.body(), Body::Remote))
-        };
-        if let Some(name) = closures.iter().find(|name| !is_declared(name)) {
-            return Err(Error::other(format_args!(
-                "the closure `{name}` needs an agent of that name, with no body, in the project"
-            )));
+        if let Err(error) = apply(&hive.session, sources, &closures).await {
+            // So that the store is free by the time that the caller hears.
+            hive.close().await;
+            return Err(error);
         }
         engine.resume_all();
         Ok(hive)
     }
+}
+
+async fn apply(session: &Session, sources: Sources, closures: &[String]) -> Result<(), Error> {
+    session.call(ApplyProject::new(sources, session.engine.is_shared() && session.tenant.current().number > 0)).await?;
+    let current = session.tenant.current();
+    let is_declared = |name: &str| {
+        current.revision.agents().any(|agent| &*agent.name == name && matches!(agent.body(), Body::Remote))
+    };
+    closures.iter().find(|name| !is_declared(name)).map_or(Ok(()), |name| {
+        Err(Error::other(format_args!(
+            "the closure `{name}` needs an agent of that name, with no body, in the project"
+        )))
+    })
 }

@@ -104,7 +104,8 @@ impl Hive {
     /// Stops, giving attempts in flight five seconds to end. Those that do not are made again on the next opening.
     pub async fn close(mut self) {
         self.session.engine.stop(GRACE).await;
-        self.lock.take();
+        // Closing the file is not enough while a child that has yet to `exec` shares it.
+        self.lock.take().map(|lock| lock.unlock());
     }
 }
 

@@ -2,11 +2,12 @@
 //! that turn is on disk.
 
 use std::collections::BTreeMap;
+use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use casehive_agents::{Agents, Call};
-use casehive_core::case::{Attempt, Case, Command, Event, Status, Work, World};
+use casehive_core::case::{Attempt, Case, Command, Event, PartId, Status, Work, World};
 use casehive_core::evolution::Arm;
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
@@ -30,7 +31,13 @@ pub struct Attempts {
     /// Also by the id that this node had. Dropping one stops the agent's work and frees its seat.
     running: BTreeMap<(u64, i64), AbortOnDropHandle<()>>,
     recalling: Option<AbortOnDropHandle<()>>,
+    /// What this turn has shown to the tenant's evidence and spending.
+    observed: Vec<Sighting>,
+    /// What turns that failed to commit had shown them, and so is passed over when it is decided again.
+    observed_before: Vec<Sighting>,
 }
+
+type Sighting = (Discriminant<Event>, Option<PartId>);
 
 pub enum Handover {
     /// A seat that has come free, for which the case was next in line.
@@ -96,7 +103,7 @@ impl Driven for Case {
         for dispatch in orphans.collect::<Vec<_>>() {
             Case::decide(turn, Command::TakeOver { dispatch }, world).ok();
         }
-        let (began, mut counted) = (Instant::now(), observe(turn, 0, place, known, &mut marks));
+        let (began, mut counted) = (Instant::now(), attempts.observe(turn, 0, place, known, &mut marks));
         let mut offered: Vec<_> = handovers
             .into_iter()
             .filter_map(|it| if let Handover::Offered(seat) = it { Some(seat) } else { None })
@@ -132,11 +139,12 @@ impl Driven for Case {
             if !computed {
                 return marks;
             }
-            counted = observe(turn, counted, place, known, &mut marks);
+            counted = attempts.observe(turn, counted, place, known, &mut marks);
         }
     }
 
     fn committed(self: &Arc<Self>, attempts: &mut Attempts, place: &Place, world: &Option<World>, events: &[Event]) {
+        (attempts.observed, attempts.observed_before) = Default::default();
         let Some(world) = world else { return };
         place.tenant.metrics.count_events(self, events);
         events.iter().for_each(|event| log(event, place));
@@ -160,6 +168,7 @@ impl Driven for Case {
 
     fn failed(attempts: &mut Attempts) {
         attempts.seated.clear();
+        attempts.observed_before.append(&mut attempts.observed);
     }
 
     fn residence(&self, attempts: &Attempts) -> Residence {
@@ -174,15 +183,30 @@ impl Driven for Case {
     }
 }
 
-/// Takes account of the attempts that have ended in this turn, from its nth event on. Gives where to go on from.
-fn observe(turn: &Turn<Case>, from: usize, place: &Place, world: &World, marks: &mut Vec<Mark>) -> usize {
-    place.tenant.learning.lock().learn(turn, &turn.recorded()[from..], turn.now, world, marks);
-    for event in &turn.recorded()[from..] {
-        if let Some((_, tried)) = event.attempt().filter(|(_, tried)| tried.usage.cost > 0.0) {
+impl Attempts {
+    /// Takes account of the attempts that have ended in this turn, from its nth event on. Gives where to go on from.
+    fn observe(
+        &mut self,
+        turn: &Turn<Case>,
+        from: usize,
+        place: &Place,
+        world: &World,
+        marks: &mut Vec<Mark>,
+    ) -> usize {
+        let news: Vec<_> = turn.recorded()[from..].iter().filter(|event| self.is_news(event)).collect();
+        place.tenant.learning.lock().learn(turn, &news, turn.now, world, marks);
+        for (_, tried) in news.iter().filter_map(|event| event.attempt()).filter(|(_, tried)| tried.usage.cost > 0.0) {
             place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost);
         }
+        turn.recorded().len()
     }
-    turn.recorded().len()
+
+    fn is_news(&mut self, event: &Event) -> bool {
+        let sighting =
+            self.observed.push_mut((discriminant(event), event.attempt().map(|(_, tried)| tried.part.clone())));
+        let repeated = self.observed_before.iter().position(|before| before == sighting);
+        repeated.map(|index| self.observed_before.swap_remove(index)).is_none()
+    }
 }
 
 /// Makes one attempt and posts its reply. One that has no seat was cut off by a crash or taken over, and is first in line for one.

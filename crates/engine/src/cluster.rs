@@ -55,10 +55,13 @@ impl Engine {
     }
 
     pub(crate) async fn leave(&self) {
-        let mut has_left = self.membership.has_left.lock().await;
-        if let Some(cluster) = self.store.cluster().filter(|_| !std::mem::replace(&mut *has_left, true)) {
-            timeout(RENEWAL, cluster.leave()).await.ok();
-        }
+        let leave = async {
+            let mut has_left = self.membership.has_left.lock().await;
+            if let Some(cluster) = self.store.cluster().filter(|_| !std::mem::replace(&mut *has_left, true)) {
+                cluster.leave().await.ok();
+            }
+        };
+        timeout(RENEWAL, leave).await.ok();
     }
 
     async fn renew(&self) -> Result<()> {

@@ -58,7 +58,7 @@ impl Learning {
         self.versions.insert(name, version);
     }
 
-    pub fn learn(&mut self, case: &Case, events: &[Event], at: Time, world: &World, marks: &mut Vec<Mark>) {
+    pub fn learn(&mut self, case: &Case, events: &[&Event], at: Time, world: &World, marks: &mut Vec<Mark>) {
         let (settings, mut has_results) = (&world.current.project.routing, false);
         let name = |agent: &Agent, capability: &str| [capability, SEPARATOR, &agent.evidence_id].concat();
         for event in events {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use casehive_core::cap::CostCap;
+use casehive_core::cap::{CostCap, Limit};
 use casehive_core::routing::Hold;
 use casehive_core::tally;
 use casehive_spec::{Name, add_cost};
@@ -22,8 +22,8 @@ pub(crate) struct Spending(Mutex<Books>);
 struct Books {
     /// A day in UTC, and its cost.
     today: (i64, f64),
-    /// Those that a case in memory has needed: each one's limit, and its cases' cost.
-    caps: HashMap<Name, (CostCap, f64)>,
+    /// The latest limit that this node has seen of each, and its cases' cost once one of them has needed that.
+    caps: HashMap<Name, (CostCap, Option<f64>)>,
 }
 
 impl Books {
@@ -34,6 +34,13 @@ impl Books {
         }
         &mut self.today.1
     }
+
+    /// A limit that was read before a later one was set does not replace it.
+    fn note(&mut self, id: Name, cap: CostCap) -> &mut (CostCap, Option<f64>) {
+        let known = self.caps.entry(id).or_default();
+        known.0 = std::cmp::max_by_key(known.0, cap, |it| it.version);
+        known
+    }
 }
 
 impl Tenant {
@@ -42,23 +49,28 @@ impl Tenant {
         let caps: Vec<_> = {
             let mut books = self.spending.0.lock();
             *books.today() = books.today().max(spent);
-            books.caps.iter().filter(|(_, (cap, _))| cap.max_cost.is_some()).map(|(id, _)| id.clone()).collect()
+            books
+                .caps
+                .iter()
+                .filter(|(_, (cap, spent))| cap.max_cost.and(*spent).is_some())
+                .map(|(id, _)| id.clone())
+                .collect()
         };
         for id in caps {
             let spent = self.tally(engine, &tally::cost_under(&id), 0).await?;
-            self.spending.0.lock().caps.entry(id).and_modify(|(_, known)| *known = known.max(spent));
+            self.spending.0.lock().caps.entry(id).and_modify(|(_, known)| *known = known.map(|it| it.max(spent)));
         }
         Ok(())
     }
 
-    /// Gives the cap, and what has been spent under it.
-    pub async fn cost_cap(self: &Arc<Self>, engine: &Arc<Engine>, id: &Name) -> Result<(CostCap, f64)> {
-        if let Some(known) = self.spending.0.lock().caps.get(id) {
-            return Ok(*known);
+    /// Gives what has been spent under a cap, and follows it from then on.
+    pub async fn cost_cap(self: &Arc<Self>, engine: &Arc<Engine>, id: &Name) -> Result<f64> {
+        if let Some((_, Some(spent))) = self.spending.0.lock().caps.get(id) {
+            return Ok(*spent);
         }
-        let stored =
+        let (cap, spent) =
             (*engine.read::<CostCap>(self, id).await?.state, self.tally(engine, &tally::cost_under(id), 0).await?);
-        Ok(*self.spending.0.lock().caps.entry(id.clone()).or_insert(stored))
+        Ok(*self.spending.0.lock().note(id.clone(), cap).1.get_or_insert(spent))
     }
 
     async fn tally(&self, engine: &Engine, name: &str, since: i64) -> Result<f64> {
@@ -69,7 +81,9 @@ impl Tenant {
     pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64) {
         let mut books = self.spending.0.lock();
         *books.today() = add_cost(*books.today(), cost);
-        cap.and_then(|cap| books.caps.get_mut(cap)).into_iter().for_each(|(_, spent)| *spent = add_cost(*spent, cost));
+        cap.and_then(|cap| books.caps.get_mut(cap)?.1.as_mut())
+            .into_iter()
+            .for_each(|spent| *spent = add_cost(*spent, cost));
     }
 
     /// What, if anything, keeps the tasks of a case under this cap from being dispatched.
@@ -81,8 +95,8 @@ impl Tenant {
         if per_day.is_some_and(|limit| *books.today() >= limit) {
             return Some(Hold::CostPerDay);
         }
-        let (CostCap { max_cost }, spent) = books.caps.get(cap?)?;
-        (*spent >= (*max_cost)?).then_some(Hold::CostCap(cap?.clone()))
+        let (CostCap { max_cost, .. }, spent) = *books.caps.get(cap?)?;
+        (spent? >= max_cost?).then_some(Hold::CostCap(cap?.clone()))
     }
 }
 
@@ -91,12 +105,12 @@ impl Driven for CostCap {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, _: &Place, _: &[&Self]) -> Result<()> {
+    async fn world(&self, _: &Place, _: &[&Limit]) -> Result<()> {
         Ok(())
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Self]) {
-        place.tenant.spending.0.lock().caps.entry(Name::from(&*place.id)).and_modify(|(cap, _)| *cap = **self);
+    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Limit]) {
+        place.tenant.spending.0.lock().note(Name::from(&*place.id), **self);
         place.tenant.dispatcher.serve_all();
     }
 }

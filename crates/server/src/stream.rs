@@ -54,7 +54,9 @@ impl Server {
 
 /// Events have no name, since a named one would bypass a browser's `onmessage`.
 fn encode(page: &Page<FeedEvent>) -> String {
-    let mut text = String::from(if page.items.is_empty() { ": waiting\n\n" } else { "" });
+    // An id with no data is no message, but tells a client that has had none where to resume.
+    let mut text =
+        page.next.as_ref().filter(|_| page.items.is_empty()).map(|id| format!("id: {id}\n\n")).unwrap_or_default();
     for event in &page.items {
         writeln!(text, "id: {}\ndata: {}\n", event.id, serde_json::to_string(event).unwrap_or_default()).ok();
     }

@@ -6,6 +6,8 @@ use crate::spans::{SECOND, SPANS};
 use crate::{Append, Mark};
 
 pub(crate) const BATCH_MAX: usize = 1024;
+/// Some amounts come from agents. Under this no sum overflows, which in PostgreSQL would fail everyone's batch.
+const AMOUNT_MAX: f64 = 1e18;
 
 #[derive(Default)]
 pub(crate) struct Sums<'a> {
@@ -18,7 +20,8 @@ pub(crate) struct Sums<'a> {
 impl<'a> Sums<'a> {
     pub fn add(&mut self, append: &'a Append) {
         for (name, amount) in &append.tallies {
-            *self.seconds.entry((&append.key.tenant, append.at / SECOND * SECOND, name)).or_default() += amount;
+            *self.seconds.entry((&append.key.tenant, append.at / SECOND * SECOND, name)).or_default() +=
+                amount.min(AMOUNT_MAX);
         }
         for mark in &append.marks {
             let latest = self.marks.entry((&append.key.tenant, &mark.name)).or_insert(mark);

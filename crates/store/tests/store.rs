@@ -178,8 +178,14 @@ async fn a_node_s_work_is_due_once_it_is_evicted_and_then_it_writes_nothing() {
         (other.changes(Some(0)).await.unwrap().streams, other.due(0, None, 9).await.unwrap()),
         (vec![a.clone()], vec![])
     );
+    // As if the database had been out of reach of both.
     tokio::time::sleep(LEASE).await;
     other.renew(true, Vec::new()).await.unwrap();
+    assert!(!other.changes(None).await.unwrap().nodes.is_dead(1));
+    for _ in 0..8 {
+        tokio::time::sleep(LEASE / 8).await;
+        other.renew(true, Vec::new()).await.unwrap();
+    }
     assert!(
         other.changes(None).await.unwrap().nodes.is_dead(1) && other.due(0, None, 9).await.unwrap() == [(0, a.clone())]
     );
@@ -188,6 +194,23 @@ async fn a_node_s_work_is_due_once_it_is_evicted_and_then_it_writes_nothing() {
     assert!(
         frozen.commit(append(&a, 1)).await.is_err() && frozen.commit(Append { node: 3, ..append(&a, 1) }).await.is_ok()
     );
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn no_amount_overflows_and_a_database_that_hangs_is_given_up_on() {
+    let (database, a) = (Database::new(), key("t", "a"));
+    let store = Postgres::open(&database.url).await.unwrap();
+    store.renew(true, Vec::new()).await.unwrap();
+    for version in 0..2 {
+        store.commit(Append { tallies: vec![("cost".into(), f64::MAX)], ..append(&a, version) }).await.unwrap();
+    }
+    let (blocker, connection) = tokio_postgres::connect(&database.url, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    blocker.batch_execute("BEGIN; LOCK casehive.head").await.unwrap();
+    assert!(store.commit(append(&a, 2)).await.unwrap_err().to_string().contains("has not answered"));
+    drop(blocker);
+    store.commit(append(&key("t", "b"), 0)).await.unwrap();
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-use casehive_core::cap::CostCap;
+use casehive_core::cap::{CostCap, Limit};
 use casehive_engine::Request;
 use casehive_spec::Name;
 use schemars::JsonSchema;
@@ -33,9 +33,8 @@ impl Operation for SetCostCap {
 
     async fn perform(self, session: &Session) -> Result<CostCapView> {
         let (id, max_cost) = (cap_name(&self.id)?, self.max_cost);
-        // Loaded first, so that the change cannot fall between another's reading of it and their keeping of that.
-        let (_, cost) = session.tenant.cost_cap(&session.engine, &id).await?;
-        session.engine.send::<CostCap>(&session.tenant, &id, Request::new(CostCap { max_cost })).await?;
+        let cost = session.tenant.cost_cap(&session.engine, &id).await?;
+        session.engine.send::<CostCap>(&session.tenant, &id, Request::new(Limit { max_cost })).await?;
         Ok(CostCapView { id, max_cost, cost })
     }
 }

@@ -6,7 +6,7 @@ use casehive_core::case::{Case, CaseSummary, CaseView, Command, Start, Status, W
 use casehive_core::{CaseId, Stream, digest};
 use casehive_engine::{Request, Seen};
 use casehive_expr::{Json, Object};
-use casehive_spec::Interval;
+use casehive_spec::{Category, Interval};
 use casehive_store::Query;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -68,6 +68,13 @@ impl Operation for StartCase {
                 _ => return Err(Problem::not_found(missing)),
             },
         };
+        let categories = current.revision.project.evolution.categories.iter();
+        if !caller.operator && categories.flat_map(Category::steps).any(|step| *step == definition.name) {
+            return Err(Problem::new(
+                403,
+                format_args!("`{}` changes code for evolution, so only the operator may start it", self.name),
+            ));
+        }
         let cost_cap = self.cost_cap.as_deref().map(super::caps::cap_name).transpose()?;
         let (context, by, untrusted) = (self.context, Some(caller.name), !caller.operator);
         let start = Start {

@@ -8,11 +8,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::cases::{no_such_case, view};
-use crate::{Method, Need, Operation, Result, Route, Session};
+use crate::{Method, Need, Operation, Problem, Result, Route, Session};
 
 impl Session {
     async fn command(&self, id: &str, command: Command, wait: Option<Interval>) -> Result<CaseView> {
         view(&self.drive(&self.case_id(id).await?, Request::new(command), wait).await?)
+    }
+
+    /// Stops or repeats a case. One that casehive runs for itself, such as a revert, is only the operator's to.
+    async fn steer(&self, id: &str, command: Command) -> Result<CaseView> {
+        if !self.caller().operator && self.read_case(id).await?.state.system.is_some() {
+            return Err(Problem::new(403, "casehive runs this case for itself, so only the operator may steer it"));
+        }
+        self.command(id, command, None).await
     }
 }
 
@@ -57,7 +65,7 @@ impl Operation for SuspendCase {
     const ROUTE: Route = Route::new("suspendCase", Method::Post, "/cases/{id}/suspend", Need::Write);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        session.command(&self.id, Command::Suspend, None).await
+        session.steer(&self.id, Command::Suspend).await
     }
 }
 
@@ -95,9 +103,9 @@ impl Operation for CancelCase {
     async fn perform(self, session: &Session) -> Result<CaseView> {
         let reason = self.reason.unwrap_or_else(|| format!("cancelled by {}", session.caller().name));
         if reason.chars().count() > 1000 {
-            return Err(crate::Problem::invalid("a reason has at most 1000 characters"));
+            return Err(Problem::invalid("a reason has at most 1000 characters"));
         }
-        session.command(&self.id, Command::Cancel { reason }, None).await
+        session.steer(&self.id, Command::Cancel { reason }).await
     }
 }
 
@@ -115,7 +123,7 @@ impl Operation for RetryCase {
     const ROUTE: Route = Route::new("retryCase", Method::Post, "/cases/{id}/retry", Need::Write).answering(201);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        let new = session.command(&self.id, Command::Retry, None).await?.retried_as.ok_or_else(no_such_case)?;
+        let new = session.steer(&self.id, Command::Retry).await?.retried_as.ok_or_else(no_such_case)?;
         view(&session.drive(&new, Request::look(), self.wait).await?)
     }
 }

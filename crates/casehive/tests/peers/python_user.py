@@ -15,6 +15,12 @@ def ada(input, task):
             raise casehive.Decline("not mine")
         case "raise":
             raise KeyError("gone")
+        case "exit":
+            raise SystemExit(2)
+        case "exit later":
+            return leave()
+        case "flood":
+            return "x" * (12 << 20)
         case "set":
             return {1}
         case "rest" if task.case_id not in rested:
@@ -23,6 +29,10 @@ def ada(input, task):
         case "hang":
             return hang()
     return casehive.Reply(output=task.attempt, cost=0.5)
+
+
+async def leave():
+    raise SystemExit(3)
 
 
 async def hang():
@@ -42,9 +52,17 @@ def refused(status, call, *arguments, **keywords):
 
 server = threading.Thread(target=casehive.serve, args=[ada], kwargs={"stop": stop}, daemon=True)
 server.start()
-ended = {do: client.wait(client.start("main", {"do": do}), to_end=True) for do in ["rest", "decline", "raise", "set"]}
+reasons = {
+    "decline": "declined: not mine",
+    "raise": "KeyError: 'gone'",
+    "set": "not JSON serializable",
+    "exit": "SystemExit: 2",
+    "exit later": "SystemExit(3)",
+    "flood": "limits.request",
+}
+ended = {do: client.wait(client.start("main", {"do": do}), to_end=True) for do in ["rest", *reasons]}
 assert (ended["rest"].context["result"], ended["rest"].raw["cost"]) == (1, 0.5), ended
-for do, reason in [("decline", "declined: not mine"), ("raise", "KeyError: 'gone'"), ("set", "not JSON serializable")]:
+for do, reason in reasons.items():
     assert reason in ended[do].reason, ended
 
 hung = client.start("main", {"do": "hang"}, key="once")

@@ -78,6 +78,11 @@ fn the_stream_resumes_after_any_event_even_across_a_restart_and_ends_with_its_to
     assert_eq!(read_stream(&stranger.header("last-event-id", "0"), 1, revoke), []);
     drop(server);
     let server = project.serve();
+    let mut quiet = RUNTIME.block_on(server.request("GET", "/stream").send()).unwrap();
+    let first = RUNTIME.block_on(quiet.chunk()).unwrap().unwrap();
+    let (place, missed) =
+        (str::from_utf8(&first).unwrap().trim().strip_prefix("id: ").unwrap(), server.start(json!({})));
+    assert_eq!(read_stream(&server.header("last-event-id", place), 1, || ())[0].1["caseId"], *missed);
     for seen in 1..6 {
         assert_eq!(read_stream(&server.header("last-event-id", &whole[seen - 1].0), 6 - seen, || ()), whole[seen..]);
     }

@@ -160,25 +160,31 @@ fn more_waiting_tasks_than_memory_holds_are_all_served_after_a_restart() {
 #[cfg(target_os = "linux")]
 fn with_no_room_to_write_requests_get_a_clear_error_and_nothing_acknowledged_is_lost() {
     use rustix::process::{Pid, Resource, Rlimit, prlimit};
-    let service = Mock::answering(vec![Scripted::new(200, 1).held()]);
-    let project = Project::with_agent(&format!("maxConcurrent: 1000, http: {{url: '{}'}}", service.url));
+    let service = Mock::answering(vec![Scripted::new(200, json!({"output": 1, "cost": 1})).held()]);
+    let project =
+        Project::with_agent(&format!("protocol: envelope, maxConcurrent: 1000, http: {{url: '{}'}}", service.url));
     let server = project.serve();
     let limit = |current| {
         prlimit(Some(Pid::from_child(&server.process.0)), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
     };
     limit(Some(1 << 20));
     let answers: Vec<_> = (0..60)
-        .map(|_| server.post("/cases", json!({"name": "main", "context": {"text": "x".repeat(20_000)}})))
+        .map(|_| {
+            server.post("/cases", json!({"name": "main", "costCap": "all", "context": {"text": "x".repeat(20_000)}}))
+        })
         .collect();
     let (acknowledged, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 201);
     assert!(acknowledged.len() > 5 && refused.len() > 5);
     assert!(refused.iter().all(|it| it.status == 503 && it.text.contains("disk")), "{}", refused[0].text);
     service.await_requests(acknowledged.len());
+    limit(Some(1));
     service.release(acknowledged.len());
+    let cost = || server.send("PUT", "/cost-caps/all", "{}").is(200)["cost"].as_f64().unwrap() as usize;
+    eventually("each reply has been decided", || cost() >= acknowledged.len());
     assert_eq!(server.all("/cases").len(), acknowledged.len());
     limit(None);
     acknowledged.iter().for_each(|it| drop(server.await_status(it.body["id"].as_str().unwrap(), "COMPLETED")));
-    assert_eq!(service.received().len(), acknowledged.len());
+    assert_eq!([service.received().len(), cost()], [acknowledged.len(); 2]);
     drop(server);
     project.run("store verify").says(0, "ok");
 }

@@ -160,3 +160,54 @@ fn an_approval_that_times_out_is_a_refusal() {
     eventually("it is refused", || status(&server, "imp-1") == "REJECTED");
     assert!(server.all("/inbox").is_empty());
 }
+
+/// Its category `own` changes code. The diff is the detail of the first concern, and landing always faults.
+fn coding_project() -> Project {
+    let step = |writes: &str| format!("spec: {{bindings: [{{name: b, signal: {writes}}}], doneWhen: .done}}");
+    let project = project("pause: 1ms, pauseAfter: 100")
+        .with("cases/draft.yaml", &step("{done: true, changedPaths: [x], diff: '${ .concerns[0].detail | fromjson }'}"))
+        .with("cases/land.yaml", &ONE_TASK.replace("work", "break"))
+        .with("cases/undo.yaml", crate::kit::APPROVAL);
+    let settings =
+        project.read("casehive.yaml").replace("proposer: propose}", "prepare: draft, land: land, revert: undo}");
+    project.with(
+        "casehive.yaml",
+        &settings.replace("[other], command: cat", "[break], command: 'false', retries: {maxAttempts: 1}"),
+    )
+}
+
+#[test]
+fn code_is_checked_by_its_diff_is_the_operator_s_to_steer_and_can_be_reverted_after_half_landing() {
+    let project = coding_project();
+    let server = project.serve();
+    load(&server, 30, |_| json!({}));
+    for (diff, status, reason) in [
+        ("+++ b/ops/cases/order.yaml", "REJECTED", "denies"),
+        ("+++ b/casehive.yaml\t2026-01-01 00:00:00", "REJECTED", "denies"),
+        ("+++ casehive.yaml", "FAILED", "names no file"),
+    ] {
+        let it = suggest(&server, "app", json!(diff));
+        assert!(it["status"] == status && it["reason"].as_str().unwrap().contains(reason), "{it:#}");
+    }
+    suggest(&server, "app", json!("+++ b/x"));
+    eventually("its landing faults", || status(&server, "imp-4") == "FAILED");
+    server.post("/improvements/imp-4/revert", json!({})).is(200);
+    eventually("the revert runs", || server.all("/cases?name=undo").len() == 1);
+    let (writer, undo) = (server.grant("writer", "write", &[]), server.all("/cases?name=undo")[0]["id"].clone());
+    writer.post("/cases", json!({"name": "land"})).is(403);
+    for verb in ["suspend", "cancel", "retry"] {
+        writer.post(&format!("/cases/{}/{verb}", undo.as_str().unwrap()), json!({})).is(403);
+    }
+}
+
+#[test]
+fn an_area_can_ask_for_more_health_than_the_project_does() {
+    let project = project("areas: {execution: {healthThreshold: 0.999}}");
+    let server = project.serve();
+    load(&server, 40, |n| json!({"fail": n == 0}));
+    let it = suggest(&server, "agents/bob", json!({"timeout": "9s"}));
+    assert_eq!(
+        [&it["status"], &it["reason"]],
+        ["AWAITING_APPROVAL", "resultScore is under the 0.999 that execution needs"]
+    );
+}

@@ -105,6 +105,7 @@ fn the_official_mcp_client_gets_the_tools_of_its_token_s_role_with_a_server_or_w
     };
     let has = |seen: &Value, tool: &str| seen["tools"].as_array().unwrap().contains(&tool.into());
     let alone = session(&[]);
+    project.run("mcp --token assistant").says(2, "not one from `casehive token create`");
     let server = project.serve();
     let [writer, reader] = ["write", "read"].map(|role| session(&["--token", &server.grant(role, role, &[]).token]));
     for results in [&alone["results"], &writer["results"]] {

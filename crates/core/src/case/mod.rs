@@ -24,7 +24,7 @@ pub use command::{Command, Start};
 pub use decide::Work;
 pub(crate) use errand::Errand;
 pub use errand::Principal;
-pub use event::{Ending, Event, Setback, Tried};
+pub use event::{Ending, Event, PartId, Setback, Tried};
 pub(crate) use recall::experience;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Record, Status};

@@ -133,7 +133,7 @@ impl Gates<'_> {
         let mut rulings = vec![
             self.level(&category),
             guard,
-            self.breaker(),
+            self.breaker(&category.area()),
             self.category(&category),
             self.budget(),
             self.conflict(it),
@@ -158,7 +158,9 @@ impl Gates<'_> {
         Gate::Level.says(decision, format!("{subject} is at {}", level.min(most).short()))
     }
 
-    fn breaker(&self) -> Ruling {
+    fn breaker(&self, area: &str) -> Ruling {
+        let least =
+            self.project.terms(area).health_threshold.filter(|least| self.facts.vitals.result_score < Some(*least));
         let (breaker, running) = (&self.state.breaker, self.state.all().find(|it| it.is_own() && it.is_running()));
         let (decision, reason) = match (breaker.state, running) {
             (BreakerState::Open, _) => {
@@ -166,6 +168,9 @@ impl Gates<'_> {
             }
             _ if !self.facts.vitals.have_data() => {
                 (Passage::Ask, "too few cases have ended to say that the project is healthy".into())
+            }
+            _ if let Some(least) = least => {
+                (Passage::Ask, format!("resultScore is under the {least} that {area} needs"))
             }
             (BreakerState::HalfOpen, Some(other)) => {
                 (Passage::Wait, format!("the breaker is half open, and {} is running", other.id))

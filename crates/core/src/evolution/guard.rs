@@ -45,8 +45,11 @@ pub(super) fn objection(target: &str, change: &Change, project: &Project, catego
         return Some(format!("it changes `{}` in a way that only a person may", edit.path.join(".")));
     }
     let definitions = project.cases.clone().unwrap_or_else(|| vec!["cases/*.yaml".into(), "cases/*.yml".into()]);
-    let own = [format!("**/{PROJECT_FILE}"), "**/.casehive".into(), "**/.git".into()];
-    let globs = own.iter().chain(&definitions).chain(&project.evolution.denied_paths).chain(&category.denied_paths);
+    // The project may be anywhere in the repository.
+    let own = definitions.iter().map(|glob| glob.trim_start_matches("./").trim_start_matches("../"));
+    let own: Vec<_> =
+        [PROJECT_FILE, ".casehive", ".git"].into_iter().chain(own).map(|glob| format!("**/{glob}")).collect();
+    let globs = own.iter().chain(&project.evolution.denied_paths).chain(&category.denied_paths);
     let denied: Vec<_> =
         globs.filter_map(|glob| Pattern::new(glob.trim_start_matches("./").trim_end_matches('/')).ok()).collect();
     // Some file systems ignore case.

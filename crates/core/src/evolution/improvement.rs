@@ -105,6 +105,10 @@ pub(super) enum Stage {
 impl Change {
     /// Those that it says it changes, and those that its diff shows it does.
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.changed_paths.iter().map(String::as_str).chain(self.paths_in_diff())
+    }
+
+    pub(super) fn paths_in_diff(&self) -> impl Iterator<Item = &str> {
         let lines = self.diff.iter().flat_map(|diff| diff.lines());
         let named = lines.flat_map(|line| {
             let starts = ["--- a/", "+++ b/", "--- \"a/", "+++ \"b/", "rename from ", "rename to "];
@@ -112,7 +116,8 @@ impl Change {
             let one = starts.into_iter().find_map(|start| line.strip_prefix(start));
             header.into_iter().flat_map(<[&str; 2]>::from).chain(one)
         });
-        self.changed_paths.iter().map(String::as_str).chain(named.map(|path| path.trim_end().trim_matches('"')))
+        // After a tab comes the file's date.
+        named.filter_map(|path| path.split('\t').next()).map(|path| path.trim_end().trim_matches('"'))
     }
 }
 

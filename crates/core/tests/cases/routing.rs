@@ -96,7 +96,7 @@ fn a_slow_failure_violates_both_contracts() {
 
 #[test]
 fn equal_agents_share_the_work_and_are_seldom_demoted() {
-    let mut demoted = [0; 3];
+    let (mut demoted, mut in_all) = ([0; 3], [0; 3]);
     for seed in 0..20 {
         let (mut day, mut chance, mut work) = (Day::new(&[""; 3], seed), Rng::with_seed(seed), [0; 3]);
         for _ in 0..3000 {
@@ -107,8 +107,11 @@ fn equal_agents_share_the_work_and_are_seldom_demoted() {
                     (work[agent] + counts[agent], demoted[agent] + usize::from(day.health(agent) != "READY"))
             });
         }
-        assert!(work.iter().all(|tasks| *tasks >= 300), "seed {seed}: {work:?}");
+        // Within one run luck favours some, so only the sums are even.
+        assert!(work.iter().all(|tasks| *tasks >= 3000 / 20), "seed {seed}: {work:?}");
+        (0..3).for_each(|agent| in_all[agent] += work[agent]);
     }
+    assert!(in_all.iter().all(|tasks| *tasks >= 20 * 3000 / 4), "{in_all:?}");
     assert!(demoted.iter().all(|tasks| *tasks <= 20 * 3000 / 100), "{demoted:?}");
 }
 

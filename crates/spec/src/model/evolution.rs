@@ -172,6 +172,11 @@ impl Category {
     pub fn area(&self) -> Name {
         self.area.clone().unwrap_or_else(|| areas::EXECUTION.into())
     }
+
+    /// The definitions that it runs.
+    pub fn steps(&self) -> impl Iterator<Item = &Name> {
+        [&self.prepare, &self.land, &self.revert].into_iter().flatten()
+    }
 }
 
 /// How a patch is tried.

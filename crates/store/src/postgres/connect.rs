@@ -4,22 +4,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, Runtime};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio::sync::Notify;
-use tokio_postgres::{AsyncMessage, Config};
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{AsyncMessage, Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{Error, Result, unavailable};
 
 /// The format version is the number of these that have run.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
-const CONNECTIONS_MAX: usize = 8;
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a statement may take, after which the database is taken to hang.
+pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 /// Every query here goes by an index, and its plan is kept; one made while a table was small must still be right when it is
 /// large. A commit is acknowledged only once it is synced, whatever the database's default.
 const SESSION: &str =
@@ -74,14 +76,18 @@ impl Target {
         Ok(Self { config, tls: MakeRustlsConnect::new(tls.with_no_client_auth()) })
     }
 
-    pub fn pool(&self) -> Result<Pool> {
+    pub fn pool(&self, connections: usize) -> Result<Pool> {
         let set_up = Hook::async_fn(|client, _| {
             Box::pin(async move { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
         });
         let pool = Pool::builder(Manager::new(self.config.clone(), self.tls.clone()))
-            .max_size(CONNECTIONS_MAX)
+            .max_size(connections)
             .post_create(set_up);
-        pool.runtime(Runtime::Tokio1).create_timeout(Some(TIMEOUT)).build().map_err(unavailable)
+        pool.runtime(Runtime::Tokio1)
+            .create_timeout(Some(TIMEOUT))
+            .wait_timeout(Some(PATIENCE))
+            .build()
+            .map_err(unavailable)
     }
 
     /// Passes on the other nodes' hints, for as long as it is polled.
@@ -102,6 +108,22 @@ impl Target {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }
+}
+
+/// A connection that has not answered in time is closed, since its next user would wait behind this statement.
+pub(super) async fn query(
+    pool: &Pool,
+    patience: Duration,
+    sql: &str,
+    parameters: &[&(dyn ToSql + Sync)],
+) -> Result<Vec<Row>> {
+    let client = pool.get().await?;
+    let answer = async { client.query(&client.prepare_cached(sql).await?, parameters).await };
+    let Ok(rows) = tokio::time::timeout(patience, answer).await else {
+        drop(Object::take(client));
+        return Err(unavailable(format_args!("the database has not answered in {patience:?}")));
+    };
+    Ok(rows?)
 }
 
 /// Nodes that start together take turns.

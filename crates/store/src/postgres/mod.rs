@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use deadpool_postgres::Pool;
@@ -15,14 +16,19 @@ use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_postgres::types::ToSql;
 
+use self::connect::{PATIENCE, query};
 use crate::spans::cover;
 use crate::{
     Append, Changes, Cluster, Commit, Cursor, Feed, Key, LEASE, LETTERS_MAX, Letter, Listed, Loaded, Mark, Nodes,
     PAGE_BYTES_MAX, Peer, Query, Result, Row, Store, unavailable,
 };
 
+const CONNECTIONS_MAX: usize = 8;
+
 pub struct Postgres {
     pool: Pool,
+    /// One connection, so that a backlog of reads cannot cost the node its lease.
+    for_lease: Pool,
     writer: mpsc::UnboundedSender<write::Request>,
     /// Zero until it has joined.
     own: Arc<AtomicI64>,
@@ -64,10 +70,17 @@ impl Postgres {
     /// Opens the store, in the schema `casehive`, making it if there is none. It writes once it has [joined](Cluster::renew).
     pub async fn open(url: &str) -> Result<Self> {
         let (target, (writer, requests)) = (connect::Target::parse(url)?, mpsc::unbounded_channel());
-        let (pool, own, news) = (target.pool()?, Arc::<AtomicI64>::default(), Arc::<Notify>::default());
+        let (pool, own, news) = (target.pool(CONNECTIONS_MAX)?, Arc::<AtomicI64>::default(), Arc::<Notify>::default());
         connect::migrate(&pool).await?;
         tokio::spawn(write::run(pool.clone(), requests));
-        Ok(Self { listener: tokio::spawn(target.listen(own.clone(), news.clone())), pool, writer, own, news })
+        Ok(Self {
+            for_lease: target.pool(1)?,
+            listener: tokio::spawn(target.listen(own.clone(), news.clone())),
+            pool,
+            writer,
+            own,
+            news,
+        })
     }
 
     async fn all<T>(
@@ -76,8 +89,7 @@ impl Postgres {
         parameters: &[&(dyn ToSql + Sync)],
         read: impl FnMut(&Found) -> T,
     ) -> Result<Vec<T>> {
-        let client = self.pool.get().await?;
-        Ok(client.query(&client.prepare_cached(sql).await?, parameters).await?.iter().map(read).collect())
+        Ok(query(&self.pool, PATIENCE, sql, parameters).await?.iter().map(read).collect())
     }
 
     fn own(&self) -> i64 {
@@ -237,7 +249,8 @@ impl Store for Postgres {
                 "(SELECT 'some {table} belong to no stream' FROM {table} t WHERE NOT EXISTS (SELECT FROM streams s WHERE s.sid = t.sid) LIMIT 1)"
             )
         };
-        self.all(&["commits", "snapshots", "rows"].map(orphans).join(" UNION ALL "), &[], |row| row.get(0)).await
+        let sql = ["commits", "snapshots", "rows"].map(orphans).join(" UNION ALL ");
+        Ok(query(&self.pool, Duration::MAX, &sql, &[]).await?.iter().map(|row| row.get(0)).collect())
     }
 
     async fn backup(&self, _: PathBuf) -> Result<u64> {
@@ -253,9 +266,9 @@ impl Store for Postgres {
 impl Cluster for Postgres {
     async fn renew(&self, serving: bool, offers: Vec<String>) -> Result<()> {
         let (sql, lease) = ("SELECT renew($1, make_interval(secs => $2), $3, $4)", LEASE.as_secs_f64());
-        self.all(sql, &[&self.own(), &lease, &serving, &offers], |row| self.own.store(row.get(0), Ordering::Relaxed))
-            .await
-            .map(drop)
+        let rows = query(&self.for_lease, PATIENCE, sql, &[&self.own(), &lease, &serving, &offers]).await?;
+        rows.iter().for_each(|row| self.own.store(row.get(0), Ordering::Relaxed));
+        Ok(())
     }
 
     async fn leave(&self) -> Result<()> {

@@ -6,9 +6,10 @@ use deadpool_postgres::Pool;
 use tokio::sync::{mpsc, oneshot};
 use tokio_postgres::types::ToSql;
 
+use super::connect::{PATIENCE, query};
 use crate::batch::{BATCH_MAX, Sums};
 use crate::spans::outdated;
-use crate::{Append, Error, Result};
+use crate::{Append, Error, Result, unavailable};
 
 /// A batch takes no more appends once it is this large.
 const BATCH_BYTES_MAX: usize = 16 << 20;
@@ -111,7 +112,7 @@ async fn commit(pool: &Pool, appends: &[&Append], sweeps: bool) -> Result<Vec<i6
     ];
     let sql = "SELECT append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         $24, $25, $26, $27, $28, $29, $30, $31)";
-    let client = pool.get().await?;
     let parameters: Vec<_> = columns.iter().map(|column| &**column as &(dyn ToSql + Sync)).collect();
-    Ok(client.query_one(&client.prepare_cached(sql).await?, &parameters).await?.try_get(0)?)
+    let rows = query(pool, PATIENCE, sql, &parameters).await?;
+    Ok(rows.first().ok_or_else(|| unavailable("the database gave no outcome"))?.try_get(0)?)
 }

@@ -81,6 +81,11 @@ impl Decider<'_, '_> {
             return Err(format!("its diff has {} bytes, and one over {DIFF_BYTES_MAX} cannot be reviewed", diff.len()));
         }
         let change = Change { changed_paths, diff: Some(diff.into()), ..Change::default() };
+        if change.paths_in_diff().next().is_none() {
+            return Err(
+                "its diff names no file as `git diff` does, under `a/` and `b/`, so it cannot be checked".into()
+            );
+        }
         self.record(Event::ImprovementDrafted { improvement: it.id.clone(), change, context });
         Ok(())
     }

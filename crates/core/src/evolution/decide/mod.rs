@@ -274,7 +274,11 @@ impl Decider<'_, '_> {
                 context,
                 baseline: self.facts.vitals.stability.assessed,
             }),
-            (Stage::Landing, Err(reason)) => self.end(&it, Status::Failed, format!("it could not land: {reason}")),
+            (Stage::Landing, Err(reason)) => self.end(
+                &it,
+                Status::Failed,
+                format!("its `land` case did not complete; revert it if any of it landed: {reason}"),
+            ),
             (_, Ok(_)) => self.end(&it, Status::Reverted, it.reason.clone().unwrap_or_default()),
             (_, Err(reason)) => {
                 self.end(&it, Status::Failed, format!("it could not be reverted, and is still in force: {reason}"))

@@ -72,7 +72,10 @@ impl Decider<'_, '_> {
             (Stage::Reverting, _) | (_, Status::Reverted) => {}
             (Stage::Landing, _) => return Err(Refusal::Conflict("it is landing; revert it once it has".into())),
             (Stage::Trying | Stage::Confirming, _) => self.revert(&it, reason),
-            _ if it.baseline.is_some() => self.revert(&it, reason),
+            // A `land` case that did not complete may still have done its work.
+            _ if it.baseline.is_some() || (it.kind == Kind::Code && it.started_at.is_some()) => {
+                self.revert(&it, reason)
+            }
             (Stage::Over, _) => {
                 return Err(Refusal::Conflict("it is not in force, so there is nothing to revert".into()));
             }

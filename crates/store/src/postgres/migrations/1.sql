@@ -156,12 +156,17 @@ BEGIN
 END $$;
 
 -- Gives the node's id, which is a new one if it had none or has been evicted. While the database was down nobody could
--- renew, so nobody is evicted until it has been up for a lease.
+-- renew, so nobody is evicted until it has been up for a lease. If all have been silent, it was probably out of reach, and
+-- the first to come back gives each a new lease.
 CREATE FUNCTION renew(own bigint, lease interval, is_serving boolean, has_offers text[]) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     is_news boolean := NOT EXISTS (SELECT FROM nodes WHERE id = own AND serving = is_serving AND offers = has_offers)
         OR EXISTS (SELECT FROM nodes WHERE id <> own AND expires_at < now());
 BEGIN
+    IF (SELECT bool_or(id = own) AND max(expires_at) < now() + lease / 2 FROM nodes) THEN
+        PERFORM FROM head FOR UPDATE;
+        UPDATE nodes SET expires_at = clock_timestamp() + lease;
+    END IF;
     IF is_news THEN
         PERFORM FROM head FOR UPDATE;
         DELETE FROM nodes WHERE id <> own AND expires_at < now() AND pg_postmaster_start_time() + lease < now();

@@ -1,4 +1,4 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
 use casehive_api::{ApplyProject, Described, GetSession, Method, Need, OPERATIONS, Problem};
 use casehive_core::access::Role;
 use casehive_server::mcp::{self, Invoker};
@@ -15,6 +15,9 @@ pub async fn run(options: &Options) -> Result<Exit> {
         Err(Problem { status: 403, .. }) if options.tenant.is_none() => Some(Role::Agent),
         other => other?.role,
     };
+    if role.is_none() && options.token().is_some() && matches!(client, Client::Local { .. }) {
+        bail!("the token is not one from `casehive token create`; to act as the operator, give none");
+    }
     if home.is_project && role.is_none() && !client.is_shared() {
         client.call(ApplyProject::new(Sources::read(&home.folder, &[])?, false)).await?;
     }

@@ -8,6 +8,10 @@ agents:
     timeout: 400ms
     maxConcurrent: 16
 
+# A few quick answers in a row do not clear its name, so a single tick finds it in violation.
+routing:
+  contracts: {beginsAt: 0.2, endsAt: 0.1, minObservations: 20}
+
 # These five keys put the project at L3, once it has 30 results: it may change itself with nobody asked.
 evolution:
   enabled: true

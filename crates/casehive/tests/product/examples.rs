@@ -104,6 +104,7 @@ fn every_yaml_sample_in_the_docs_passes_check() {
     let pages = fs::read_dir(repository().join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
         .chain([repository().join("README.md")]);
     let mut samples = 0;
     for page in pages {

@@ -55,6 +55,19 @@ fn a_fall_in_stability_reverts_whatever_else_improved() {
 }
 
 #[test]
+fn a_kept_patch_is_not_blamed_for_the_harm_of_a_later_trial() {
+    let project = project();
+    let server = project.serve();
+    load(&server, 100, |_| json!({}));
+    propose(&server, "2", json!({"metric": ".context.result == 2"}));
+    until(&server, "imp-1", "KEPT");
+    propose(&server, "error(\"broken\")", json!({}));
+    until(&server, "imp-2", "REVERTED");
+    tick(&server);
+    assert_eq!((status(&server, "imp-1"), answer(&server)), (json!("KEPT"), json!(2)));
+}
+
+#[test]
 fn kill_9_in_mid_trial_loses_neither_the_trial_nor_its_counts_and_no_worse_is_kept() {
     let project = project();
     let server = project.serve();

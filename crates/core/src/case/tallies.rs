@@ -6,7 +6,7 @@ use casehive_spec::areas::{
 use casehive_spec::{Body, Completion, Name};
 
 use super::{Case, Ending, Event, Status, Tried, World};
-use crate::evolution::Watch;
+use crate::evolution::{Arm, Watch};
 use crate::health::{Cause, Count};
 use crate::tally::{self, Tallies};
 
@@ -121,7 +121,11 @@ impl<'a> Counter<'a> {
     fn end(&mut self, ending: &Ending) {
         let (case, Some(completed)) = (self.case, self.case.is_stable()) else { return };
         let culprit = case.culprit.as_ref().map(|it| (&it.0, it.1));
-        self.watch(if completed { Watch::COMPLETED } else { Watch::FAILED });
+        self.watch(match completed {
+            _ if case.trials.iter().any(|entry| entry.arm == Arm::Trial) => Watch::PATCHED,
+            true => Watch::COMPLETED,
+            false => Watch::FAILED,
+        });
         self.result(STABILITY, completed, culprit.filter(|_| case.broke()));
         self.result(SAFETY, true, None);
         if ending.over_budget {

@@ -68,6 +68,8 @@ impl Watch {
     pub const STARTED: &str = "started";
     pub const COMPLETED: &str = "completed";
     pub const FAILED: &str = "failed";
+    /// It ended with another patch on trial, and so says nothing of this change.
+    pub const PATCHED: &str = "patched";
 
     pub fn tally(&self, measure: &str) -> String {
         ["watch", &self.improvement, measure].join(SEPARATOR)

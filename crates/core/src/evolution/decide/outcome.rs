@@ -115,8 +115,9 @@ impl Decider<'_, '_> {
     /// Holds the cases that have started since a change against those before it.
     pub(super) fn watch(&mut self, it: &Improvement) {
         let (Some(watch), Some(before), project) = (it.watch(), it.baseline, &self.world.files.project) else { return };
-        let [started, completed, failed] = [Watch::STARTED, Watch::COMPLETED, Watch::FAILED]
+        let [started, completed, failed, patched] = [Watch::STARTED, Watch::COMPLETED, Watch::FAILED, Watch::PATCHED]
             .map(|it| tally::amount(&self.facts.watched, &watch.tally(it)) as u64);
+        let started = started.saturating_sub(patched);
         // Failures may come sooner than successes, so a case that has yet to end is taken to end well.
         let after = Ratio { good: started.saturating_sub(failed), bad: failed };
         let least = if before.samples() > 0 { before.bounds().0 } else { threshold(project) };

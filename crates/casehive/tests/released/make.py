@@ -1,5 +1,9 @@
-"""Makes a store with work of every kind under way. Usage: PYTHONPATH=python python make.py BINARY FOLDER"""
+"""Makes a store with work of every kind under way.
 
+Usage: PYTHONPATH=python python make.py BINARY FOLDER. With CASEHIVE_DATABASE, an empty database, it dumps that.
+"""
+
+import os
 import subprocess
 import sys
 import tempfile
@@ -63,6 +67,13 @@ with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         for n in range(20):
             hive.signal(cases[0], "padding", str(n) * 2000)
         (out / "agent.token").write_text(hive.request("POST", "/tokens", {"name": "remote", "role": "agent"})["token"])
-        hive.request("POST", "/store/backup", {"path": str(out / "store.db")})
+        if database := os.environ.get("CASEHIVE_DATABASE"):
+            dump = ["pg_dump", "--schema=casehive", "--no-owner", "--no-privileges", database]
+            lines = subprocess.check_output(dump, text=True).splitlines(keepends=True)
+            # Older versions of psql do not know these commands.
+            kept = [line for line in lines if not line.startswith(("\\restrict", "\\unrestrict"))]
+            (out / "store.sql").write_text("".join(kept))
+        else:
+            hive.request("POST", "/store/backup", {"path": str(out / "store.db")})
     finally:
         server.kill()

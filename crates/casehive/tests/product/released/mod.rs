@@ -1,6 +1,8 @@
 //! What each release promised. Every later version must keep it, so nothing under `tests/released` is ever changed: a
 //! new release adds a folder.
 
+mod interface;
+mod library;
 mod stores;
 
 use std::path::PathBuf;

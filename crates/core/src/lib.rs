@@ -21,7 +21,7 @@ pub mod tally;
 mod time;
 
 pub use id::{CaseId, TenantId, digest};
-pub use stream::{Effects, Letter, Refusal, Row, Stream, Turn};
+pub use stream::{Effects, OutboxMessage, Refusal, Row, Stream, Turn};
 pub use time::Time;
 
 /// Who did something, when it was casehive itself.

@@ -86,12 +86,12 @@ pub struct Turn<'a, S: Stream> {
 /// What one commit will hold.
 pub struct Effects<S: Stream> {
     pub events: Vec<S::Event>,
-    pub letters: Vec<Letter>,
+    pub outbox: Vec<OutboxMessage>,
 }
 
 impl<S: Stream> Default for Effects<S> {
     fn default() -> Self {
-        Self { events: Vec::new(), letters: Vec::new() }
+        Self { events: Vec::new(), outbox: Vec::new() }
     }
 }
 
@@ -111,7 +111,7 @@ impl<'a, S: Stream> Turn<'a, S> {
     }
 
     pub fn send<To: Stream>(&mut self, id: &str, command: &To::Command) {
-        self.effects.letters.push(Letter { to: To::address(id), command: to_json(command) });
+        self.effects.outbox.push(OutboxMessage { to: To::address(id), command: to_json(command) });
     }
 }
 
@@ -124,9 +124,9 @@ impl<S: Stream> std::ops::Deref for Turn<'_, S> {
 }
 
 /// A command for another stream of the same tenant. It is stored in the sender's commit and removed in the receiver's,
-/// so it arrives exactly once, and after the sender's earlier letters.
+/// so it arrives exactly once, and after the sender's earlier messages.
 #[derive(Clone, Debug)]
-pub struct Letter {
+pub struct OutboxMessage {
     pub to: String,
     pub command: String,
 }

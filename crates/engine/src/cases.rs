@@ -17,7 +17,7 @@ use casehive_store::Mark;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::dispatch::Seat;
-use crate::runner::{Driven, Message, Place, Residence};
+use crate::runner::{Driven, Input, Place, Residence};
 use crate::{Current, Result, damaged, learning};
 
 /// How long one turn may spend on agents that only compute. Any more of them go the way of other agents.
@@ -237,8 +237,8 @@ fn attempt_task(
                 reply
             }
         };
-        place.post::<Case>(Message::Tell(Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply }));
-        seat.into_iter().for_each(|seat| place.post::<Case>(Message::Hint(Handover::Vacated(seat))));
+        place.post::<Case>(Input::Tell(Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply }));
+        seat.into_iter().for_each(|seat| place.post::<Case>(Input::Hint(Handover::Vacated(seat))));
     }
 }
 

@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
 use crate::kinds::by_kind;
-use crate::runner::{Driven, Message};
+use crate::runner::{Driven, Input};
 use crate::{Engine, Result, Tenant};
 
 const RENEWAL: Duration = Duration::from_secs(1);
@@ -157,7 +157,7 @@ impl Engine {
             seen.state.committed(&mut Default::default(), &self.place(tenant, id), &seen.world, &[]);
         }
         if self.registry.holds(&tenant.key::<S>(id)) {
-            self.place(tenant, id).post::<S>(Message::Stale);
+            self.place(tenant, id).post::<S>(Input::Stale);
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use casehive_expr::Object;
 use casehive_spec::Agent;
 use casehive_store::{Mark, Query};
 
-use crate::runner::{Driven, Message, Place};
+use crate::runner::{Driven, Input, Place};
 use crate::{Engine, Result, Tenant};
 
 /// No name can hold this character.
@@ -122,7 +122,7 @@ pub(crate) async fn recall(features: Object, place: Place, world: World) {
     };
     let precedents =
         rows.iter().filter_map(|listed| casehive_expr::from_trusted_slice(listed.row.body.as_bytes()).ok());
-    place.post::<Case>(Message::Tell(Command::Recalled {
+    place.post::<Case>(Input::Tell(Command::Recalled {
         experiences: most_similar(recall, &features, precedents.collect()),
     }));
 }

@@ -1,4 +1,4 @@
-//! Brings into memory the streams that have something due: a timer, a letter, or an attempt that a crash cut off.
+//! Brings into memory the streams that have something due: a timer, a message, or an attempt that a crash cut off.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -45,7 +45,7 @@ async fn sweep(engine: &Arc<Engine>) -> Result<()> {
         // Taking turns like a stream keeps a backlog from being loaded faster than it is worked off.
         drop(engine.registry.turns.acquire_many(PAGE as u32).await);
         let mut due = engine.store.due(until, after, PAGE).await?;
-        // Every node sees a timer coming, so it falls to one. Letters and orphaned attempts go to whoever is first.
+        // Every node sees a timer coming, so it falls to one. Messages and orphaned attempts go to whoever is first.
         let nodes = engine.nodes();
         let own = due.iter().filter(|(at, key)| *at <= 0 || nodes.has_lot(&key.stream));
         for (_, key) in own.filter(|(at, key)| (*at < 0 || !engine.registry.holds(key)) && !engine.is_stopping()) {

@@ -1,8 +1,8 @@
-//! Streams of events, letters between them, and the rows and tallies that they derive, kept durably.
+//! Streams of events, messages between them, and the rows and tallies that they derive, kept durably.
 //! Internal to casehive: this API may change in any release.
 //!
 //! Invariants: a commit is whole or absent, and is on disk before it is acknowledged. Every query for data takes a
-//! tenant. Events, letters and rows are opaque text here, so the store holds no rule of the engine's.
+//! tenant. Events, messages and rows are opaque text here, so the store holds no rule of the engine's.
 
 mod batch;
 mod cluster;
@@ -66,7 +66,7 @@ pub struct Append {
     pub delete_rows: Vec<Row>,
     /// Each a stream of the same tenant, and what to tell it.
     pub send: Vec<(String, String)>,
-    /// The ids of the letters that this turn has dealt with.
+    /// The ids of the messages that this turn has dealt with.
     pub consume: Vec<i64>,
     /// Amounts to add to the tenant's tallies.
     pub tallies: Vec<(String, f64)>,
@@ -94,7 +94,7 @@ pub struct Commit {
 }
 
 #[derive(Clone, Debug)]
-pub struct Letter {
+pub struct Message {
     pub id: i64,
     pub body: String,
 }
@@ -108,7 +108,7 @@ pub struct Loaded {
     pub snapshot: Option<(u64, String)>,
     /// Those after the snapshot.
     pub commits: Vec<Commit>,
-    pub letters: Vec<Letter>,
+    pub messages: Vec<Message>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -161,8 +161,8 @@ pub trait Store: Send + Sync {
 
     async fn load(&self, key: &Key) -> Result<Loaded>;
 
-    /// The oldest letters that wait for a stream.
-    async fn letters(&self, key: &Key) -> Result<Vec<Letter>>;
+    /// The oldest messages that wait for a stream.
+    async fn messages(&self, key: &Key) -> Result<Vec<Message>>;
 
     /// The commits that hold the events after `version`.
     async fn commits(&self, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>>;
@@ -185,11 +185,11 @@ pub trait Store: Send + Sync {
 
     async fn tenants(&self) -> Result<Vec<String>>;
 
-    /// Streams of any tenant that have letters, or whose `wake_at` is no later than `until`. A page begins after the
+    /// Streams of any tenant that have messages, or whose `wake_at` is no later than `until`. A page begins after the
     /// previous one's last entry.
     async fn due(&self, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>>;
 
-    /// Removes streams, with their events, rows and letters.
+    /// Removes streams, with their events, rows and messages.
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()>;
 
     /// What is wrong with the storage itself.
@@ -204,8 +204,8 @@ pub trait Store: Send + Sync {
     }
 }
 
-/// How many letters are read at a time.
-pub const LETTERS_MAX: usize = 256;
+/// How many messages are read at a time.
+pub const MESSAGES_MAX: usize = 256;
 
 /// The end of a span of time that takes in all there is so far. Such a span is the cheapest to read.
 pub const EVER: i64 = 3_600_000 << 40;

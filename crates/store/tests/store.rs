@@ -42,7 +42,7 @@ async fn of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing(sto
     let (won, lost) = tokio::join!(store.commit(append(&a, 0)), store.commit(loser));
     assert!(won.is_ok() && matches!(lost, Err(Error::Conflict)));
     assert!(
-        store.letters(&key("t", "b")).await.unwrap().is_empty()
+        store.messages(&key("t", "b")).await.unwrap().is_empty()
             && listed(store, "t", Query::default()).await.is_empty()
     );
 }
@@ -56,12 +56,12 @@ async fn a_stream_loads_from_its_snapshot_on(store: &dyn Store) {
     assert_eq!(store.commits(&a, 0, 10).await.unwrap().len(), 2);
 }
 
-async fn a_letter_makes_its_receiver_due_and_is_consumed_once(store: &dyn Store) {
+async fn a_message_makes_its_receiver_due_and_is_consumed_once(store: &dyn Store) {
     let (a, b) = (key("t", "a"), key("t", "b"));
     store.commit(Append { send: vec![("b".into(), "hi".into())], wake_at: Some(50), ..append(&a, 0) }).await.unwrap();
     assert_eq!(store.due(49, None, 10).await.unwrap(), [(-1, b.clone())]);
     assert_eq!(store.due(50, Some((-1, b.clone())), 10).await.unwrap(), [(50, a)]);
-    let consume = vec![store.load(&b).await.unwrap().letters[0].id];
+    let consume = vec![store.load(&b).await.unwrap().messages[0].id];
     store.commit(Append { consume: consume.clone(), ..append(&b, 0) }).await.unwrap();
     assert!(matches!(store.commit(Append { consume, ..append(&b, 1) }).await, Err(Error::Conflict)));
     assert!(store.due(49, None, 10).await.unwrap().is_empty());
@@ -157,7 +157,7 @@ macro_rules! on_both_stores {
 on_both_stores!(
     of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing,
     a_stream_loads_from_its_snapshot_on,
-    a_letter_makes_its_receiver_due_and_is_consumed_once,
+    a_message_makes_its_receiver_due_and_is_consumed_once,
     rows_are_filtered_and_paged_and_no_tenant_sees_another_s,
     tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good,
     the_later_mark_stays_and_any_name_is_safe_to_ask_for

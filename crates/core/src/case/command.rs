@@ -69,7 +69,7 @@ pub enum Command {
         audience: Vec<Name>,
     },
 
-    // The rest are letters between the cases of one family.
+    // The rest are messages between the cases of one family.
     ChildStatus {
         child: CaseId,
         part: PartId,

@@ -20,7 +20,7 @@ pub fn trial(seed: u64, [control, patched]: [f64; 2], [success, failure]: [f64; 
     let mut tell = |at: i64, command| {
         let mut effects = Effects::default();
         Trial::decide(&mut Turn::new(&mut trial, &mut effects, Time::from_millis(at)), command, &()).unwrap();
-        effects.letters.first().and_then(|_| trial.report()).map(|report| (report.verdict.unwrap(), report.trial.cases))
+        effects.outbox.first().and_then(|_| trial.report()).map(|report| (report.verdict.unwrap(), report.trial.cases))
     };
     tell(0, TrialCommand::Begin(terms.clone()));
     let next = |n: i64| {

@@ -98,10 +98,10 @@ impl Simulation {
             17..20 => (some_case, Command::Resume),
             20 => (some_case, if chance.bool() { Command::Retry } else { Command::Cancel { reason: "enough".into() } }),
             21..50 if let Some((id, _)) = chance.choice(&world.mail) => {
-                // Any receiver may be next, but each takes its letters in order.
+                // Any receiver may be next, but each takes its messages in order.
                 let first = world.mail.iter().position(|(other, _)| other == id).unwrap();
-                let (id, letter) = world.mail.remove(first).unwrap();
-                return self.turn(&id, letter, false);
+                let (id, message) = world.mail.remove(first).unwrap();
+                return self.turn(&id, message, false);
             }
             50..85 if let Some(flight) = chance.choice(&world.flights) => {
                 let flight = self.stray.push_mut(flight.clone()).clone();
@@ -115,7 +115,7 @@ impl Simulation {
         self.turn(&id, command, true)
     }
 
-    /// After a failed commit the engine reloads the case and decides again. A letter that was in fact consumed is gone.
+    /// After a failed commit the engine reloads the case and decides again. A message that was in fact consumed is gone.
     fn turn(&mut self, id: &CaseId, command: Command, resent: bool) -> &'static str {
         let fate = self.chance.u8(..10);
         if fate < 2 {

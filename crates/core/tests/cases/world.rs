@@ -216,9 +216,10 @@ impl World {
                 .extend(line.map(|line| format!("{}s {line}", self.now.since(Time::from_millis(DAWN)).as_secs())));
             self.logs.entry(id.clone()).or_default().push((self.now, serde_json::to_string(&event).unwrap()));
         }
-        let letters = effects.letters.into_iter();
+        let messages = effects.outbox.into_iter();
         self.mail.extend(
-            letters.map(|letter| (letter.to["case/".len()..].into(), serde_json::from_str(&letter.command).unwrap())),
+            messages
+                .map(|message| (message.to["case/".len()..].into(), serde_json::from_str(&message.command).unwrap())),
         );
     }
 

@@ -19,7 +19,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use crate::cases::Handover;
-use crate::runner::Message;
+use crate::runner::Input;
 use crate::{Current, Engine, Tenant};
 use line::Line;
 
@@ -216,7 +216,7 @@ impl Dispatcher {
         reclaimed.into_iter().for_each(|(sender, seat)| drop(sender.send(seat)));
         handed
             .into_iter()
-            .for_each(|(case, seat)| engine.place(&tenant, &case).post::<Case>(Message::Hint(Handover::Offered(seat))));
+            .for_each(|(case, seat)| engine.place(&tenant, &case).post::<Case>(Input::Hint(Handover::Offered(seat))));
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::Instant;
 
 use super::turn::Resident;
-use super::{Answer, Driven, Message, Place, Residence, Seen, Wait};
+use super::{Answer, Driven, Input, Place, Residence, Seen, Wait};
 use crate::sweeper::HORIZON;
 use crate::{Error, now};
 
@@ -26,7 +26,7 @@ pub(super) struct Actor<S: Driven> {
     pub key: Key,
     pub resident: Option<Resident<S>>,
     pub local: S::Local,
-    mailbox: UnboundedReceiver<Message<S>>,
+    mailbox: UnboundedReceiver<Input<S>>,
     waiters: Vec<Waiter<S>>,
     has_left: bool,
 }
@@ -47,7 +47,7 @@ impl<S: Driven> Drop for Actor<S> {
 }
 
 impl<S: Driven> Actor<S> {
-    pub fn new(place: Place, key: Key, mailbox: UnboundedReceiver<Message<S>>) -> Self {
+    pub fn new(place: Place, key: Key, mailbox: UnboundedReceiver<Input<S>>) -> Self {
         Self { place, key, resident: None, local: S::Local::default(), mailbox, waiters: Vec::new(), has_left: false }
     }
 
@@ -63,7 +63,7 @@ impl<S: Driven> Actor<S> {
     }
 
     /// Waits for a reason to take a turn. Returns false once the stream has left memory.
-    async fn gather(&mut self, batch: &mut Vec<Message<S>>) -> bool {
+    async fn gather(&mut self, batch: &mut Vec<Input<S>>) -> bool {
         let (engine, idle_since) = (self.place.engine.clone(), Instant::now());
         loop {
             if engine.halted.is_cancelled() {
@@ -89,7 +89,7 @@ impl<S: Driven> Actor<S> {
             let alarm = deadlines.chain(leave_at).chain(due).min();
             tokio::select! {
                 biased;
-                message = self.mailbox.recv() => batch.extend(message),
+                input = self.mailbox.recv() => batch.extend(input),
                 () = sleep_until(alarm) => {}
                 () = if engine.is_stopping() { engine.halted.cancelled() } else { engine.stopping.cancelled() } => {}
             }
@@ -114,10 +114,13 @@ impl<S: Driven> Actor<S> {
     }
 
     /// `outcomes` has an entry for each request, in order: whether it changed anything, or its refusal.
-    fn answer(&mut self, batch: impl Iterator<Item = Message<S>>, outcomes: Vec<crate::Result<bool>>) {
-        let requests = batch.filter_map(|message| {
-            if let Message::Request(request, answer) = message { Some((request, answer)) } else { None }
-        });
+    fn answer(&mut self, batch: impl Iterator<Item = Input<S>>, outcomes: Vec<crate::Result<bool>>) {
+        let requests =
+            batch.filter_map(
+                |input| {
+                    if let Input::Request(request, answer) = input { Some((request, answer)) } else { None }
+                },
+            );
         for ((request, answer), outcome) in requests.zip(outcomes) {
             match outcome {
                 Ok(changed) => self.waiters.push(Waiter { answer, wait: request.wait, changed }),
@@ -145,23 +148,22 @@ impl<S: Driven> Actor<S> {
 
     /// The state has run ahead of the store, so it is dropped, and what is left of the batch is decided again on
     /// whatever the store turns out to hold. A reply that did get through is then refused as a late one.
-    async fn recover(&mut self, batch: &mut Vec<Message<S>>, error: Error) {
+    async fn recover(&mut self, batch: &mut Vec<Input<S>>, error: Error) {
         self.resident = None;
         S::failed(&mut self.local);
         if matches!(error, Error::Store(StoreError::Conflict)) {
             // The cause may be a lost lease, and then no turn is of use until the node knows that.
             self.place.engine.catch_up().await.ok();
-            return batch.push(Message::Wake);
+            return batch.push(Input::Wake);
         }
         tracing::error!(tenant = %self.key.tenant, stream = %self.key.stream, %error, "a turn failed");
-        let asked = batch.extract_if(.., |message| !matches!(message, Message::Tell(_)));
-        let asked =
-            asked.filter_map(|message| if let Message::Request(_, answer) = message { Some(answer) } else { None });
+        let asked = batch.extract_if(.., |input| !matches!(input, Input::Tell(_)));
+        let asked = asked.filter_map(|input| if let Input::Request(_, answer) = input { Some(answer) } else { None });
         for answer in asked.chain(self.waiters.drain(..).map(|waiter| waiter.answer)) {
             answer.send(Err(error.clone())).ok();
         }
         if matches!(error, Error::Store(StoreError::Unavailable(_))) && !self.place.engine.is_stopping() {
-            batch.push(Message::Wake);
+            batch.push(Input::Wake);
             tokio::time::sleep(RETRY_AFTER).await;
         } else {
             batch.clear();

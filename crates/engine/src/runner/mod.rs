@@ -25,7 +25,7 @@ use crate::{Engine, Error, Recorded, Result, Tenant, damaged};
 pub trait Driven: Stream {
     /// What lives only as long as the stream is in memory.
     type Local: Default + Send + Sync;
-    /// A message for the shell rather than for the core.
+    /// An input for the shell rather than for the core.
     type Hint: Send + Sync;
 
     /// Whether every node keeps it in memory, by way of `committed`.
@@ -84,7 +84,7 @@ impl<S: Stream> Request<S> {
         Self { command: Some(command), ..Self::look() }
     }
 
-    /// No command; the stream still reads its letters and takes up what it owes.
+    /// No command; the stream still reads its messages and takes up what it owes.
     pub fn look() -> Self {
         Self { command: None, probably_new: false, wait: None }
     }
@@ -112,12 +112,12 @@ pub struct Seen<S: Stream> {
 
 type Answer<S> = oneshot::Sender<Result<Seen<S>>>;
 
-pub(crate) enum Message<S: Driven> {
+pub(crate) enum Input<S: Driven> {
     Request(Request<S>, Answer<S>),
     /// A command that nobody waits for, and so must not be lost to a failed commit.
     Tell(S::Command),
     Hint(S::Hint),
-    /// There may be letters, or a deadline.
+    /// There may be messages, or a deadline.
     Wake,
     /// Another node has written to it.
     Stale,
@@ -135,7 +135,7 @@ impl Engine {
             return Err(Error::Stopping);
         }
         let (answer, answered) = oneshot::channel();
-        self.place(tenant, id).post(Message::Request(request, answer));
+        self.place(tenant, id).post(Input::Request(request, answer));
         answered.await.unwrap_or(Err(Error::Stopping))
     }
 
@@ -151,7 +151,7 @@ impl Engine {
     }
 
     pub(crate) fn wake(self: &Arc<Self>, tenant: &Arc<Tenant>, address: &str) {
-        by_kind!(address, |S, id| self.place(tenant, id).post::<S>(Message::Wake), ());
+        by_kind!(address, |S, id| self.place(tenant, id).post::<S>(Input::Wake), ());
     }
 }
 

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::{Notify, Semaphore};
 
 use super::actor::Actor;
-use super::{Driven, Message, Place};
+use super::{Driven, Input, Place};
 
 /// How many streams may be loading or committing at once. The rest wait with nothing loaded.
 const TURNS_MAX: usize = 1024;
@@ -27,19 +27,18 @@ impl Default for Registry {
 }
 
 impl Place {
-    /// Sends under the registry's lock, which an actor also holds to leave, so no message reaches one that has left.
-    pub(crate) fn post<S: Driven>(&self, message: Message<S>) {
+    /// Sends under the registry's lock, which an actor also holds to leave, so no input reaches one that has left.
+    pub(crate) fn post<S: Driven>(&self, input: Input<S>) {
         let key = self.tenant.key::<S>(&self.id);
         let mut mailboxes = self.engine.registry.mailboxes.lock();
-        if let Some(sender) =
-            mailboxes.get(&key).and_then(|sender| sender.downcast_ref::<UnboundedSender<Message<S>>>())
+        if let Some(sender) = mailboxes.get(&key).and_then(|sender| sender.downcast_ref::<UnboundedSender<Input<S>>>())
         {
-            let unsent = sender.send(message);
+            let unsent = sender.send(input);
             drop(mailboxes);
             return drop(unsent);
         }
         let (sender, receiver) = mpsc::unbounded_channel();
-        sender.send(message).ok();
+        sender.send(input).ok();
         mailboxes.insert(key.clone(), Box::new(sender));
         drop(mailboxes);
         tokio::spawn(Actor::new(self.clone(), key, receiver).run());

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use casehive_core::{Effects, Row, Stream, Time, Turn};
-use casehive_store::{Append, LETTERS_MAX, Letter, Loaded, Mark};
+use casehive_store::{Append, Loaded, MESSAGES_MAX, Mark, Message};
 
 use super::actor::Actor;
-use super::{Driven, Message, replay};
+use super::{Driven, Input, replay};
 use crate::{Error, Result, damaged, now};
 
 /// A snapshot is written when the events since the last one outweigh it twice over, and this much more. So snapshots
@@ -33,17 +33,17 @@ struct Stored {
 
 impl<S: Driven> Actor<S> {
     /// Gives the outcome of each request in the batch. After an error the state is gone, and the batch can be tried again.
-    pub async fn turn(&mut self, batch: &mut Vec<Message<S>>) -> Result<Vec<Result<bool>>> {
+    pub async fn turn(&mut self, batch: &mut Vec<Input<S>>) -> Result<Vec<Result<bool>>> {
         let engine = self.place.engine.clone();
         let _turn = engine.registry.turns.acquire().await.map_err(|_| Error::Stopping)?;
         let assumed =
-            self.resident.is_none() && matches!(&batch[..], [Message::Request(request, _)] if request.probably_new);
-        let (mut state, mut stored, letters) = self.load(batch, assumed).await?;
+            self.resident.is_none() && matches!(&batch[..], [Input::Request(request, _)] if request.probably_new);
+        let (mut state, mut stored, messages) = self.load(batch, assumed).await?;
 
-        let read = |letter: &Letter| {
-            casehive_expr::from_trusted_slice(letter.body.as_bytes()).map_err(|error| damaged("a letter", error))
+        let read = |message: &Message| {
+            casehive_expr::from_trusted_slice(message.body.as_bytes()).map_err(|error| damaged("a letter", error))
         };
-        let mailed: Vec<S::Command> = letters.iter().map(read).collect::<Result<_>>()?;
+        let mailed: Vec<S::Command> = messages.iter().map(read).collect::<Result<_>>()?;
         let commands: Vec<_> = mailed.iter().chain(batch.iter().filter_map(command_of)).collect();
         let node = engine.nodes().own;
         let world = state.world(&self.place, &commands).await?;
@@ -54,16 +54,16 @@ impl<S: Driven> Actor<S> {
         let (mut effects, at) = (Effects::default(), now());
         let (outcomes, marks) = self.decide(Arc::make_mut(&mut state), &mut effects, at, &world, mailed, batch);
 
-        let wrote = !effects.events.is_empty() || !effects.letters.is_empty() || !letters.is_empty();
+        let wrote = !effects.events.is_empty() || !effects.outbox.is_empty() || !messages.is_empty();
         if wrote {
             engine
                 .store
-                .commit(Append { marks, node, ..self.append(&state, &world, &effects, at, &letters, &mut stored)? })
+                .commit(Append { marks, node, ..self.append(&state, &world, &effects, at, &messages, &mut stored)? })
                 .await?;
             engine.committed.notify_waiters();
         }
-        effects.letters.iter().for_each(|letter| engine.wake(&self.place.tenant, &letter.to));
-        if letters.len() == LETTERS_MAX {
+        effects.outbox.iter().for_each(|message| engine.wake(&self.place.tenant, &message.to));
+        if messages.len() == MESSAGES_MAX {
             engine.wake(&self.place.tenant, &self.key.stream);
         }
         state.committed(&mut self.local, &self.place, &world, &effects.events);
@@ -71,14 +71,14 @@ impl<S: Driven> Actor<S> {
         Ok(outcomes)
     }
 
-    async fn load(&mut self, batch: &[Message<S>], assumed: bool) -> Result<(Arc<S>, Stored, Vec<Letter>)> {
+    async fn load(&mut self, batch: &[Input<S>], assumed: bool) -> Result<(Arc<S>, Stored, Vec<Message>)> {
         let store = &self.place.engine.store;
         // A request may be answered with no commit, and so with nothing to show that another node had moved the stream on.
-        let needs_latest = |message: &Message<S>| matches!(message, Message::Stale | Message::Request(..));
+        let needs_latest = |input: &Input<S>| matches!(input, Input::Stale | Input::Request(..));
         let is_trusted = !(self.place.engine.is_shared() && batch.iter().any(needs_latest));
         if let Some(Resident { state, stored, .. }) = self.resident.take().filter(|_| is_trusted) {
-            let woken = batch.iter().any(|message| matches!(message, Message::Wake));
-            return Ok((state, stored, if woken { store.letters(&self.key).await? } else { Vec::new() }));
+            let woken = batch.iter().any(|input| matches!(input, Input::Wake));
+            return Ok((state, stored, if woken { store.messages(&self.key).await? } else { Vec::new() }));
         }
         let loaded = if assumed { Loaded::default() } else { store.load(&self.key).await? };
         let stored = Stored {
@@ -87,7 +87,7 @@ impl<S: Driven> Actor<S> {
             snapshot_bytes: loaded.snapshot.as_ref().map_or(0, |(_, state)| state.len()),
             tail_bytes: loaded.commits.iter().map(|commit| commit.events.len()).sum(),
         };
-        Ok((Arc::new(replay(&loaded)?), stored, loaded.letters))
+        Ok((Arc::new(replay(&loaded)?), stored, loaded.messages))
     }
 
     fn decide(
@@ -97,24 +97,24 @@ impl<S: Driven> Actor<S> {
         at: Time,
         world: &S::World,
         mailed: Vec<S::Command>,
-        batch: &mut Vec<Message<S>>,
+        batch: &mut Vec<Input<S>>,
     ) -> (Vec<Result<bool>>, Vec<Mark>) {
         let mut turn = Turn::new(state, effects, at);
         let tick = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at));
-        // Nobody hears the refusal of a letter: it only means that the stream has moved on.
+        // Nobody hears the refusal of a message: it only means that the stream has moved on.
         for command in tick.into_iter().chain(mailed) {
             S::decide(&mut turn, command, world).ok();
         }
         let mut outcomes = Vec::new();
-        for message in batch.iter() {
+        for input in batch.iter() {
             let before = turn.recorded().len();
-            let outcome = command_of(message).map_or(Ok(()), |command| S::decide(&mut turn, command.clone(), world));
-            if let Message::Request(..) = message {
+            let outcome = command_of(input).map_or(Ok(()), |command| S::decide(&mut turn, command.clone(), world));
+            if let Input::Request(..) = input {
                 outcomes.push(outcome.map(|()| turn.recorded().len() > before).map_err(Error::from));
             }
         }
-        let hints = batch.extract_if(.., |message| matches!(message, Message::Hint(_)));
-        let hints = hints.filter_map(|message| if let Message::Hint(hint) = message { Some(hint) } else { None });
+        let hints = batch.extract_if(.., |input| matches!(input, Input::Hint(_)));
+        let hints = hints.filter_map(|input| if let Input::Hint(hint) = input { Some(hint) } else { None });
         (outcomes, S::conclude(&mut turn, &mut self.local, &self.place, world, hints.collect()))
     }
 
@@ -125,7 +125,7 @@ impl<S: Driven> Actor<S> {
         world: &S::World,
         effects: &Effects<S>,
         at: Time,
-        letters: &[Letter],
+        messages: &[Message],
         stored: &mut Stored,
     ) -> Result<Append> {
         let mut append = Append {
@@ -135,8 +135,8 @@ impl<S: Driven> Actor<S> {
             events: None,
             wake_at: due(state),
             workers: state.workers(),
-            send: effects.letters.iter().map(|letter| (letter.to.clone(), letter.command.clone())).collect(),
-            consume: letters.iter().map(|letter| letter.id).collect(),
+            send: effects.outbox.iter().map(|message| (message.to.clone(), message.command.clone())).collect(),
+            consume: messages.iter().map(|message| message.id).collect(),
             tallies: state.tallies(&effects.events, world),
             ..Append::default()
         };
@@ -170,11 +170,11 @@ pub(crate) fn due(state: &impl Stream) -> Option<i64> {
     if state.owes_work() { Some(Time::EPOCH) } else { state.wake_at() }.map(Time::millis)
 }
 
-fn command_of<S: Driven>(message: &Message<S>) -> Option<&S::Command> {
-    match message {
-        Message::Request(request, _) => request.command.as_ref(),
-        Message::Tell(command) => Some(command),
-        Message::Hint(_) | Message::Wake | Message::Stale => None,
+fn command_of<S: Driven>(input: &Input<S>) -> Option<&S::Command> {
+    match input {
+        Input::Request(request, _) => request.command.as_ref(),
+        Input::Tell(command) => Some(command),
+        Input::Hint(_) | Input::Wake | Input::Stale => None,
     }
 }
 

@@ -115,7 +115,7 @@ impl Driven for Society {
         place.announce(events.iter().filter_map(Event::lifecycle));
         // What a group has in flight can be looked up only now that it takes no more.
         if events.iter().any(|event| matches!(event, Event::GroupStateChanged { state: GroupState::Dissolving, .. })) {
-            place.post::<Self>(crate::runner::Message::Tell(Command::Review));
+            place.post::<Self>(crate::runner::Input::Tell(Command::Review));
         }
     }
 }

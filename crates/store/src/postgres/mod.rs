@@ -19,7 +19,7 @@ use tokio_postgres::types::ToSql;
 use self::connect::{PATIENCE, query};
 use crate::spans::cover;
 use crate::{
-    Append, Changes, Cluster, Commit, Cursor, Feed, Key, LEASE, LETTERS_MAX, Letter, Listed, Loaded, Mark, Nodes,
+    Append, Changes, Cluster, Commit, Cursor, Feed, Key, LEASE, Listed, Loaded, MESSAGES_MAX, Mark, Message, Nodes,
     PAGE_BYTES_MAX, Peer, Query, Result, Row, Store, unavailable,
 };
 
@@ -121,17 +121,17 @@ impl Store for Postgres {
                     row.get::<_, Option<i64>>("position").map(|version| (version as u64, row.get("events")));
             }
             1 => loaded.commits.push(commit(row)),
-            _ => loaded.letters.push(Letter { id: row.get("position"), body: row.get("events") }),
+            _ => loaded.messages.push(Message { id: row.get("position"), body: row.get("events") }),
         };
-        self.all(sql, &[&key.tenant, &text(&key.stream), &(LETTERS_MAX as i64)], read).await?;
+        self.all(sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], read).await?;
         loaded.commits.sort_by_key(|commit| commit.version);
-        loaded.letters.sort_by_key(|letter| letter.id);
+        loaded.messages.sort_by_key(|message| message.id);
         Ok(loaded)
     }
 
-    async fn letters(&self, key: &Key) -> Result<Vec<Letter>> {
+    async fn messages(&self, key: &Key) -> Result<Vec<Message>> {
         let sql = "SELECT id, body FROM letters WHERE tenant = $1 AND stream = $2 ORDER BY id LIMIT $3";
-        self.all(sql, &[&key.tenant, &text(&key.stream), &(LETTERS_MAX as i64)], |row| Letter {
+        self.all(sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], |row| Message {
             id: row.get(0),
             body: row.get(1),
         })

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::{Append, Commit, Error, Feed, Key, Letter, Listed, Loaded, Mark, Query, Result, Store, unavailable};
+use crate::{Append, Commit, Error, Feed, Key, Listed, Loaded, Mark, Message, Query, Result, Store, unavailable};
 use write::{Request, Write};
 
 const READERS_MAX: usize = 4;
@@ -123,9 +123,9 @@ impl Store for Sqlite {
         self.read(move |db| read::load(db, &key)).await
     }
 
-    async fn letters(&self, key: &Key) -> Result<Vec<Letter>> {
+    async fn messages(&self, key: &Key) -> Result<Vec<Message>> {
         let key = key.clone();
-        self.read(move |db| read::letters(db, &key)).await
+        self.read(move |db| read::messages(db, &key)).await
     }
 
     async fn commits(&self, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>> {

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use super::checksum;
 use crate::spans::cover;
 use crate::{
-    Commit, Cursor, Error, Feed, Key, LETTERS_MAX, Letter, Listed, Loaded, Mark, PAGE_BYTES_MAX, Query, Result, Row,
+    Commit, Cursor, Error, Feed, Key, Listed, Loaded, MESSAGES_MAX, Mark, Message, PAGE_BYTES_MAX, Query, Result, Row,
 };
 
 fn all<T>(
@@ -59,20 +59,20 @@ fn commit(row: &rusqlite::Row) -> Result<Commit> {
 pub(super) fn load(db: &Connection, key: &Key) -> Result<Loaded> {
     let mut select = db.prepare_cached("SELECT sid, version, wake_at FROM streams WHERE tenant = ? AND name = ?")?;
     let found: Option<(i64, i64, _)> = select.query_row([&key.tenant, &key.stream], |row| row.try_into()).optional()?;
-    let letters = letters(db, key)?;
-    let Some((sid, version, wake_at)) = found else { return Ok(Loaded { letters, ..Loaded::default() }) };
+    let messages = messages(db, key)?;
+    let Some((sid, version, wake_at)) = found else { return Ok(Loaded { messages, ..Loaded::default() }) };
     let snapshot = "SELECT version, checksum, state FROM snapshots WHERE sid = ?";
     let snapshot = all(db, snapshot, [sid], |row| Ok((row.get::<_, i64>(0)? as u64, checked(row, 1)?)))?.pop();
     let tail =
         "SELECT position, version, at, checksum, events FROM commits WHERE sid = ? AND version > ? ORDER BY version";
     let commits = all(db, tail, [sid, snapshot.as_ref().map_or(0, |(version, _)| *version as i64)], commit)?;
-    Ok(Loaded { version: version as u64, wake_at, snapshot, commits, letters })
+    Ok(Loaded { version: version as u64, wake_at, snapshot, commits, messages })
 }
 
-pub(super) fn letters(db: &Connection, key: &Key) -> Result<Vec<Letter>> {
+pub(super) fn messages(db: &Connection, key: &Key) -> Result<Vec<Message>> {
     let sql = "SELECT id, body FROM letters WHERE tenant = ? AND stream = ? ORDER BY id LIMIT ?";
-    all(db, sql, params![key.tenant, key.stream, LETTERS_MAX as i64], |row| {
-        Ok(Letter { id: row.get(0)?, body: row.get(1)? })
+    all(db, sql, params![key.tenant, key.stream, MESSAGES_MAX as i64], |row| {
+        Ok(Message { id: row.get(0)?, body: row.get(1)? })
     })
 }
 
@@ -176,12 +176,12 @@ pub(super) fn streams(db: &Connection, tenant: &str, names: &Range<String>, limi
 }
 
 pub(super) fn due(db: &Connection, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>> {
-    // Letters come first, as if due just before 1970.
+    // Messages come first, as if due just before 1970.
     let (at, Key { tenant, stream }) = after.unwrap_or((-1, Key { tenant: String::new(), stream: String::new() }));
     let read = |row: &rusqlite::Row| Ok((row.get(0)?, Key { tenant: row.get(1)?, stream: row.get(2)? }));
-    let letters = "SELECT DISTINCT -1, tenant, stream FROM letters WHERE ? < 0 AND (tenant, stream) > (?, ?)
+    let messages = "SELECT DISTINCT -1, tenant, stream FROM letters WHERE ? < 0 AND (tenant, stream) > (?, ?)
                    ORDER BY tenant, stream LIMIT ?";
-    let mut due = all(db, letters, params![at, tenant, stream, limit as i64], read)?;
+    let mut due = all(db, messages, params![at, tenant, stream, limit as i64], read)?;
     let timers = "SELECT wake_at, tenant, name FROM streams WHERE wake_at <= ? AND (wake_at, tenant, name) > (?, ?, ?)
                   ORDER BY wake_at, tenant, name LIMIT ?";
     due.extend(all(db, timers, params![until, at, tenant, stream, (limit - due.len()) as i64], read)?);

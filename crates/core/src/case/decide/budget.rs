@@ -1,6 +1,6 @@
 //! What a case may spend.
 //!
-//! A family has one budget, kept by its root. A child records what it spends at once, asks the root by letter to cover
+//! A family has one budget, kept by its root. A child records what it spends at once, asks the root by message to cover
 //! it, and starts no work until the root has. So the bound is exact however many children run side by side.
 
 use casehive_spec::{Binding, add_cost};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Refusal, Stream, Time, Turn};
 
-/// What its cases have spent is a tally.
+/// What its cases have spent is a counter.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct CostCap {
     pub max_cost: Option<f64>,

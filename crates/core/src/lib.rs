@@ -7,6 +7,7 @@ pub mod access;
 pub mod cap;
 pub mod case;
 pub mod config;
+pub mod counter;
 pub mod evolution;
 pub mod health;
 mod id;
@@ -17,7 +18,6 @@ pub mod routing;
 pub mod society;
 pub mod stats;
 mod stream;
-pub mod tally;
 mod time;
 
 pub use id::{CaseId, TenantId, digest};

@@ -3,8 +3,8 @@
 use casehive_spec::areas;
 use serde::{Deserialize, Serialize};
 
+use crate::counter::Counters;
 use crate::health::Count;
-use crate::tally::Tallies;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 /// Its id is a hash of the event's `source` and `id`.
@@ -58,7 +58,7 @@ impl Stream for Receipt {
     }
 
     /// An event that some case took has been counted by that case.
-    fn tallies(&self, events: &[Delivered], (): &()) -> Tallies {
+    fn counters(&self, events: &[Delivered], (): &()) -> Counters {
         events.iter().filter(|event| event.cases == 0).map(|_| Count::of(areas::PERCEPTION).good(1)).collect()
     }
 

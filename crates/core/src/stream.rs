@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Time;
-use crate::tally::Tallies;
+use crate::counter::Counters;
 
 pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// The first part of its address: `KIND/id`.
@@ -48,8 +48,8 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
         Vec::new()
     }
 
-    /// What these events, the last that it applied, add to its tenant's tallies.
-    fn tallies(&self, _events: &[Self::Event], _world: &Self::World) -> Tallies {
+    /// What these events, the last that it applied, add to its tenant's counters.
+    fn counters(&self, _events: &[Self::Event], _world: &Self::World) -> Counters {
         Vec::new()
     }
 

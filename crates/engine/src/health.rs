@@ -1,13 +1,13 @@
-//! Reading health from the tallies, and keeping its history.
+//! Reading health from the counters, and keeping its history.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use casehive_core::counter::Counters;
 use casehive_core::health::{CapabilityArea, Count, Counts, HealthLog, HealthReport, Point, Readiness, Survey};
-use casehive_core::tally::Tallies;
 use casehive_core::{Stream, Time, health};
 use casehive_spec::{Interval, Level, Project};
-use casehive_store::{EVER, tally_start};
+use casehive_store::{EVER, counter_start};
 
 use crate::{Engine, Request, Result, Tenant, now};
 
@@ -19,11 +19,11 @@ impl Engine {
         health::areas_of(project, &self.options.areas)
     }
 
-    /// The tallies with a prefix, from one time to another or to now.
-    pub async fn tallies(&self, tenant: &Tenant, prefix: &str, from: Time, to: Option<Time>) -> Result<Tallies> {
+    /// The counters with a prefix, from one time to another or to now.
+    pub async fn counters(&self, tenant: &Tenant, prefix: &str, from: Time, to: Option<Time>) -> Result<Counters> {
         let (now, store) = (now().millis(), &self.store);
-        let start = |time: Time| tally_start(time.millis(), now);
-        Ok(store.tallies(&tenant.id, prefix, start(from)..to.map_or(EVER, start)).await?)
+        let start = |time: Time| counter_start(time.millis(), now);
+        Ok(store.counters(&tenant.id, prefix, start(from)..to.map_or(EVER, start)).await?)
     }
 
     pub async fn health(&self, tenant: &Tenant, window: Option<Interval>, of: Option<String>) -> Result<HealthReport> {
@@ -40,8 +40,8 @@ impl Engine {
         let (areas, now, mut until) = (self.areas(project), now(), EVER);
         let mut survey = Survey::new(project, &areas, Counts::new(&tenant.id, definition), window);
         while let Some(window) = survey.wants() {
-            let from = tally_start((now - window).millis(), now.millis());
-            survey.take(window, &self.store.tallies(&tenant.id, Count::PREFIX, from..until).await?);
+            let from = counter_start((now - window).millis(), now.millis());
+            survey.take(window, &self.store.counters(&tenant.id, Count::PREFIX, from..until).await?);
             until = from;
         }
         Ok(survey.report())

@@ -1,12 +1,12 @@
-//! What a tenant has spent, against its `costPerDay` and its cost caps. The store's tallies are the record; this follows
+//! What a tenant has spent, against its `costPerDay` and its cost caps. The store's counters are the record; this follows
 //! them in memory, so that every dispatch can be checked.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use casehive_core::cap::{CostCap, Limit};
+use casehive_core::counter;
 use casehive_core::routing::Hold;
-use casehive_core::tally;
 use casehive_spec::{Name, add_cost};
 use parking_lot::Mutex;
 
@@ -45,7 +45,7 @@ impl Books {
 
 impl Tenant {
     pub(crate) async fn load_spending(&self, engine: &Engine) -> Result<()> {
-        let spent = self.tally(engine, tally::COST, now().millis() / DAY_MILLIS * DAY_MILLIS).await?;
+        let spent = self.counter(engine, counter::COST, now().millis() / DAY_MILLIS * DAY_MILLIS).await?;
         let caps: Vec<_> = {
             let mut books = self.spending.0.lock();
             *books.today() = books.today().max(spent);
@@ -57,7 +57,7 @@ impl Tenant {
                 .collect()
         };
         for id in caps {
-            let spent = self.tally(engine, &tally::cost_under(&id), 0).await?;
+            let spent = self.counter(engine, &counter::cost_under(&id), 0).await?;
             self.spending.0.lock().caps.entry(id).and_modify(|(_, known)| *known = known.map(|it| it.max(spent)));
         }
         Ok(())
@@ -69,13 +69,13 @@ impl Tenant {
             return Ok(*spent);
         }
         let (cap, spent) =
-            (*engine.read::<CostCap>(self, id).await?.state, self.tally(engine, &tally::cost_under(id), 0).await?);
+            (*engine.read::<CostCap>(self, id).await?.state, self.counter(engine, &counter::cost_under(id), 0).await?);
         Ok(*self.spending.0.lock().note(id.clone(), cap).1.get_or_insert(spent))
     }
 
-    async fn tally(&self, engine: &Engine, name: &str, since: i64) -> Result<f64> {
-        let tallies = engine.store.tallies(&self.id, name, since..casehive_store::EVER).await?;
-        Ok(tallies.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| add_cost(*amount, 0.0)))
+    async fn counter(&self, engine: &Engine, name: &str, since: i64) -> Result<f64> {
+        let counters = engine.store.counters(&self.id, name, since..casehive_store::EVER).await?;
+        Ok(counters.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| add_cost(*amount, 0.0)))
     }
 
     pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64) {

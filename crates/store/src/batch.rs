@@ -1,4 +1,4 @@
-//! What the appends of one transaction add up to, so that each tally and mark is written once.
+//! What the appends of one transaction add up to, so that each counter and mark is written once.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -19,7 +19,7 @@ pub(crate) struct Sums<'a> {
 
 impl<'a> Sums<'a> {
     pub fn add(&mut self, append: &'a Append) {
-        for (name, amount) in &append.tallies {
+        for (name, amount) in &append.counters {
             *self.seconds.entry((&append.key.tenant, append.at / SECOND * SECOND, name)).or_default() +=
                 amount.min(AMOUNT_MAX);
         }
@@ -30,13 +30,13 @@ impl<'a> Sums<'a> {
     }
 
     /// By tenant, span, start and name.
-    pub fn tallies(&self) -> BTreeMap<(&'a str, i64, i64, &'a str), f64> {
-        let mut tallies = BTreeMap::new();
+    pub fn counters(&self) -> BTreeMap<(&'a str, i64, i64, &'a str), f64> {
+        let mut counters = BTreeMap::new();
         for (&(tenant, second, name), amount) in &self.seconds {
             SPANS.iter().for_each(|(span, _)| {
-                *tallies.entry((tenant, *span, second / span * span, name)).or_default() += amount
+                *counters.entry((tenant, *span, second / span * span, name)).or_default() += amount
             });
         }
-        tallies
+        counters
     }
 }

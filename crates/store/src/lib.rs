@@ -1,4 +1,4 @@
-//! Streams of events, messages between them, and the rows and tallies that they derive, kept durably.
+//! Streams of events, messages between them, and the rows and counters that they derive, kept durably.
 //! Internal to casehive: this API may change in any release.
 //!
 //! Invariants: a commit is whole or absent, and is on disk before it is acknowledged. Every query for data takes a
@@ -19,7 +19,7 @@ use async_trait::async_trait;
 pub use cluster::{Changes, Cluster, LEASE, Nodes, Peer};
 pub use folder::DataFolder;
 pub use postgres::Postgres;
-pub use spans::tally_start;
+pub use spans::counter_start;
 pub use sqlite::Sqlite;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -68,8 +68,8 @@ pub struct Append {
     pub send: Vec<(String, String)>,
     /// The ids of the messages that this turn has dealt with.
     pub consume: Vec<i64>,
-    /// Amounts to add to the tenant's tallies.
-    pub tallies: Vec<(String, f64)>,
+    /// Amounts to add to the tenant's counters.
+    pub counters: Vec<(String, f64)>,
     pub marks: Vec<Mark>,
 }
 
@@ -175,8 +175,8 @@ pub trait Store: Send + Sync {
     /// The distinct names in a list.
     async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>>;
 
-    /// The sum of each tally whose name has this prefix, between two times that [`tally_start`] gave.
-    async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
+    /// The sum of each counter whose name has this prefix, between two times that [`counter_start`] gave.
+    async fn counters(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
 
     async fn marks(&self, tenant: &str) -> Result<Vec<Mark>>;
 

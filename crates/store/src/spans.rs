@@ -1,4 +1,4 @@
-//! The lengths of time that tallies are kept by. Each amount is counted once in each, so a long window reads few rows.
+//! The lengths of time that counters are kept by. Each amount is counted once in each, so a long window reads few rows.
 
 use std::ops::Range;
 
@@ -9,18 +9,18 @@ const HOUR: i64 = 60 * MINUTE;
 /// Each length, and the age up to which times are told that finely.
 pub(crate) const SPANS: [(i64, i64); 3] = [(SECOND, 10 * MINUTE), (MINUTE, 6 * HOUR), (HOUR, i64::MAX)];
 
-/// The latest moment, no later than `time`, at which a tally that is still kept begins.
-pub fn tally_start(time: i64, now: i64) -> i64 {
+/// The latest moment, no later than `time`, at which a counter that is still kept begins.
+pub fn counter_start(time: i64, now: i64) -> i64 {
     let span = SPANS.iter().find(|(_, age)| now - time <= *age).map_or(HOUR, |(span, _)| *span);
     time.max(0) / span * span
 }
 
-/// Each length, with the start before which no reader needs its tallies.
+/// Each length, with the start before which no reader needs its counters.
 pub(crate) fn outdated(now: i64) -> impl Iterator<Item = (i64, i64)> {
     SPANS[..2].iter().map(move |(span, age)| (*span, now - 2 * age))
 }
 
-/// The fewest tallies that make up a time: each a length, and a range of starts.
+/// The fewest counters that make up a time: each a length, and a range of starts.
 pub(crate) fn cover(time: &Range<i64>) -> Vec<(i64, Range<i64>)> {
     let (mut rest, mut pieces) = (time.start / SECOND * SECOND..time.end, Vec::new());
     for (span, longer) in [(SECOND, MINUTE), (MINUTE, HOUR)] {

@@ -92,21 +92,21 @@ async fn rows_are_filtered_and_paged_and_no_tenant_sees_another_s(store: &dyn St
     assert!(store.check().await.unwrap().is_empty());
 }
 
-async fn tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good(store: &dyn Store) {
+async fn counters_add_up_to_the_second_while_recent_and_to_the_hour_for_good(store: &dyn Store) {
     let (a, now) = (key("t", "a"), 30 * HOUR + 90_500);
     let times = [HOUR + 5, now - 2 * HOUR, now - 100_000, now - 2000, now];
     for (version, at) in times.into_iter().enumerate() {
-        let tallies = vec![("n".into(), 10f64.powi(version as i32))];
-        store.commit(Append { at, tallies, ..append(&a, version as u64) }).await.unwrap();
+        let counters = vec![("n".into(), 10f64.powi(version as i32))];
+        store.commit(Append { at, counters, ..append(&a, version as u64) }).await.unwrap();
     }
-    let start = |time| casehive_store::tally_start(time, now);
+    let start = |time| casehive_store::counter_start(time, now);
     for (span, sum) in [
         (0..casehive_store::EVER, 11111.0),
         (start(HOUR + 9000)..start(now - 2000), 111.0),
         (start(now - 2 * HOUR + 60_000)..start(now), 1100.0),
         (start(now - 1000)..casehive_store::EVER, 10000.0),
     ] {
-        assert_eq!(store.tallies("t", "n", span).await.unwrap(), [("n".to_owned(), sum)]);
+        assert_eq!(store.counters("t", "n", span).await.unwrap(), [("n".to_owned(), sum)]);
     }
 }
 
@@ -159,7 +159,7 @@ on_both_stores!(
     a_stream_loads_from_its_snapshot_on,
     a_message_makes_its_receiver_due_and_is_consumed_once,
     rows_are_filtered_and_paged_and_no_tenant_sees_another_s,
-    tallies_add_up_to_the_second_while_recent_and_to_the_hour_for_good,
+    counters_add_up_to_the_second_while_recent_and_to_the_hour_for_good,
     the_later_mark_stays_and_any_name_is_safe_to_ask_for
 );
 
@@ -203,7 +203,7 @@ async fn no_amount_overflows_and_a_database_that_hangs_is_given_up_on() {
     let store = Postgres::open(&database.url).await.unwrap();
     store.renew(true, Vec::new()).await.unwrap();
     for version in 0..2 {
-        store.commit(Append { tallies: vec![("cost".into(), f64::MAX)], ..append(&a, version) }).await.unwrap();
+        store.commit(Append { counters: vec![("cost".into(), f64::MAX)], ..append(&a, version) }).await.unwrap();
     }
     let (blocker, connection) = tokio_postgres::connect(&database.url, tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(connection);

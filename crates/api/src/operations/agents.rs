@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use casehive_core::case::Record;
+use casehive_core::counter;
 use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::Standing;
 use casehive_core::society::Stance;
-use casehive_core::tally;
 use casehive_engine::{Request, now};
 use casehive_spec::{Agent, Authority, Name, Offer, Topology};
 use schemars::JsonSchema;
@@ -62,8 +62,8 @@ impl Operation for ListAgents {
     const ROUTE: Route = Route::new("listAgents", Method::Get, "/agents", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Self::Output> {
-        let tallies = session.engine.tallies(&session.tenant, &tally::of_agent(None), now() - WINDOW, None).await?;
-        Ok(Page::whole(session.tenant.current().revision.agents().map(|agent| session.agent_view(agent, &tallies))))
+        let counters = session.engine.counters(&session.tenant, &counter::of_agent(None), now() - WINDOW, None).await?;
+        Ok(Page::whole(session.tenant.current().revision.agents().map(|agent| session.agent_view(agent, &counters))))
     }
 }
 
@@ -131,7 +131,7 @@ impl Session {
         GetAgent { name: id.to_string() }.perform(self).await
     }
 
-    fn agent_view(&self, agent: &Agent, tallies: &[(String, f64)]) -> AgentView {
+    fn agent_view(&self, agent: &Agent, counters: &[(String, f64)]) -> AgentView {
         let capability = |name: &Name| CapabilityView {
             name: name.clone(),
             description: agent.offer(name).and_then(|offer| offer.description.clone()),
@@ -144,7 +144,7 @@ impl Session {
             stance.unwrap_or_else(|| Stance::by_default(Default::default(), &current.revision.project.society));
         let groups = current.society.living().filter(|group| group.member(&agent.name).is_some());
         AgentView {
-            record: tally::record(&agent.name, tallies),
+            record: counter::record(&agent.name, counters),
             id: agent.id.clone(),
             description: agent.description.clone(),
             kind: agent.body().key().into(),

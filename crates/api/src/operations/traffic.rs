@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use casehive_core::{Time, tally};
+use casehive_core::{Time, counter};
 use casehive_engine::now;
 use casehive_spec::{Interval, Name};
 use schemars::JsonSchema;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Method, Need, Operation, Result, Route, Session};
 
-/// Each window with its step, in seconds. A step is a whole number of the tallies that are kept for that long.
+/// Each window with its step, in seconds. A step is a whole number of the counters that are kept for that long.
 const WINDOWS: [(u64, u64); 6] = [(120, 3), (600, 15), (3600, 120), (21_600, 600), (86_400, 3600), (604_800, 21_600)];
 
 /// Gives each agent's attempts, step by step.
@@ -49,8 +49,8 @@ impl Operation for GetTraffic {
     const ROUTE: Route = Route::new("getTraffic", Method::Get, "/traffic", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Traffic> {
-        let (now, current, prefix) = (now(), session.tenant.current(), tally::of_agent(None));
-        let between = async |from: Time, to| session.engine.tallies(&session.tenant, &prefix, from, Some(to)).await;
+        let (now, current, prefix) = (now(), session.tenant.current(), counter::of_agent(None));
+        let between = async |from: Time, to| session.engine.counters(&session.tenant, &prefix, from, Some(to)).await;
         let ([.., longest], ago) = (WINDOWS, |seconds| now - Duration::from_secs(seconds));
         let mut chosen = longest;
         for (window, step) in WINDOWS {
@@ -66,10 +66,12 @@ impl Operation for GetTraffic {
         let ((window, step), mut steps) = (chosen, Vec::new());
         let latest = Time::from_millis(now.millis() - now.millis() % (step as i64 * 1000));
         for at in (0..window / step).rev().map(|back| latest - Duration::from_secs(back * step)) {
-            let tallies = between(at, at + Duration::from_secs(step)).await?;
+            let counters = between(at, at + Duration::from_secs(step)).await?;
             let of = |name: &Name| {
-                let (record, millis) =
-                    (tally::record(name, &tallies), tally::amount(&tallies, &(tally::of_agent(Some(name)) + "millis")));
+                let (record, millis) = (
+                    counter::record(name, &counters),
+                    counter::amount(&counters, &(counter::of_agent(Some(name)) + "millis")),
+                );
                 let attempts = record.completed + record.failed + record.declined + record.expired;
                 (attempts > 0).then(|| {
                     (

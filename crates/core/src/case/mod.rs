@@ -5,6 +5,7 @@
 mod apply;
 mod briefing;
 mod command;
+mod counters;
 mod decide;
 mod errand;
 mod event;
@@ -12,7 +13,6 @@ mod footprint;
 mod recall;
 mod scrutiny;
 mod state;
-mod tallies;
 mod view;
 
 use std::sync::Arc;
@@ -30,9 +30,9 @@ pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Record, Status};
 pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
 
+use crate::counter::Counters;
 use crate::evolution::Scrutiny;
 use crate::society::Company;
-use crate::tally::Tallies;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 /// The key of the context under which casehive says what went wrong.
@@ -111,8 +111,8 @@ impl Stream for Case {
         world.as_ref().filter(|_| self.exists()).map_or_else(Vec::new, |world| view::rows(self, world))
     }
 
-    fn tallies(&self, events: &[Event], world: &Option<World>) -> Tallies {
-        world.as_ref().map_or_else(Vec::new, |world| tallies::of(self, events, world))
+    fn counters(&self, events: &[Event], world: &Option<World>) -> Counters {
+        world.as_ref().map_or_else(Vec::new, |world| counters::of(self, events, world))
     }
 
     fn weight(&self) -> usize {

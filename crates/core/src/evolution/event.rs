@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::state::Purpose;
 use super::{Breaker, Change, Concern, Gate, Kind, Passage, Ratio, Status, Trace, TrialReport, TrialTerms};
+use crate::counter::Counters;
 use crate::health::Count;
-use crate::tally::Tallies;
 use crate::{CaseId, Time};
 
 /// The feed leaves out `change`, since an operator's patch may hold a key.
@@ -104,7 +104,7 @@ pub enum Event {
 }
 
 impl Event {
-    pub(super) fn tallies(&self) -> Tallies {
+    pub(super) fn counters(&self) -> Counters {
         match self {
             Self::ImprovementProposed { .. } => vec![Count::of(AUTONOMY).good(1)],
             Self::ImprovementKept { .. } => vec![Count::of(REASONING).good(1)],

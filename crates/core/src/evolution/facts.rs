@@ -7,8 +7,8 @@ use casehive_spec::Name;
 
 use super::Vitals;
 use crate::case::Record;
+use crate::counter::Counters;
 use crate::health::{Cause, HealthReport, Readiness};
-use crate::tally::Tallies;
 
 pub struct Facts {
     pub health: HealthReport,
@@ -19,7 +19,7 @@ pub struct Facts {
     /// For each improvement that has yet to be drafted, by its id.
     pub briefs: BTreeMap<Name, Brief>,
     /// Those of the [`Watch`](super::Watch)es.
-    pub watched: Tallies,
+    pub watched: Counters,
 }
 
 /// Its figures go back no further than the last improvement that was tried on it.

@@ -32,7 +32,7 @@ pub use state::{Claim, Concern, Evolution, Hearing, Outcome, Trace, TrackRecord}
 pub use trial::{ArmReport, Trial, TrialCommand, TrialReport, TrialTerms, Verdict};
 
 use crate::case::lists;
-use crate::tally::Tallies;
+use crate::counter::Counters;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 pub struct World {
@@ -66,8 +66,8 @@ impl Stream for Evolution {
         self.all().filter_map(Improvement::entry).map(|entry| entry.row()).collect()
     }
 
-    fn tallies(&self, events: &[Event], _: &World) -> Tallies {
-        events.iter().flat_map(Event::tallies).collect()
+    fn counters(&self, events: &[Event], _: &World) -> Counters {
+        events.iter().flat_map(Event::counters).collect()
     }
 
     fn weight(&self) -> usize {

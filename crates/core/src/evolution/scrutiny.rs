@@ -5,7 +5,7 @@ use casehive_spec::{Name, areas};
 
 use super::improvement::Stage;
 use super::{Arm, Evolution, Improvement};
-use crate::tally::SEPARATOR;
+use crate::counter::SEPARATOR;
 use crate::{CaseId, Time};
 
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Experiment {
     }
 }
 
-/// The cases that start after a change has been made for all of them are tallied.
+/// The cases that start after a change has been made for all of them are counted.
 pub struct Watch {
     pub improvement: Name,
     pub since: Time,
@@ -71,7 +71,7 @@ impl Watch {
     /// It ended with another patch on trial, and so says nothing of this change.
     pub const PATCHED: &str = "patched";
 
-    pub fn tally(&self, measure: &str) -> String {
+    pub fn counter(&self, measure: &str) -> String {
         ["watch", &self.improvement, measure].join(SEPARATOR)
     }
 }

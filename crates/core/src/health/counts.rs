@@ -7,7 +7,7 @@ use casehive_spec::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::tally::SEPARATOR;
+use crate::counter::SEPARATOR;
 
 /// What an agent did wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -22,7 +22,7 @@ pub enum Cause {
     Overstepped,
 }
 
-/// Names one of an area's tallies.
+/// Names one of an area's counters.
 #[derive(Clone, Copy)]
 pub struct Count<'a> {
     area: &'a str,
@@ -30,7 +30,7 @@ pub struct Count<'a> {
 }
 
 impl<'a> Count<'a> {
-    /// What the name of every such tally starts with.
+    /// What the name of every such counter starts with.
     pub const PREFIX: &'static str = "area";
 
     pub fn of(area: &'a str) -> Self {
@@ -80,8 +80,8 @@ impl Counts {
     }
 
     #[doc(hidden)]
-    pub fn add(&mut self, tallies: &[(String, f64)]) {
-        for (name, amount) in tallies {
+    pub fn add(&mut self, counters: &[(String, f64)]) {
+        for (name, amount) in counters {
             let parts: Vec<_> = name.split(SEPARATOR).collect();
             let [Count::PREFIX, area, definition, blame @ ..] = &parts[..] else { continue };
             if self.definition.as_ref().is_some_and(|wanted| wanted != definition) {

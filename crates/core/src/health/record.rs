@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Count, HealthReport};
-use crate::tally::Tallies;
+use crate::counter::Counters;
 use crate::{Refusal, Stream, Time, Turn};
 
 /// One hour of a tenant's history, with a point for each reading that differed from the last.
@@ -67,7 +67,7 @@ impl Stream for HealthLog {
     }
 }
 
-/// What has been posted to a tenant's areas. All that matters of it is in the tallies.
+/// What has been posted to a tenant's areas. All that matters of it is in the counters.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observations {}
 
@@ -99,7 +99,7 @@ impl Stream for Observations {
 
     fn apply(&mut self, _: &Observed, _: Time) {}
 
-    fn tallies(&self, events: &[Observed], (): &()) -> Tallies {
+    fn counters(&self, events: &[Observed], (): &()) -> Counters {
         let counts = events.iter().flat_map(|it| {
             let count = Count::of(&it.area).within(it.definition.as_deref().unwrap_or_default());
             [count.good(it.good), count.bad(it.bad, None)]

@@ -68,7 +68,7 @@ impl Assessment {
     }
 }
 
-/// A reading under way. Its caller gives it the tallies of each window that it [`wants`](Self::wants), less the last.
+/// A reading under way. Its caller gives it the counters of each window that it [`wants`](Self::wants), less the last.
 pub struct Survey<'a> {
     project: &'a Project,
     areas: &'a [Arc<dyn CapabilityArea>],
@@ -108,8 +108,8 @@ impl<'a> Survey<'a> {
         goes_on.then(|| Duration::from_secs((self.read.as_secs_f64() * STRETCH).ceil() as u64).min(self.longest))
     }
 
-    pub fn take(&mut self, window: Duration, tallies: &[(String, f64)]) {
-        self.counts.add(tallies);
+    pub fn take(&mut self, window: Duration, counters: &[(String, f64)]) {
+        self.counts.add(counters);
         self.read = window;
         for index in 0..self.areas.len() {
             if self.settled[index].is_none() {

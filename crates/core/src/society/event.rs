@@ -119,7 +119,7 @@ impl Event {
         }
     }
 
-    pub(super) fn tally(&self) -> Option<(String, f64)> {
+    pub(super) fn counter(&self) -> Option<(String, f64)> {
         Some(match self {
             Self::GroupFormed { origin: Origin::Promoted, .. } | Self::ProvisionCompleted { .. } => {
                 Count::of(COORDINATION).good(1)

@@ -29,7 +29,7 @@ pub(crate) use trail::faded;
 pub use trail::{Trail, TrailCommand};
 
 use crate::case::lists;
-use crate::tally::Tallies;
+use crate::counter::Counters;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 pub struct World {
@@ -66,8 +66,8 @@ impl Stream for Society {
         self.pending.iter().map(|(number, pending)| pending.entry(*number).row()).collect()
     }
 
-    fn tallies(&self, events: &[Event], _: &World) -> Tallies {
-        events.iter().flat_map(Event::tally).collect()
+    fn counters(&self, events: &[Event], _: &World) -> Counters {
+        events.iter().flat_map(Event::counter).collect()
     }
 
     fn weight(&self) -> usize {

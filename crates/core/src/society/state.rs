@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Channel, Event};
 use crate::case::InboxEntry;
-use crate::tally::SEPARATOR;
+use crate::counter::SEPARATOR;
 use crate::{CaseId, Time};
 
 /// How many refusals are remembered, so that the same is not asked twice.
@@ -131,8 +131,8 @@ impl Group {
         matches!(self.state, GroupState::Forming | GroupState::Active)
     }
 
-    /// The tally of the tasks that it has done with its present members and topology.
-    pub fn tally(&self) -> String {
+    /// The counter of the tasks that it has done with its present members and topology.
+    pub fn counter(&self) -> String {
         ["group", &self.name, &self.lineup.to_string()].join(SEPARATOR)
     }
 }

@@ -9,9 +9,9 @@ use casehive_spec::{Deposit, Name, Pheromone, Revision};
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Society};
+use crate::counter::Counters;
 use crate::health::Count;
 use crate::stats::rounded;
-use crate::tally::Tallies;
 use crate::{Refusal, Stream, Time, Turn};
 
 /// A consensus on this asks for another member.
@@ -162,14 +162,14 @@ impl Stream for Trail {
         }
     }
 
-    fn tallies(&self, events: &[Event], _: &Arc<Revision>) -> Tallies {
-        let tally = |event: &Event| match event {
+    fn counters(&self, events: &[Event], _: &Arc<Revision>) -> Counters {
+        let counter = |event: &Event| match event {
             Event::PheromoneDeposited { .. } => Some(Count::of(PERCEPTION).good(1)),
             Event::ConsensusReached { .. } => Some(Count::of(COORDINATION).good(1)),
             Event::StormDetected { .. } => Some(Count::of(COORDINATION).bad(1, None)),
             Event::PheromoneUsed { .. } => None,
         };
-        events.iter().filter_map(tally).collect()
+        events.iter().filter_map(counter).collect()
     }
 
     fn weight(&self) -> usize {

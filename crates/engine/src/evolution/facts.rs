@@ -6,7 +6,7 @@ use std::time::Duration;
 use casehive_core::case::{Case, Event, Record, lists};
 use casehive_core::evolution::{Brief, Evolution, Facts, Ratio, Suspect, Vital, Vitals};
 use casehive_core::health::{Count, Counts, HealthReport};
-use casehive_core::{Stream, Time, tally};
+use casehive_core::{Stream, Time, counter};
 use casehive_expr::Json;
 use casehive_spec::{Agent, Level, Name, areas};
 use casehive_store::Query;
@@ -23,7 +23,7 @@ pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
     let (Place { engine, tenant, .. }, current) = (place, place.tenant.current());
     let (health, readiness) = engine.readiness(tenant, Level::Inert).await?;
     let reach = health.area(areas::EXECUTION).map_or(health.window, |area| area.window).0;
-    // Tallies begin on a second at the finest, so the one in which an improvement ended is left out.
+    // Counters begin on a second at the finest, so the one in which an improvement ended is left out.
     let since = |target: &str| {
         state.last_tried(target).map(|at| at + Duration::from_secs(1)).unwrap_or_default().max(now() - reach)
     };
@@ -60,7 +60,7 @@ pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
         briefs.insert(it.id.clone(), brief);
     }
     let watched = match state.scrutiny().watches.iter().map(|watch| watch.since).min() {
-        Some(since) => engine.tallies(tenant, "watch", since, None).await?,
+        Some(since) => engine.counters(tenant, "watch", since, None).await?,
         None => Vec::new(),
     };
     Ok(Facts { vitals: place.vitals(&health).await?, health, readiness, suspects, briefs, watched })
@@ -69,14 +69,14 @@ pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
 impl Place {
     async fn counts(&self, from: Time, to: Option<Time>) -> Result<Counts> {
         let mut counts = Counts::new(&self.tenant.id, None);
-        counts.add(&self.engine.tallies(&self.tenant, Count::PREFIX, from, to).await?);
+        counts.add(&self.engine.counters(&self.tenant, Count::PREFIX, from, to).await?);
         Ok(counts)
     }
 
     async fn record(&self, agent: &Agent, since: Time) -> Result<Record> {
-        Ok(tally::record(
+        Ok(counter::record(
             &agent.name,
-            &self.engine.tallies(&self.tenant, &tally::of_agent(Some(&agent.name)), since, None).await?,
+            &self.engine.counters(&self.tenant, &counter::of_agent(Some(&agent.name)), since, None).await?,
         ))
     }
 

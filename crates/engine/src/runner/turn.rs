@@ -137,7 +137,7 @@ impl<S: Driven> Actor<S> {
             workers: state.workers(),
             send: effects.outbox.iter().map(|message| (message.to.clone(), message.command.clone())).collect(),
             consume: messages.iter().map(|message| message.id).collect(),
-            tallies: state.tallies(&effects.events, world),
+            counters: state.counters(&effects.events, world),
             ..Append::default()
         };
         if effects.events.is_empty() {

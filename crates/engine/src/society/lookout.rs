@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use casehive_core::case::{Case, Status, lists};
 use casehive_core::society::{Command, Findings, Footprint, Origin, Team, detect, has_drifted};
-use casehive_core::{Stream, Time, tally};
+use casehive_core::{Stream, Time, counter};
 use casehive_spec::{Interval, Name};
 use casehive_store::Query;
 use parking_lot::Mutex;
@@ -58,10 +58,10 @@ impl Engine {
     pub async fn society_round(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
         let ((teams, drifted), current, mut stable) = (self.teams(tenant).await?, tenant.current(), Vec::new());
         let since = current.society.living().map(|group| group.formed_at).min().unwrap_or(now());
-        let tallies = self.tallies(tenant, "group", since, None).await?;
+        let counters = self.counters(tenant, "group", since, None).await?;
         for group in current.society.living() {
             let is_stable =
-                tally::amount(&tallies, &group.tally()) >= current.revision.project.society.stable_after as f64;
+                counter::amount(&counters, &group.counter()) >= current.revision.project.society.stable_after as f64;
             stable.extend(is_stable.then(|| group.name.clone()));
         }
         let teams = teams.into_iter().map(|team| team.members).collect();
@@ -83,9 +83,9 @@ impl Engine {
             }
             let idle = terms.idle.unwrap_or(Interval::seconds(300)).0;
             for member in group.members.iter().filter(|it| it.provisioned.is_some() && now.since(it.since) >= idle) {
-                // Tallies say what every node has given it, and outlast a restart.
+                // Counters say what every node has given it, and outlast a restart.
                 if tenant.dispatcher.is_idle(&member.name)
-                    && self.tallies(tenant, &tally::of_agent(Some(&member.name)), now - idle, None).await?.is_empty()
+                    && self.counters(tenant, &counter::of_agent(Some(&member.name)), now - idle, None).await?.is_empty()
                 {
                     self.govern(tenant, Command::Idle { group: group.name.clone(), agent: member.name.clone() })
                         .await?;

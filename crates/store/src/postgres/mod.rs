@@ -203,7 +203,7 @@ impl Store for Postgres {
         self.all(sql, &[&tenant, &list], |row| row.get(0)).await
     }
 
-    async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
+    async fn counters(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
         let sql = "SELECT name, sum(amount) FROM unnest($3::bigint[], $4::bigint[], $5::bigint[]) c (span, first, last),
                 LATERAL (SELECT name, amount FROM tallies t WHERE tenant = $1 AND t.span = c.span AND start >= first AND start < last OFFSET 0) t
             WHERE starts_with(name, $2) GROUP BY name ORDER BY name";

@@ -13,7 +13,7 @@ use crate::{Append, Error, Result, unavailable};
 
 /// A batch takes no more appends once it is this large.
 const BATCH_BYTES_MAX: usize = 16 << 20;
-/// One batch in so many also deletes old tallies.
+/// One batch in so many also deletes old counters.
 const BATCHES_A_SWEEP: usize = 64;
 
 pub(super) type Request = (Append, oneshot::Sender<Result<()>>);
@@ -68,7 +68,7 @@ fn numbered<'a, T>(appends: &[&'a Append], of: fn(&'a Append) -> &'a [T]) -> Vec
 async fn commit(pool: &Pool, appends: &[&Append], sweeps: bool) -> Result<Vec<i64>> {
     let mut sums = Sums::default();
     appends.iter().for_each(|append| sums.add(append));
-    let (tallies, marks) = (Vec::from_iter(sums.tallies()), Vec::from_iter(sums.marks));
+    let (counters, marks) = (Vec::from_iter(sums.counters()), Vec::from_iter(sums.marks));
     let (consumed, sent) = (numbered(appends, |it| &it.consume), numbered(appends, |it| &it.send));
     let (put, gone) = (numbered(appends, |it| &it.put_rows), numbered(appends, |it| &it.delete_rows));
     let rows: Vec<_> = put
@@ -99,12 +99,12 @@ async fn commit(pool: &Pool, appends: &[&Append], sweeps: bool) -> Result<Vec<i6
         column(&rows, |it| &it.1.status),
         column(&rows, |it| super::text(&it.1.name)),
         column(&rows, |it| it.2),
-        column(&tallies, |((tenant, ..), _)| tenant),
-        column(&tallies, |((_, span, ..), _)| span),
-        column(&tallies, |((.., start, _), _)| start),
-        column(&tallies, |((.., name), _)| name),
-        column(&tallies, |(_, amount)| amount),
-        column(if sweeps { &tallies[..] } else { &[] }, |((_, span, start, _), _)| oldest(*span, *start)),
+        column(&counters, |((tenant, ..), _)| tenant),
+        column(&counters, |((_, span, ..), _)| span),
+        column(&counters, |((.., start, _), _)| start),
+        column(&counters, |((.., name), _)| name),
+        column(&counters, |(_, amount)| amount),
+        column(if sweeps { &counters[..] } else { &[] }, |((_, span, start, _), _)| oldest(*span, *start)),
         column(&marks, |((tenant, _), _)| tenant),
         column(&marks, |(_, mark)| &mark.name),
         column(&marks, |(_, mark)| mark.version),

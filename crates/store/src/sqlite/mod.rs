@@ -148,9 +148,9 @@ impl Store for Sqlite {
         self.read(move |db| read::row_names(db, &tenant, list)).await
     }
 
-    async fn tallies(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
+    async fn counters(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
         let (tenant, prefix) = (tenant.to_owned(), prefix.to_owned());
-        self.read(move |db| read::tallies(db, &tenant, &prefix, &span)).await
+        self.read(move |db| read::counters(db, &tenant, &prefix, &span)).await
     }
 
     async fn marks(&self, tenant: &str) -> Result<Vec<Mark>> {

@@ -152,7 +152,7 @@ pub(super) fn tenants(db: &Connection) -> Result<Vec<String>> {
     distinct(db, "SELECT min(tenant) FROM streams WHERE tenant > ?", &[])
 }
 
-pub(super) fn tallies(db: &Connection, tenant: &str, prefix: &str, span: &Range<i64>) -> Result<Vec<(String, f64)>> {
+pub(super) fn counters(db: &Connection, tenant: &str, prefix: &str, span: &Range<i64>) -> Result<Vec<(String, f64)>> {
     let sql = "SELECT name, amount FROM tallies
                WHERE tenant = ?1 AND span = ?2 AND start >= ?3 AND start < ?4 AND substr(name, 1, length(?5)) = ?5";
     let mut sums = BTreeMap::<String, f64>::new();

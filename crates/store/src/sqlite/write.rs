@@ -55,12 +55,12 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
             Write::Append(_) => Err(Error::Conflict),
         });
     }
-    for ((tenant, span, start, name), amount) in sums.tallies() {
+    for ((tenant, span, start, name), amount) in sums.counters() {
         let add =
             "UPDATE tallies SET amount = amount + ?5 WHERE tenant = ?1 AND span = ?2 AND start = ?3 AND name = ?4";
-        let tally = params![tenant, span, start, name, amount];
-        if tx.prepare_cached(add)?.execute(tally)? == 0 {
-            tx.prepare_cached("INSERT INTO tallies VALUES (?, ?, ?, ?, ?)")?.execute(tally)?;
+        let counter = params![tenant, span, start, name, amount];
+        if tx.prepare_cached(add)?.execute(counter)? == 0 {
+            tx.prepare_cached("INSERT INTO tallies VALUES (?, ?, ?, ?, ?)")?.execute(counter)?;
             let forget = "DELETE FROM tallies WHERE tenant = ? AND span = ? AND start < ?";
             for (span, before) in outdated(start).filter(|(outdated, _)| *outdated == span) {
                 tx.prepare_cached(forget)?.execute(params![tenant, span, before])?;

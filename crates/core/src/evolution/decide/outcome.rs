@@ -10,7 +10,7 @@ use crate::evolution::state::Purpose;
 use crate::evolution::{
     Breaker, BreakerState, Event, Improvement, Kind, Ratio, Status, Trial, TrialCommand, TrialReport, Verdict, Watch,
 };
-use crate::{Refusal, tally};
+use crate::{Refusal, counter};
 
 impl Decider<'_, '_> {
     pub(super) fn judged(&mut self, report: Box<TrialReport>) {
@@ -116,7 +116,7 @@ impl Decider<'_, '_> {
     pub(super) fn watch(&mut self, it: &Improvement) {
         let (Some(watch), Some(before), project) = (it.watch(), it.baseline, &self.world.files.project) else { return };
         let [started, completed, failed, patched] = [Watch::STARTED, Watch::COMPLETED, Watch::FAILED, Watch::PATCHED]
-            .map(|it| tally::amount(&self.facts.watched, &watch.tally(it)) as u64);
+            .map(|it| counter::amount(&self.facts.watched, &watch.counter(it)) as u64);
         let started = started.saturating_sub(patched);
         // Failures may come sooner than successes, so a case that has yet to end is taken to end well.
         let after = Ratio { good: started.saturating_sub(failed), bad: failed };

@@ -8,7 +8,7 @@ use crate::ENGINE;
 use crate::society::state::Proposal;
 use crate::society::{Event, Group, Origin};
 
-/// What the shell has found by looking through cases and tallies.
+/// What the shell has found by looking through cases and counters.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Findings {
     pub teams: Vec<Vec<Name>>,

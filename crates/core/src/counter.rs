@@ -5,7 +5,7 @@ use casehive_spec::Name;
 use crate::case::Record;
 
 /// Each a name, and an amount.
-pub type Tallies = Vec<(String, f64)>;
+pub type Counters = Vec<(String, f64)>;
 
 /// No name can hold this character.
 pub(crate) const SEPARATOR: &str = "\t";
@@ -18,18 +18,18 @@ pub fn cost_under(cap: &str) -> String {
     ["cap", cap].join(SEPARATOR)
 }
 
-/// What the names of an agent's tallies start with; with no agent, those of all.
+/// What the names of an agent's counters start with; with no agent, those of all.
 pub fn of_agent(agent: Option<&str>) -> String {
     agent.map_or("agent".into(), |agent| ["agent", agent, ""].join(SEPARATOR))
 }
 
-pub fn amount(tallies: &[(String, f64)], name: &str) -> f64 {
-    tallies.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| *amount)
+pub fn amount(counters: &[(String, f64)], name: &str) -> f64 {
+    counters.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| *amount)
 }
 
-/// What some tallies say of an agent.
-pub fn record(agent: &Name, tallies: &[(String, f64)]) -> Record {
-    let amount = |measure: &str| amount(tallies, &(of_agent(Some(agent)) + measure));
+/// What some counters say of an agent.
+pub fn record(agent: &Name, counters: &[(String, f64)]) -> Record {
+    let amount = |measure: &str| amount(counters, &(of_agent(Some(agent)) + measure));
     let [completed, failed, declined, expired, input, output] =
         ["completed", "failed", "declined", "expired", "input", "output"].map(|measure| amount(measure) as u64);
     let usage = casehive_spec::Usage {

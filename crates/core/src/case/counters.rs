@@ -1,4 +1,4 @@
-//! What a case's events add to its tenant's tallies: the agents' records, the cost, and the counts behind each area.
+//! What a case's events add to its tenant's counters: the agents' records, the cost, and the counts behind each area.
 
 use casehive_spec::areas::{
     COORDINATION, EXECUTION, INTEGRATION, MEMORY, PERCEPTION, PERFORMANCE, REASONING, SAFETY, STABILITY,
@@ -6,24 +6,24 @@ use casehive_spec::areas::{
 use casehive_spec::{Body, Completion, Name};
 
 use super::{Case, Ending, Event, Status, Tried, World};
+use crate::counter::{self, Counters};
 use crate::evolution::{Arm, Watch};
 use crate::health::{Cause, Count};
-use crate::tally::{self, Tallies};
 
-struct Counter<'a> {
+struct Accountant<'a> {
     case: &'a Case,
     world: &'a World,
-    tallies: Tallies,
+    counters: Counters,
 }
 
-pub(super) fn of(case: &Case, events: &[Event], world: &World) -> Tallies {
-    let mut counter = Counter { case, world, tallies: Vec::with_capacity(16) };
-    events.iter().for_each(|event| counter.event(event));
-    counter.tallies.retain(|(_, amount)| *amount > 0.0);
-    counter.tallies
+pub(super) fn of(case: &Case, events: &[Event], world: &World) -> Counters {
+    let mut accountant = Accountant { case, world, counters: Vec::with_capacity(16) };
+    events.iter().for_each(|event| accountant.event(event));
+    accountant.counters.retain(|(_, amount)| *amount > 0.0);
+    accountant.counters
 }
 
-impl<'a> Counter<'a> {
+impl<'a> Accountant<'a> {
     fn area(&self, id: &'a str) -> Count<'a> {
         Count::of(id).within(&self.case.definition.name)
     }
@@ -34,7 +34,7 @@ impl<'a> Counter<'a> {
             return;
         }
         let blame = blame.map(|(name, cause)| (self.world.agent(name).map_or(name, |agent| &agent.id), cause));
-        self.tallies.push(if good { self.area(area).good(1) } else { self.area(area).bad(1, blame) });
+        self.counters.push(if good { self.area(area).good(1) } else { self.area(area).bad(1, blame) });
     }
 
     fn event(&mut self, event: &Event) {
@@ -80,7 +80,7 @@ impl<'a> Counter<'a> {
             .watches
             .iter()
             .filter(|it| self.case.started_at > it.since && self.case.system.is_none());
-        self.tallies.extend(watches.map(|watch| (watch.tally(measure), 1.0)));
+        self.counters.extend(watches.map(|watch| (watch.counter(measure), 1.0)));
     }
 
     fn group_of(&self, binding: &str) -> Option<&'a Name> {
@@ -90,11 +90,11 @@ impl<'a> Counter<'a> {
     /// A group's tasks are those given to it, and those that its members do by themselves.
     fn count_for(&mut self, group: Option<&Name>) {
         let group = group.and_then(|name| self.world.company.society().groups.get(name));
-        self.tallies.extend(group.map(|group| (group.tally(), 1.0)));
+        self.counters.extend(group.map(|group| (group.counter(), 1.0)));
     }
 
     fn spending(&mut self, outcome: &str, tried: &Tried) {
-        let (cost, tokens, agent) = (tried.usage.cost, tried.usage.tokens, tally::of_agent(Some(&tried.agent)));
+        let (cost, tokens, agent) = (tried.usage.cost, tried.usage.tokens, counter::of_agent(Some(&tried.agent)));
         let measures = [
             (outcome, 1.0),
             ("millis", tried.duration_ms as f64),
@@ -103,10 +103,11 @@ impl<'a> Counter<'a> {
             ("output", tokens.output as f64),
         ];
         let measures = measures.into_iter().filter(|(_, amount)| *amount > 0.0);
-        self.tallies.extend(measures.map(|(measure, amount)| ([&agent, measure].concat(), amount)));
+        self.counters.extend(measures.map(|(measure, amount)| ([&agent, measure].concat(), amount)));
         if cost > 0.0 {
-            let books = self.case.cost_cap.as_deref().map(tally::cost_under).into_iter().chain([tally::COST.into()]);
-            self.tallies.extend(books.map(|name| (name, cost)));
+            let books =
+                self.case.cost_cap.as_deref().map(counter::cost_under).into_iter().chain([counter::COST.into()]);
+            self.counters.extend(books.map(|name| (name, cost)));
         }
     }
 
@@ -142,7 +143,7 @@ impl<'a> Counter<'a> {
             Some(Completion::Goals(rule)) => rule.progress(&|goal| case.goals.contains(goal)),
             Some(Completion::When(_)) | None => (u64::from(completed), 1),
         };
-        self.tallies.extend([self.area(REASONING).good(reached), self.area(REASONING).bad(formed - reached, None)]);
+        self.counters.extend([self.area(REASONING).good(reached), self.area(REASONING).bad(formed - reached, None)]);
     }
 }
 

@@ -13,7 +13,7 @@ use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
 use casehive_expr::Object;
 use casehive_spec::{Agent, Outcome, Reply, Role};
-use casehive_store::Mark;
+use casehive_store::Checkpoint;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::dispatch::Seat;
@@ -92,9 +92,9 @@ impl Driven for Case {
         place: &Place,
         world: &Option<World>,
         handovers: Vec<Handover>,
-    ) -> Vec<Mark> {
-        let mut marks = Vec::new();
-        let Some(known) = world else { return marks };
+    ) -> Vec<Checkpoint> {
+        let mut checkpoints = Vec::new();
+        let Some(known) = world else { return checkpoints };
         let nodes = place.engine.nodes();
         let orphans = turn
             .attempts_owed()
@@ -103,7 +103,7 @@ impl Driven for Case {
         for dispatch in orphans.collect::<Vec<_>>() {
             Case::decide(turn, Command::TakeOver { dispatch }, world).ok();
         }
-        let (began, mut counted) = (Instant::now(), attempts.observe(turn, 0, place, known, &mut marks));
+        let (began, mut counted) = (Instant::now(), attempts.observe(turn, 0, place, known, &mut checkpoints));
         let mut offered: Vec<_> = handovers
             .into_iter()
             .filter_map(|it| if let Handover::Offered(seat) = it { Some(seat) } else { None })
@@ -137,9 +137,9 @@ impl Driven for Case {
                 computed = true;
             }
             if !computed {
-                return marks;
+                return checkpoints;
             }
-            counted = attempts.observe(turn, counted, place, known, &mut marks);
+            counted = attempts.observe(turn, counted, place, known, &mut checkpoints);
         }
     }
 
@@ -191,10 +191,10 @@ impl Attempts {
         from: usize,
         place: &Place,
         world: &World,
-        marks: &mut Vec<Mark>,
+        checkpoints: &mut Vec<Checkpoint>,
     ) -> usize {
         let news: Vec<_> = turn.recorded()[from..].iter().filter(|event| self.is_news(event)).collect();
-        place.tenant.learning.lock().learn(turn, &news, turn.now, world, marks);
+        place.tenant.learning.lock().learn(turn, &news, turn.now, world, checkpoints);
         for (_, tried) in news.iter().filter_map(|event| event.attempt()).filter(|(_, tried)| tried.usage.cost > 0.0) {
             place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost);
         }

@@ -123,7 +123,7 @@ impl Engine {
             tenant.dispatcher.find_lines(is_thorough).await?;
         }
         if is_thorough {
-            tenant.load_marks(self).await?;
+            tenant.load_checkpoints(self).await?;
             tenant.load_spending(self).await?;
         }
         Ok(())

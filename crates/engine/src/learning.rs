@@ -11,7 +11,7 @@ use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::{Ended, Observation, Roster};
 use casehive_expr::Object;
 use casehive_spec::Agent;
-use casehive_store::{Mark, Query};
+use casehive_store::{Checkpoint, Query};
 
 use crate::runner::{Driven, Input, Place};
 use crate::{Engine, Result, Tenant};
@@ -19,33 +19,33 @@ use crate::{Engine, Result, Tenant};
 /// No name can hold this character.
 const SEPARATOR: &str = "\t";
 
-/// The mark that holds the latest results.
+/// The checkpoint that holds the latest results.
 const RECENT: &str = "recent";
 const RECALL_RETRY: Duration = Duration::from_secs(1);
 
-/// What a node folds from the results of many cases. Each part is saved as a mark, in the commit that changed it, so it
+/// What a node folds from the results of many cases. Each part is saved as a checkpoint, in the commit that changed it, so it
 /// survives a crash. Where nodes differ on a part, the latest to have changed it is right.
 #[derive(Default)]
 pub(crate) struct Learning {
     pub roster: Roster,
     /// Of cases, and of attempts.
     pub recent: [Recent; 2],
-    /// By the mark's name.
+    /// By the checkpoint's name.
     versions: HashMap<String, i64>,
 }
 
 impl Learning {
-    fn mark(&mut self, name: String, body: serde_json::Result<String>, at: Time) -> Mark {
+    fn checkpoint(&mut self, name: String, body: serde_json::Result<String>, at: Time) -> Checkpoint {
         let version = self.versions.get(&name).map_or(0, |it| it + 1).max(at.millis() * 1000);
         match self.versions.get_mut(&name) {
             Some(known) => *known = version,
             None => drop(self.versions.insert(name.clone(), version)),
         }
-        Mark { name, version, body: body.unwrap_or_default() }
+        Checkpoint { name, version, body: body.unwrap_or_default() }
     }
 
     /// Evidence is only ever advice, so what cannot be read is started afresh.
-    fn restore(&mut self, Mark { name, version, body }: Mark) {
+    fn restore(&mut self, Checkpoint { name, version, body }: Checkpoint) {
         if self.versions.get(&name).is_some_and(|known| *known >= version) {
             return;
         }
@@ -58,7 +58,14 @@ impl Learning {
         self.versions.insert(name, version);
     }
 
-    pub fn learn(&mut self, case: &Case, events: &[&Event], at: Time, world: &World, marks: &mut Vec<Mark>) {
+    pub fn learn(
+        &mut self,
+        case: &Case,
+        events: &[&Event],
+        at: Time,
+        world: &World,
+        checkpoints: &mut Vec<Checkpoint>,
+    ) {
         let (settings, mut has_results) = (&world.current.project.routing, false);
         let name = |agent: &Agent, capability: &str| [capability, SEPARATOR, &agent.evidence_id].concat();
         for event in events {
@@ -71,7 +78,7 @@ impl Learning {
                         credited.iter().filter_map(|(agent, capability)| Some((world.agent(agent)?, capability)))
                     {
                         let body = serde_json::to_string(self.roster.feedback(agent, capability, *score, settings));
-                        marks.push(self.mark(name(agent, capability), body, at));
+                        checkpoints.push(self.checkpoint(name(agent, capability), body, at));
                     }
                     continue;
                 }
@@ -89,10 +96,10 @@ impl Learning {
                 domain: tried.domain.as_deref(),
             };
             let body = serde_json::to_string(self.roster.observe(agent, &tried.capability, &seen, settings));
-            marks.push(self.mark(name(agent, &tried.capability), body, at));
+            checkpoints.push(self.checkpoint(name(agent, &tried.capability), body, at));
         }
         if has_results {
-            marks.push(self.mark(RECENT.into(), serde_json::to_string(&self.recent), at));
+            checkpoints.push(self.checkpoint(RECENT.into(), serde_json::to_string(&self.recent), at));
         }
     }
 
@@ -102,8 +109,13 @@ impl Learning {
 }
 
 impl Tenant {
-    pub(crate) async fn load_marks(&self, engine: &Engine) -> Result<()> {
-        engine.store.marks(&self.id).await?.into_iter().for_each(|mark| self.learning.lock().restore(mark));
+    pub(crate) async fn load_checkpoints(&self, engine: &Engine) -> Result<()> {
+        engine
+            .store
+            .checkpoints(&self.id)
+            .await?
+            .into_iter()
+            .for_each(|checkpoint| self.learning.lock().restore(checkpoint));
         Ok(())
     }
 }

@@ -56,7 +56,7 @@ impl Engine {
         tenant.load_society(self).await?;
         tenant.keep_evolution(Arc::new(tenant.stored(self, Evolution::ID).await?));
         tenant.load_spending(self).await?;
-        tenant.load_marks(self).await?;
+        tenant.load_checkpoints(self).await?;
         *tenant.pauses.write() = Arc::new(tenant.stored(self, Pauses::ID).await?);
         // Of two that load it at once, the first wins: a revision can only have been applied through that one.
         Ok(self.tenants.lock().entry(id.clone()).or_insert(tenant).clone())

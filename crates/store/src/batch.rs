@@ -1,9 +1,9 @@
-//! What the appends of one transaction add up to, so that each counter and mark is written once.
+//! What the appends of one transaction add up to, so that each counter and checkpoint is written once.
 
 use std::collections::{BTreeMap, HashMap};
 
 use crate::spans::{SECOND, SPANS};
-use crate::{Append, Mark};
+use crate::{Append, Checkpoint};
 
 pub(crate) const BATCH_MAX: usize = 1024;
 /// Some amounts come from agents. Under this no sum overflows, which in PostgreSQL would fail everyone's batch.
@@ -14,7 +14,7 @@ pub(crate) struct Sums<'a> {
     /// By tenant, second and name.
     seconds: HashMap<(&'a str, i64, &'a str), f64>,
     /// By tenant and name.
-    pub marks: HashMap<(&'a str, &'a str), &'a Mark>,
+    pub checkpoints: HashMap<(&'a str, &'a str), &'a Checkpoint>,
 }
 
 impl<'a> Sums<'a> {
@@ -23,9 +23,9 @@ impl<'a> Sums<'a> {
             *self.seconds.entry((&append.key.tenant, append.at / SECOND * SECOND, name)).or_default() +=
                 amount.min(AMOUNT_MAX);
         }
-        for mark in &append.marks {
-            let latest = self.marks.entry((&append.key.tenant, &mark.name)).or_insert(mark);
-            *latest = std::cmp::max_by_key(*latest, mark, |mark| mark.version);
+        for checkpoint in &append.checkpoints {
+            let latest = self.checkpoints.entry((&append.key.tenant, &checkpoint.name)).or_insert(checkpoint);
+            *latest = std::cmp::max_by_key(*latest, checkpoint, |checkpoint| checkpoint.version);
         }
     }
 

@@ -70,13 +70,13 @@ pub struct Append {
     pub consume: Vec<i64>,
     /// Amounts to add to the tenant's counters.
     pub counters: Vec<(String, f64)>,
-    pub marks: Vec<Mark>,
+    pub checkpoints: Vec<Checkpoint>,
 }
 
-/// A checkpoint of something that a node folds in memory from many streams. Of two with one name, the higher version
+/// The saved state of something that a node folds in memory from many streams. Of two with one name, the higher version
 /// stays, whichever is committed first.
 #[derive(Clone, Debug)]
-pub struct Mark {
+pub struct Checkpoint {
     pub name: String,
     pub version: i64,
     pub body: String,
@@ -178,7 +178,7 @@ pub trait Store: Send + Sync {
     /// The sum of each counter whose name has this prefix, between two times that [`counter_start`] gave.
     async fn counters(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
 
-    async fn marks(&self, tenant: &str) -> Result<Vec<Mark>>;
+    async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>>;
 
     /// The streams whose names lie in a range, in order.
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>>;

@@ -5,7 +5,7 @@ mod postgres;
 
 use std::path::PathBuf;
 
-use casehive_store::{Append, Cluster, Error, Key, LEASE, Mark, Postgres, Query, Row, Sqlite, Store};
+use casehive_store::{Append, Checkpoint, Cluster, Error, Key, LEASE, Postgres, Query, Row, Sqlite, Store};
 use postgres::Database;
 use tempfile::TempDir;
 
@@ -112,14 +112,14 @@ async fn counters_add_up_to_the_second_while_recent_and_to_the_hour_for_good(sto
 
 async fn the_later_mark_stays_and_any_name_is_safe_to_ask_for(store: &dyn Store) {
     let long: String = (0..2000).map(|n| format!("{:x}", n * 7919)).collect();
-    for (version, mark) in [7, 3].into_iter().enumerate() {
-        let marks = vec![Mark { name: "m".into(), version: mark, body: mark.to_string() }];
+    for (version, checkpoint) in [7, 3].into_iter().enumerate() {
+        let checkpoints = vec![Checkpoint { name: "m".into(), version: checkpoint, body: checkpoint.to_string() }];
         store
-            .commit(Append { marks, put_rows: vec![row("", &long)], ..append(&key("t", "a"), version as u64) })
+            .commit(Append { checkpoints, put_rows: vec![row("", &long)], ..append(&key("t", "a"), version as u64) })
             .await
             .unwrap();
     }
-    assert_eq!(store.marks("t").await.unwrap()[0].body, "7");
+    assert_eq!(store.checkpoints("t").await.unwrap()[0].body, "7");
     assert_eq!(listed(store, "t", Query { name: Some(long), ..Query::default() }).await, ["a"]);
     assert!(listed(store, "t", Query { name: Some("\0'".into()), ..Query::default() }).await.is_empty());
     assert_eq!(

@@ -19,8 +19,8 @@ use tokio_postgres::types::ToSql;
 use self::connect::{PATIENCE, query};
 use crate::spans::cover;
 use crate::{
-    Append, Changes, Cluster, Commit, Cursor, Feed, Key, LEASE, Listed, Loaded, MESSAGES_MAX, Mark, Message, Nodes,
-    PAGE_BYTES_MAX, Peer, Query, Result, Row, Store, unavailable,
+    Append, Changes, Checkpoint, Cluster, Commit, Cursor, Feed, Key, LEASE, Listed, Loaded, MESSAGES_MAX, Message,
+    Nodes, PAGE_BYTES_MAX, Peer, Query, Result, Row, Store, unavailable,
 };
 
 const CONNECTIONS_MAX: usize = 8;
@@ -212,8 +212,8 @@ impl Store for Postgres {
         self.all(sql, &[&tenant, &text(prefix), &spans, &firsts, &lasts], |row| (row.get(0), row.get(1))).await
     }
 
-    async fn marks(&self, tenant: &str) -> Result<Vec<Mark>> {
-        let read = |row: &Found| Mark { name: row.get(0), version: row.get(1), body: row.get(2) };
+    async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>> {
+        let read = |row: &Found| Checkpoint { name: row.get(0), version: row.get(1), body: row.get(2) };
         self.all("SELECT name, version, body FROM marks WHERE tenant = $1", &[&tenant], read).await
     }
 

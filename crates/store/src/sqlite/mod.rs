@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::{Append, Commit, Error, Feed, Key, Listed, Loaded, Mark, Message, Query, Result, Store, unavailable};
+use crate::{Append, Checkpoint, Commit, Error, Feed, Key, Listed, Loaded, Message, Query, Result, Store, unavailable};
 use write::{Request, Write};
 
 const READERS_MAX: usize = 4;
@@ -153,9 +153,9 @@ impl Store for Sqlite {
         self.read(move |db| read::counters(db, &tenant, &prefix, &span)).await
     }
 
-    async fn marks(&self, tenant: &str) -> Result<Vec<Mark>> {
+    async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>> {
         let tenant = tenant.to_owned();
-        self.read(move |db| read::marks(db, &tenant)).await
+        self.read(move |db| read::checkpoints(db, &tenant)).await
     }
 
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {

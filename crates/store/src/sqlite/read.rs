@@ -8,7 +8,8 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use super::checksum;
 use crate::spans::cover;
 use crate::{
-    Commit, Cursor, Error, Feed, Key, Listed, Loaded, MESSAGES_MAX, Mark, Message, PAGE_BYTES_MAX, Query, Result, Row,
+    Checkpoint, Commit, Cursor, Error, Feed, Key, Listed, Loaded, MESSAGES_MAX, Message, PAGE_BYTES_MAX, Query, Result,
+    Row,
 };
 
 fn all<T>(
@@ -165,8 +166,8 @@ pub(super) fn counters(db: &Connection, tenant: &str, prefix: &str, span: &Range
     Ok(sums.into_iter().collect())
 }
 
-pub(super) fn marks(db: &Connection, tenant: &str) -> Result<Vec<Mark>> {
-    let read = |row: &rusqlite::Row| Ok(Mark { name: row.get(0)?, version: row.get(1)?, body: row.get(2)? });
+pub(super) fn checkpoints(db: &Connection, tenant: &str) -> Result<Vec<Checkpoint>> {
+    let read = |row: &rusqlite::Row| Ok(Checkpoint { name: row.get(0)?, version: row.get(1)?, body: row.get(2)? });
     all(db, "SELECT name, version, body FROM marks WHERE tenant = ?", [tenant], read)
 }
 

@@ -67,10 +67,10 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
             }
         }
     }
-    for ((tenant, name), mark) in sums.marks {
+    for ((tenant, name), checkpoint) in sums.checkpoints {
         let put = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT
                    DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > version";
-        tx.prepare_cached(put)?.execute(params![tenant, name, mark.version, mark.body])?;
+        tx.prepare_cached(put)?.execute(params![tenant, name, checkpoint.version, checkpoint.body])?;
     }
     tx.commit()?;
     Ok(outcomes)

@@ -8,12 +8,12 @@ use serde_json::json;
 use crate::{Definition, DefinitionId, Name, SourceFile, Sources, categories, check, sources};
 
 const NAMESPACE: &str = "casehive";
-const ERRAND: &str = "task";
+const ONE_TASK: &str = "task";
 
 impl DefinitionId {
     /// One task for whoever offers the capability: the context's `input` goes in, and `output` comes out.
-    pub fn errand(capability: &Name) -> Self {
-        Self { name: capability.clone(), namespace: NAMESPACE.into(), version: ERRAND.into() }
+    pub fn one_task(capability: &Name) -> Self {
+        Self { name: capability.clone(), namespace: NAMESPACE.into(), version: ONE_TASK.into() }
     }
 
     pub fn research() -> Self {
@@ -42,7 +42,7 @@ impl DefinitionId {
         }
         let spec = json!({"capabilities": [capability], "bindings": [{"name": name, "capability": name}], "doneWhen": ".done"});
         match (&**namespace, &**version) {
-            (NAMESPACE, ERRAND) => {
+            (NAMESPACE, ONE_TASK) => {
                 Some(json!({"name": name, "namespace": namespace, "version": version, "spec": spec}).to_string())
             }
             _ => (*self == Self::research()).then(|| include_str!("research.yaml").into()),

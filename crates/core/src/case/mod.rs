@@ -7,12 +7,12 @@ mod briefing;
 mod command;
 mod counters;
 mod decide;
-mod errand;
 mod event;
 mod footprint;
 mod recall;
 mod scrutiny;
 mod state;
+mod system;
 mod view;
 
 use std::sync::Arc;
@@ -22,12 +22,12 @@ use casehive_spec::{Agent, Definition, Limits, Revision};
 
 pub use command::{Command, Start};
 pub use decide::Work;
-pub(crate) use errand::Errand;
-pub use errand::Principal;
 pub use event::{Ending, Event, PartId, Setback, Tried};
 pub(crate) use recall::experience;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Record, Status};
+pub use system::Principal;
+pub(crate) use system::SystemCase;
 pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
 
 use crate::counter::Counters;

@@ -149,7 +149,7 @@ impl Evolution {
     }
 
     /// The case that is running for a source, if one is.
-    pub fn errand_of(&self, source: &str) -> Option<&CaseId> {
+    pub fn system_case_of(&self, source: &str) -> Option<&CaseId> {
         self.errands.iter().find(|(_, (purpose, _))| *purpose == Purpose::Source(source.into())).map(|(case, _)| case)
     }
 

@@ -53,7 +53,7 @@ impl Engine {
             .into());
         }
         let state = self.evolve(tenant, Command::Research(context.as_object().cloned().unwrap_or_default())).await?;
-        Ok(state.errand_of(sources::RESEARCH).cloned().unwrap_or_default())
+        Ok(state.system_case_of(sources::RESEARCH).cloned().unwrap_or_default())
     }
 }
 

@@ -66,9 +66,9 @@ impl Decider<'_, '_> {
                 .get(&source.name)
                 .map(|last| source.schedule.next_after(last.timestamp()).map(Time::from));
             let is_due = next.is_none_or(|next| next.is_some_and(|next| next <= self.state.now));
-            if is_enabled && is_due && self.state.errand_of(&source.name).is_none() {
+            if is_enabled && is_due && self.state.system_case_of(&source.name).is_none() {
                 let context = Object::default().with("input", Json::from(json!({"source": source.name, "area": area})));
-                self.run(DefinitionId::errand(&source.capability), context, Purpose::Source(source.name.clone()));
+                self.run(DefinitionId::one_task(&source.capability), context, Purpose::Source(source.name.clone()));
             }
         }
     }

@@ -49,7 +49,7 @@ impl Decider<'_, '_> {
             (None, categories::RETRY, Some(agent)) => return self.take_patch(it, &more_retries(agent, record)),
             (None, name, _) => return Err(format!("the built-in `{name}` has nothing to change in {}", it.target)),
         };
-        self.run(DefinitionId::errand(&proposer), Object::default().with("input", input), purpose);
+        self.run(DefinitionId::one_task(&proposer), Object::default().with("input", input), purpose);
         Ok(())
     }
 

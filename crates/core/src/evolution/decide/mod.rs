@@ -16,7 +16,7 @@ use super::{
     Breaker, Change, Claim, Event, Evolution, Facts, Hearing, Improvement, Kind, Passage, Status, Trace, Trial,
     TrialCommand, TrialReport, TrialTerms, World,
 };
-use crate::case::{self, Case, Errand, Principal};
+use crate::case::{self, Case, Principal, SystemCase};
 use crate::{CaseId, Refusal, Turn};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -89,12 +89,12 @@ pub(super) fn decide(turn: &mut Turn<Evolution>, command: Command, world: &World
         Command::Propose { proposal, by } => decider.propose(proposal, by).map_err(Refusal::Invalid)?,
         Command::Resolve { improvement, keep, approved, by } => decider.resolve(&improvement, keep, approved, by)?,
         Command::Revert { improvement, reason } => decider.withdraw(&improvement, reason)?,
-        Command::Research(context) if decider.state.errand_of(sources::RESEARCH).is_none() => {
+        Command::Research(context) if decider.state.system_case_of(sources::RESEARCH).is_none() => {
             decider.run(DefinitionId::research(), context, Purpose::Source(sources::RESEARCH.into()))
         }
         Command::Research(_) => return Err(Refusal::Conflict("research is already under way".into())),
         Command::Judged(report) => decider.judged(report),
-        Command::ErrandEnded { case, result } => decider.errand_ended(case, result),
+        Command::ErrandEnded { case, result } => decider.system_case_ended(case, result),
     }
     decider.move_breaker();
     decider.at(&[Stage::Undrafted]).iter().for_each(|it| decider.draft(it));
@@ -141,7 +141,7 @@ impl Decider<'_, '_> {
         {
             let reason = format!("it took longer than {timeout} (evolution.caseTimeout)");
             self.state.send::<Case>(&case, &case::Command::Cancel { reason: reason.clone() });
-            self.errand_ended(case, Err(reason));
+            self.system_case_ended(case, Err(reason));
         }
         for it in
             self.at(&[Stage::Asking, Stage::Confirming]).iter().filter(|it| it.deadline.is_some_and(|at| at <= now))
@@ -231,8 +231,9 @@ impl Decider<'_, '_> {
 
     fn run(&mut self, definition: DefinitionId, context: Object, purpose: Purpose) {
         let version = self.state.version.to_string();
-        let errand = Errand { principal: Principal::Evolution, definition, revision: self.world.number, context };
-        let case_id = errand.start(self.state, &["evolution", &version]);
+        let system_case =
+            SystemCase { principal: Principal::Evolution, definition, revision: self.world.number, context };
+        let case_id = system_case.start(self.state, &["evolution", &version]);
         self.record(Event::ErrandStarted { case_id, purpose });
     }
 
@@ -257,7 +258,7 @@ impl Decider<'_, '_> {
         }
     }
 
-    fn errand_ended(&mut self, case_id: CaseId, result: Result<Object, String>) {
+    fn system_case_ended(&mut self, case_id: CaseId, result: Result<Object, String>) {
         let Some((purpose, _)) = self.state.errands.get(&case_id).cloned() else { return };
         self.record(Event::ErrandEnded { case_id });
         let (id, stage) = match &purpose {

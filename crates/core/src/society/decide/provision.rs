@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Decider;
 use crate::CaseId;
-use crate::case::{Errand, Principal};
+use crate::case::{Principal, SystemCase};
 use crate::society::trail::NEED_CAPACITY;
 use crate::society::{Event, Group, Trail, TrailCommand};
 
@@ -28,14 +28,14 @@ impl<'a> Decider<'a, '_> {
 
     fn run(&mut self, capability: &Name, group: &Group, member: &Name) -> CaseId {
         let input = json!({"group": group.name, "member": member, "capabilities": self.capabilities(group), "url": self.world.url});
-        let errand = Errand {
+        let system_case = SystemCase {
             principal: Principal::Society,
-            definition: DefinitionId::errand(capability),
+            definition: DefinitionId::one_task(capability),
             revision: self.world.current_number,
             context: Object::default().with("input", Json::from(input)),
         };
         let version = self.society.version.to_string();
-        errand.start(self.society, &[&group.name, &version])
+        system_case.start(self.society, &[&group.name, &version])
     }
 
     /// A request counts against `max` from the moment that it is made.

@@ -17,14 +17,14 @@ pub enum Principal {
     Evolution,
 }
 
-pub(crate) struct Errand {
+pub(crate) struct SystemCase {
     pub principal: Principal,
     pub definition: DefinitionId,
     pub revision: u64,
     pub context: Object,
 }
 
-impl Errand {
+impl SystemCase {
     /// `origin` tells it from every other of its principal's.
     pub fn start(self, turn: &mut Turn<impl Stream>, origin: &[&str]) -> CaseId {
         let Self { principal, definition, revision, context } = self;

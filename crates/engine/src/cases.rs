@@ -16,7 +16,7 @@ use casehive_spec::{Agent, Outcome, Reply, Role};
 use casehive_store::Checkpoint;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::dispatch::Seat;
+use crate::dispatch::Permit;
 use crate::runner::{Driven, Input, Place, Residence};
 use crate::{Current, Result, damaged, learning};
 
@@ -27,8 +27,8 @@ const COMPUTE_MAX: Duration = Duration::from_millis(2);
 #[derive(Default)]
 pub struct Attempts {
     /// Recorded in this turn, and to be started after its commit.
-    seated: BTreeMap<u64, Seat>,
-    /// Also by the id that this node had. Dropping one stops the agent's work and frees its seat.
+    permits: BTreeMap<u64, Permit>,
+    /// Also by the id that this node had. Dropping one stops the agent's work and frees its permit.
     running: BTreeMap<(u64, i64), AbortOnDropHandle<()>>,
     recalling: Option<AbortOnDropHandle<()>>,
     /// What this turn has shown to the tenant's evidence and spending.
@@ -40,11 +40,11 @@ pub struct Attempts {
 type Sighting = (Discriminant<Event>, Option<PartId>);
 
 pub enum Handover {
-    /// A seat that has come free, for which the case was next in line.
-    Offered(Seat),
-    /// The seat of an attempt whose reply is just ahead of this. It is passed on once that reply has been taken into
+    /// A permit that has come free, for which the case was next in queue.
+    Offered(Permit),
+    /// The permit of an attempt whose reply is just ahead of this. It is passed on once that reply has been taken into
     /// account, so that the next task is not routed in ignorance of it.
-    Vacated(Seat),
+    Vacated(Permit),
 }
 
 impl Driven for Case {
@@ -106,11 +106,11 @@ impl Driven for Case {
         let (began, mut counted) = (Instant::now(), attempts.observe(turn, 0, place, known, &mut checkpoints));
         let mut offered: Vec<_> = handovers
             .into_iter()
-            .filter_map(|it| if let Handover::Offered(seat) = it { Some(seat) } else { None })
+            .filter_map(|it| if let Handover::Offered(permit) = it { Some(permit) } else { None })
             .collect();
         loop {
             let hold = place.tenant.hold(turn.cost_cap.as_ref(), known.current.project.budget.cost_per_day);
-            let (mut seats, last) = (Vec::new(), turn.last_dispatch());
+            let (mut permits, last) = (Vec::new(), turn.last_dispatch());
             Case::offer_tasks(turn, known, |task| {
                 if hold.is_some() {
                     return Assignment::Wait(Pool {
@@ -120,11 +120,11 @@ impl Driven for Case {
                         hold: hold.clone(),
                     });
                 }
-                let (assignment, seat) = place.tenant.dispatcher.assign(task, known.edition, &mut offered);
-                seats.extend(seat);
+                let (assignment, permit) = place.tenant.dispatcher.assign(task, known.edition, &mut offered);
+                permits.extend(permit);
                 assignment
             });
-            attempts.seated.extend((last + 1..).zip(seats));
+            attempts.permits.extend((last + 1..).zip(permits));
 
             let mut computed = false;
             for attempt in turn.attempts_owed().filter(|attempt| attempt.dispatch > last).cloned().collect::<Vec<_>>() {
@@ -132,7 +132,7 @@ impl Driven for Case {
                     known.agent(&attempt.agent).filter(|agent| Agents::is_pure(agent) && began.elapsed() < COMPUTE_MAX);
                 let (Some(agent), Ok(work)) = (pure, turn.work(&attempt, known, turn.now)) else { continue };
                 let reply = Agents::compute(&call(agent, &work, place, known, &place.tenant.current()));
-                attempts.seated.remove(&attempt.dispatch);
+                attempts.permits.remove(&attempt.dispatch);
                 Case::decide(turn, Command::Reply { dispatch: attempt.dispatch, reply }, world).ok();
                 computed = true;
             }
@@ -149,11 +149,11 @@ impl Driven for Case {
         place.tenant.metrics.count_events(self, events);
         events.iter().for_each(|event| log(event, place));
         place.announce(events.iter().filter_map(|event| event.lifecycle(&self.id)));
-        let (mut seated, mut before) = (std::mem::take(&mut attempts.seated), std::mem::take(&mut attempts.running));
+        let (mut permits, mut before) = (std::mem::take(&mut attempts.permits), std::mem::take(&mut attempts.running));
         for attempt in self.attempts_owed().filter(|attempt| attempt.node == world.node) {
             let key = (attempt.dispatch, attempt.node);
             let start = || {
-                let task = attempt_task(self, attempt, seated.remove(&attempt.dispatch), place.clone(), world.clone());
+                let task = attempt_task(self, attempt, permits.remove(&attempt.dispatch), place.clone(), world.clone());
                 (!place.engine.is_stopping()).then(|| AbortOnDropHandle::new(tokio::spawn(task)))
             };
             attempts.running.extend(before.remove(&key).or_else(start).map(|task| (key, task)));
@@ -163,11 +163,11 @@ impl Driven for Case {
         };
         attempts.recalling =
             self.recall_owed().map(|features| attempts.recalling.take().unwrap_or_else(|| recall(features)));
-        self.pools().for_each(|pool| place.tenant.dispatcher.join_line(pool, &self.id));
+        self.pools().for_each(|pool| place.tenant.dispatcher.enqueue(pool, &self.id));
     }
 
     fn failed(attempts: &mut Attempts) {
-        attempts.seated.clear();
+        attempts.permits.clear();
         attempts.observed_before.append(&mut attempts.observed);
     }
 
@@ -209,11 +209,11 @@ impl Attempts {
     }
 }
 
-/// Makes one attempt and posts its reply. One that has no seat was cut off by a crash or taken over, and is first in line for one.
+/// Makes one attempt and posts its reply. One that has no permit was cut off by a crash or taken over, and is first in queue for one.
 fn attempt_task(
     case: &Case,
     attempt: &Attempt,
-    mut seat: Option<Seat>,
+    mut permit: Option<Permit>,
     place: Place,
     world: World,
 ) -> impl Future<Output = ()> + use<> {
@@ -224,9 +224,9 @@ fn attempt_task(
             (_, Err(reason)) => Outcome::Failed(reason).into(),
             (Some(agent), Ok(work)) => {
                 let dispatcher = &place.tenant.dispatcher;
-                let resumed = seat.is_none();
+                let resumed = permit.is_none();
                 if resumed {
-                    seat = dispatcher.reclaim_seat(agent).await;
+                    permit = dispatcher.reclaim(agent).await;
                 }
                 let current = place.tenant.current();
                 let reply =
@@ -238,7 +238,7 @@ fn attempt_task(
             }
         };
         place.post::<Case>(Input::Tell(Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply }));
-        seat.into_iter().for_each(|seat| place.post::<Case>(Input::Hint(Handover::Vacated(seat))));
+        permit.into_iter().for_each(|permit| place.post::<Case>(Input::Hint(Handover::Vacated(permit))));
     }
 }
 

@@ -120,7 +120,7 @@ impl Engine {
     /// Takes in what the others have queued; and now and then, what they have learned and spent.
     async fn share(&self, tenant: &Tenant, is_thorough: bool) -> Result<()> {
         if self.options.serving {
-            tenant.dispatcher.find_lines(is_thorough).await?;
+            tenant.dispatcher.find_queues(is_thorough).await?;
         }
         if is_thorough {
             tenant.load_checkpoints(self).await?;

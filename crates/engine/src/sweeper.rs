@@ -34,7 +34,7 @@ pub(crate) async fn run(engine: Arc<Engine>) {
 
 async fn find_queues(engine: &Arc<Engine>) -> Result<()> {
     for id in engine.store.tenants().await? {
-        engine.tenant(&TenantId::stored(&id)).await?.dispatcher.find_lines(true).await?;
+        engine.tenant(&TenantId::stored(&id)).await?.dispatcher.find_queues(true).await?;
     }
     Ok(())
 }

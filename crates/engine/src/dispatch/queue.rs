@@ -1,5 +1,5 @@
-//! The cases that wait for one pool. Only the front of a long line is in memory: every waiting case has a row in the
-//! store, and the line reads on from there as it gets short.
+//! The cases that wait for one pool. Only the front of a long queue is in memory: every waiting case has a row in the
+//! store, and the queue reads on from there as it gets short.
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
@@ -18,13 +18,13 @@ const IN_MEMORY_MAX: usize = 2048;
 const PAGE: usize = 1024;
 
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct Queue {
     front: VecDeque<(u64, CaseId)>,
     members: HashSet<CaseId>,
     spill: Option<Spill>,
 }
 
-/// Some of the line is only in the store.
+/// Some of the queue is only in the store.
 #[derive(Default)]
 struct Spill {
     read_to: Option<Cursor>,
@@ -36,7 +36,7 @@ struct Spill {
 /// Where a refill begins.
 pub(super) struct Page(Option<Cursor>);
 
-impl Line {
+impl Queue {
     pub fn join(&mut self, case: &CaseId, ticket: u64, may_spill: bool) {
         match &mut self.spill {
             _ if self.members.contains(case) => {}
@@ -87,14 +87,14 @@ impl Line {
 }
 
 impl Dispatcher {
-    /// Learns of the lines in the store that this node does not have; or with `all`, also of who else is in those that it has.
-    pub async fn find_lines(self: &Arc<Self>, all: bool) -> Result<()> {
+    /// Learns of the queues in the store that this node does not have; or with `all`, also of who else is in those that it has.
+    pub async fn find_queues(self: &Arc<Self>, all: bool) -> Result<()> {
         let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else { return Ok(()) };
         for name in engine.store.row_names(&tenant.id, lists::QUEUE).await? {
             let pool = serde_json::from_str(&name).map_err(|error| damaged("a queue", error))?;
-            let mut hall = self.hall.lock();
-            if all || !hall.lines.contains_key(&pool) {
-                hall.lines.entry(pool).or_default().spill.get_or_insert_default().needs_another_pass = true;
+            let mut scheduler = self.scheduler.lock();
+            if all || !scheduler.queues.contains_key(&pool) {
+                scheduler.queues.entry(pool).or_default().spill.get_or_insert_default().needs_another_pass = true;
             }
         }
         self.serve_all();
@@ -116,9 +116,9 @@ impl Dispatcher {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         {
-            let mut hall = self.hall.lock();
-            let ticket = hall.tickets;
-            hall.lines.entry(pool).or_default().end_refill(rows.ok(), ticket);
+            let mut scheduler = self.scheduler.lock();
+            let ticket = scheduler.tickets;
+            scheduler.queues.entry(pool).or_default().end_refill(rows.ok(), ticket);
         }
         self.serve_all();
     }

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use casehive_expr::{Json, Object, ParseError, Scope};
-use casehive_spec::{Agent, Aside, Body, Briefing, Capability, Limits, Outcome, Protocol, Reply, Role, Usage};
+use casehive_spec::{Agent, Body, Briefing, Capability, GroupActions, Limits, Outcome, Protocol, Reply, Role, Usage};
 use parking_lot::Mutex;
 
 use crate::{Envelope, Secrets, envelope, failed};
@@ -34,7 +34,7 @@ pub struct Call<'a> {
     /// Kept outside the call's future, so that what was spent before a timeout still counts.
     pub used: Mutex<Usage>,
     /// What a body that speaks no envelope has to say beside its outcome.
-    pub aside: Mutex<Aside>,
+    pub actions: Mutex<GroupActions>,
 }
 
 impl Call<'_> {
@@ -52,7 +52,7 @@ impl Call<'_> {
     /// The same attempt, as if it were another agent's.
     pub(crate) fn by<'b>(&'b self, agent: &'b Agent) -> Call<'b> {
         let (input, scope, society, colleagues) = (Json::Null, self.scope.clone(), None, Vec::new());
-        Call { agent, input, scope, society, colleagues, used: Mutex::default(), aside: Mutex::default(), ..*self }
+        Call { agent, input, scope, society, colleagues, used: Mutex::default(), actions: Mutex::default(), ..*self }
     }
 
     /// What the agent is sent.
@@ -63,7 +63,7 @@ impl Call<'_> {
     pub(crate) fn reply(&self, outcome: Outcome) -> Reply {
         let mut reply = match outcome {
             Outcome::Output(output) if self.speaks_envelope() => envelope::open(&output, self.secrets),
-            other => Reply { aside: Box::new(std::mem::take(&mut self.aside.lock())), ..other.into() },
+            other => Reply { actions: Box::new(std::mem::take(&mut self.actions.lock())), ..other.into() },
         };
         reply.usage += *self.used.lock();
         reply

@@ -18,8 +18,8 @@ pub(crate) async fn call(closure: &Closure, call: &Call<'_>) -> Ended {
             failed(format_args!("it panicked: {}", message.unwrap_or_default()))
         })?;
     *call.used.lock() += reply.usage;
-    reply.aside.check().map_err(failed)?;
-    *call.aside.lock() = *reply.aside;
+    reply.actions.check().map_err(failed)?;
+    *call.actions.lock() = *reply.actions;
     match reply.outcome {
         Outcome::Output(output) => call.within_limits(output).map(Outcome::Output),
         other => Ok(other),

@@ -1,7 +1,7 @@
 //! The protocol in which an agent is told of its task, and can say more than its output.
 
 use casehive_expr::Json;
-use casehive_spec::{Aside, Briefing, Busy, Delegation, Interval, Outcome, Reply, Tokens, Usage};
+use casehive_spec::{Briefing, Busy, Delegation, GroupActions, Interval, Outcome, Reply, Tokens, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -60,7 +60,7 @@ pub struct Answer {
     /// A hive's coordinator gets the results of these next round.
     pub delegate: Option<Vec<Delegation>>,
     #[serde(flatten)]
-    pub aside: Aside,
+    pub actions: GroupActions,
 }
 
 /// `"output": null` is an output.
@@ -93,8 +93,8 @@ impl Answer {
             (None | Some(Json::Null), Some(other), None) => other,
             _ => return Err("a reply has exactly one of `output`, `decline`, `fail`, `busy` and `delegate`".into()),
         };
-        self.aside.check()?;
-        Ok(Reply { outcome, usage, aside: Box::new(self.aside) })
+        self.actions.check()?;
+        Ok(Reply { outcome, usage, actions: Box::new(self.actions) })
     }
 }
 

@@ -62,8 +62,9 @@ impl Secrets {
             Outcome::Expired(reason) => Outcome::Expired(self.start_of(&reason)),
             Outcome::Busy(busy) => Outcome::Busy(Busy { reason: self.start_of(&busy.reason), ..busy }),
         };
-        let aside = if *reply.aside == Default::default() { reply.aside } else { self.mask_within(&reply.aside) };
-        Reply { outcome, aside, ..reply }
+        let actions =
+            if *reply.actions == Default::default() { reply.actions } else { self.mask_within(&reply.actions) };
+        Reply { outcome, actions, ..reply }
     }
 
     /// A value that masking leaves unreadable is dropped, rather than let a secret through.

@@ -77,14 +77,14 @@ impl Answer {
     /// Also lays a pheromone in its group.
     #[must_use]
     pub fn depositing(mut self, name: &str, strength: f64) -> Self {
-        self.0.aside.deposit.get_or_insert_default().push(Deposit { name: name.into(), strength: Some(strength) });
+        self.0.actions.deposit.get_or_insert_default().push(Deposit { name: name.into(), strength: Some(strength) });
         self
     }
 
     /// Also posts to one member of its group, or to all.
     #[must_use]
     pub fn posting(mut self, to: Option<&str>, body: Value) -> Self {
-        self.0.aside.post.get_or_insert_default().push(Post {
+        self.0.actions.post.get_or_insert_default().push(Post {
             channel: None,
             to: to.map(Into::into),
             body: body.into(),
@@ -95,14 +95,14 @@ impl Answer {
     /// Also moves a change to its group.
     #[must_use]
     pub fn moving(mut self, motion: Motion) -> Self {
-        self.0.aside.motion = Some(motion);
+        self.0.actions.motion = Some(motion);
         self
     }
 
     /// It gets this back as `society.state` in its next round.
     #[must_use]
     pub fn keeping(mut self, state: Value) -> Self {
-        self.0.aside.state = state.into();
+        self.0.actions.state = state.into();
         self
     }
 

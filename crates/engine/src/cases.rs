@@ -69,7 +69,7 @@ impl Driven for Case {
             .ok_or_else(|| damaged("a case", "its definition is missing"))?;
         let (current_number, edition, company) =
             (current.number, current.edition, place.engine.company(&place.tenant, current.clone()));
-        let scrutiny = current.scrutiny.clone();
+        let experiments = current.experiments.clone();
         let current = current.revision_for(|trial| match start.filter(|_| !self.exists()) {
             Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
             None => self.arm(trial) == Some(Arm::Trial),
@@ -81,7 +81,7 @@ impl Driven for Case {
             current_number,
             edition,
             company,
-            scrutiny,
+            experiments,
             node: place.engine.nodes().own,
         }))
     }
@@ -259,7 +259,7 @@ fn call<'a>(agent: &'a Agent, work: &'a Work, place: &'a Place, world: &'a World
         input: work.input.clone(),
         society: work.society.clone(),
         colleagues: members.filter_map(|member| world.current.project.agent(&member.name)).collect(),
-        aside: Default::default(),
+        actions: Default::default(),
         scope: world.current.scope(&world.definition),
         limits: &world.current.project.limits,
         secrets: &current.secrets,

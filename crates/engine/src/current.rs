@@ -7,7 +7,7 @@ use std::sync::Arc;
 use casehive_agents::Secrets;
 use casehive_core::config::{self, Config};
 use casehive_core::digest;
-use casehive_core::evolution::{Evolution, Experiment, Scrutiny};
+use casehive_core::evolution::{Evolution, Experiment, Experiments};
 use casehive_core::society::Society;
 use casehive_expr::Json;
 use casehive_spec::{Agent, Name, Revision};
@@ -29,7 +29,7 @@ pub struct Current {
     pub files: Arc<Revision>,
     pub society: Arc<Society>,
     pub evolution: Arc<Evolution>,
-    pub(crate) scrutiny: Arc<Scrutiny>,
+    pub(crate) experiments: Arc<Experiments>,
     /// The revision as the cases of some trials see it, by the ids of those.
     variants: Arc<Mutex<Variants>>,
     /// The files with the amendments made.
@@ -48,7 +48,7 @@ impl Current {
     /// The revision with the patches of the trials that a case is in the share of.
     pub(crate) fn revision_for(&self, is_in: impl Fn(&Experiment) -> bool) -> Arc<Revision> {
         let trials: Vec<_> =
-            self.scrutiny.trials.iter().filter(|it| is_in(it)).map(|it| it.improvement.clone()).collect();
+            self.experiments.trials.iter().filter(|it| is_in(it)).map(|it| it.improvement.clone()).collect();
         if trials.is_empty() {
             return self.revision.clone();
         }
@@ -82,7 +82,7 @@ impl Current {
         if std::mem::replace(&mut self.edition, edition) != edition {
             (self.revision, self.variants) = (self.amended(&[]), Arc::default());
         }
-        self.scrutiny = Arc::new(self.evolution.scrutiny());
+        self.experiments = Arc::new(self.evolution.experiments());
         // Attempts that are in flight under an earlier revision may yet echo its secrets.
         self.secrets = Arc::new(self.secrets.and_those_of([&*self.revision, &self.revision_for(|_| true)]));
     }

@@ -17,7 +17,7 @@ use crate::dispatch::Dispatcher;
 use crate::learning::Learning;
 use crate::metrics::{Metrics, Series};
 use crate::runner::replay;
-use crate::society::Lookout;
+use crate::society::GroupMonitor;
 use crate::spending::Spending;
 use crate::{Current, Engine, Result};
 
@@ -32,7 +32,7 @@ pub struct Tenant {
     pub(crate) pauses: RwLock<Arc<Pauses>>,
     /// By group.
     pub(crate) trails: RwLock<HashMap<Name, Arc<Trail>>>,
-    pub(crate) lookout: Lookout,
+    pub(crate) monitor: GroupMonitor,
 }
 
 impl Engine {
@@ -49,7 +49,7 @@ impl Engine {
             learning: Mutex::default(),
             pauses: RwLock::default(),
             trails: RwLock::default(),
-            lookout: Lookout::default(),
+            monitor: GroupMonitor::default(),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),
         });
         tenant.install(self, &tenant.stored::<Config>(self, Config::ID).await?)?;

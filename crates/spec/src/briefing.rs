@@ -104,7 +104,7 @@ pub struct Delegation {
 /// What a reply may say beside its outcome.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Aside {
+pub struct GroupActions {
     pub deposit: Option<Vec<Deposit>>,
     pub post: Option<Vec<Post>>,
     pub motion: Option<Motion>,
@@ -142,7 +142,7 @@ pub enum Motion {
     SelfDetermination(f64),
 }
 
-impl Aside {
+impl GroupActions {
     /// The most deposits, and the most posts, in one reply.
     pub const ENTRIES_MAX: usize = 1000;
 

@@ -6,13 +6,13 @@ use casehive_expr::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Aside, Delegation};
+use crate::{Delegation, GroupActions};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub outcome: Outcome,
     pub usage: Usage,
-    pub aside: Box<Aside>,
+    pub actions: Box<GroupActions>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub struct Busy {
 
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, usage: Usage::default(), aside: Box::default() }
+        Self { outcome, usage: Usage::default(), actions: Box::default() }
     }
 }
 

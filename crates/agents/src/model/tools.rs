@@ -86,7 +86,7 @@ pub(super) fn delegate(
     };
     let parts = open.iter().map(part).collect();
     history.push(turn);
-    call.aside.lock().state = Json::of(&Memory { history, open });
+    call.actions.lock().state = Json::of(&Memory { history, open });
     Outcome::Delegate(parts)
 }
 

@@ -76,7 +76,7 @@ impl<'a> Accountant<'a> {
     fn watch(&mut self, measure: &str) {
         let watches = self
             .world
-            .scrutiny
+            .experiments
             .watches
             .iter()
             .filter(|it| self.case.started_at > it.since && self.case.system.is_none());

@@ -8,9 +8,9 @@ mod command;
 mod counters;
 mod decide;
 mod event;
+mod experiments;
 mod footprint;
 mod recall;
-mod scrutiny;
 mod state;
 mod system;
 mod view;
@@ -31,7 +31,7 @@ pub(crate) use system::SystemCase;
 pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
 
 use crate::counter::Counters;
-use crate::evolution::Scrutiny;
+use crate::evolution::Experiments;
 use crate::society::Company;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
@@ -53,7 +53,7 @@ pub struct World {
     pub node: i64,
     pub company: Arc<dyn Company>,
     /// What evolution is trying and watching. `current` has the patches of the trials whose share the case is in.
-    pub scrutiny: Arc<Scrutiny>,
+    pub experiments: Arc<Experiments>,
 }
 
 impl World {

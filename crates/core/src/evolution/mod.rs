@@ -2,17 +2,17 @@
 //!
 //! The `Evolution` stream holds what has been decided: `event`s fold into `state`, and `decide/` makes them from
 //! concerns and `facts`. Each `improvement` meets the `gates`, of which the `guard` and the `breaker` are two. Each
-//! `trial` is a stream of its own, since those are busy. Cases see all this through `scrutiny`.
+//! `trial` is a stream of its own, since those are busy. Cases see all this through `experiments`.
 
 mod breaker;
 mod decide;
 mod event;
+mod experiments;
 mod facts;
 mod gates;
 mod guard;
 mod improvement;
 mod pairing;
-mod scrutiny;
 mod state;
 mod trial;
 
@@ -22,12 +22,12 @@ pub use breaker::{Breaker, BreakerState, Ratio, Recent, Vital, Vitals};
 use casehive_spec::Revision;
 pub use decide::{Command, Proposal, category_of};
 pub use event::Event;
+pub use experiments::{Experiment, Experiments, Metric, Watch};
 pub use facts::{Brief, Facts, Suspect};
 pub use gates::{Budget, Gate, Passage, Ruling};
 pub use guard::permits;
 pub use improvement::{Change, Improvement, Kind, Status};
 pub use pairing::Arm;
-pub use scrutiny::{Experiment, Metric, Scrutiny, Watch};
 pub use state::{Claim, Concern, Evolution, Hearing, Outcome, Trace, TrackRecord};
 pub use trial::{ArmReport, Trial, TrialCommand, TrialReport, TrialTerms, Verdict};
 

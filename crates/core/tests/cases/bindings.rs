@@ -89,7 +89,7 @@ spec:
         (
             1,
             casehive_spec::Reply {
-                aside: Box::default(),
+                actions: Box::default(),
                 outcome: Outcome::Output(Json::Null),
                 usage: casehive_spec::Usage { cost: 0.1, ..Default::default() },
             },

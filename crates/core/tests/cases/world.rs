@@ -261,7 +261,7 @@ impl World {
             current_number: self.revisions.len() as u64,
             edition: self.revisions.len() as u64,
             company: Arc::new(Loners::default()),
-            scrutiny: Arc::default(),
+            experiments: Arc::default(),
             node: 0,
         }
     }

@@ -59,7 +59,7 @@ pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
         };
         briefs.insert(it.id.clone(), brief);
     }
-    let watched = match state.scrutiny().watches.iter().map(|watch| watch.since).min() {
+    let watched = match state.experiments().watches.iter().map(|watch| watch.since).min() {
         Some(since) => engine.counters(tenant, "watch", since, None).await?,
         None => Vec::new(),
     };

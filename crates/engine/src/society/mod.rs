@@ -1,6 +1,6 @@
 //! What the shell does for a tenant's groups.
 
-mod lookout;
+mod monitor;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use casehive_core::society::{Command, Company, Event, Fitness, GroupState, Lifec
 use casehive_spec::{Agent, Pheromone, Revision};
 use casehive_store::Query;
 
-pub(crate) use lookout::Lookout;
+pub(crate) use monitor::GroupMonitor;
 
 use crate::runner::{Driven, Place};
 use crate::{Current, Engine, Request, Result, Tenant};

@@ -1,7 +1,7 @@
 //! Turns a command into events. Each command does its own part and then lets the case `react`.
 
 mod accept;
-mod aside;
+mod actions;
 mod budget;
 mod child;
 mod council;
@@ -128,7 +128,7 @@ impl<'a, 't> Decider<'a, 't> {
         if self.ends_work_of_dissolving_group(&event) {
             self.case.send::<Society>(Society::ID, &society::Command::Review);
         }
-        if !self.world.scrutiny.trials.is_empty() {
+        if !self.world.experiments.trials.is_empty() {
             return self.record_under_trial(event);
         }
         self.case.record(event);

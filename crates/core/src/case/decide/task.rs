@@ -193,7 +193,7 @@ impl<'a> Decider<'a, '_> {
         part.into_iter().for_each(|part| self.record(Event::TaskTakenOver { part, node }));
     }
 
-    pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage, aside }: Reply) -> Result<(), Refusal> {
+    pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage, actions }: Reply) -> Result<(), Refusal> {
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
         let Attempt { part, capability, agent, domain, since, .. } =
             self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
@@ -205,19 +205,19 @@ impl<'a> Decider<'a, '_> {
         let duration_ms = now.since(since).as_millis() as u64;
         let tried = Tried { part, capability, agent, domain, attempt: task.attempts + 1, duration_ms, usage };
         if !matches!(outcome, Outcome::Busy(_)) {
-            self.take_aside(&tried, &aside);
+            self.take_actions(&tried, &actions);
         }
         let (cause, reason) = match outcome {
             Outcome::Output(output) => match self.accept(binding, &tried, output) {
                 Ok(output) => {
-                    self.complete_task(tried, output, Vec::new(), aside.state);
+                    self.complete_task(tried, output, Vec::new(), actions.state);
                     return Ok(());
                 }
                 Err(reason) => (Cause::Unaccepted, reason),
             },
             Outcome::Delegate(parts) => match self.allow_delegation(&tried, &parts) {
                 Ok(()) => {
-                    self.complete_task(tried, Json::Null, parts, aside.state);
+                    self.complete_task(tried, Json::Null, parts, actions.state);
                     return Ok(());
                 }
                 Err(reason) => (Cause::Error, reason),

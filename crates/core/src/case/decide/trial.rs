@@ -40,13 +40,17 @@ impl<'a> Decider<'a, '_> {
     fn entries(&self) -> Vec<(&'a Experiment, Entry)> {
         let entry =
             |trial: &Experiment| self.case.trials.iter().find(|it| it.improvement == trial.improvement).cloned();
-        self.world.scrutiny.trials.iter().filter_map(|trial| Some((trial, entry(trial)?))).collect()
+        self.world.experiments.trials.iter().filter_map(|trial| Some((trial, entry(trial)?))).collect()
     }
 
     fn enter_trials(&mut self, part: &PartId, agent: &str) {
         let target = self.world.agent(agent).map(|agent| agent.target());
-        for trial in
-            self.world.scrutiny.trials.iter().filter(|it| &*it.target == ROUTING || Some(&it.target) == target.as_ref())
+        for trial in self
+            .world
+            .experiments
+            .trials
+            .iter()
+            .filter(|it| &*it.target == ROUTING || Some(&it.target) == target.as_ref())
         {
             let is_new = self.case.trials.iter().all(|entry| entry.improvement != trial.improvement);
             let Some(arm) = self.case.arm(trial).filter(|_| is_new) else { continue };

@@ -1,7 +1,7 @@
 //! What an agent says to its group beside its answer: deposits, posts and a motion.
 
 use casehive_expr::Json;
-use casehive_spec::{Aside, Message, Name, Post, Topology};
+use casehive_spec::{GroupActions, Message, Name, Post, Topology};
 
 use super::Decider;
 use crate::case::event::{Event, Tried};
@@ -9,7 +9,7 @@ use crate::plan::Circle;
 use crate::society::{self, Channel, Society, Trail, TrailCommand, Transcript};
 
 impl Decider<'_, '_> {
-    pub(super) fn take_aside(&mut self, tried: &Tried, Aside { deposit, post, motion, .. }: &Aside) {
+    pub(super) fn take_actions(&mut self, tried: &Tried, GroupActions { deposit, post, motion, .. }: &GroupActions) {
         let (agent, deposits) = (&tried.agent, deposit.clone().unwrap_or_default());
         if deposits.is_empty() && post.is_none() && motion.is_none() {
             return;

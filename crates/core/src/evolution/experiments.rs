@@ -9,7 +9,7 @@ use crate::counter::SEPARATOR;
 use crate::{CaseId, Time};
 
 #[derive(Default)]
-pub struct Scrutiny {
+pub struct Experiments {
     pub trials: Vec<Experiment>,
     pub watches: Vec<Watch>,
 }
@@ -77,8 +77,8 @@ impl Watch {
 }
 
 impl Evolution {
-    pub fn scrutiny(&self) -> Scrutiny {
-        Scrutiny {
+    pub fn experiments(&self) -> Experiments {
+        Experiments {
             trials: self.all().filter_map(Experiment::of).collect(),
             watches: self.all().filter_map(Improvement::watch).collect(),
         }

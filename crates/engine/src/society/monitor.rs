@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::{Engine, Result, Tenant, damaged, now};
 
 #[derive(Default)]
-pub(crate) struct Lookout {
+pub(crate) struct GroupMonitor {
     /// Those of the latest round, by stream. A completed case does not change, so each is read once.
     footprints: Mutex<HashMap<String, Arc<Footprint>>>,
     /// Since when each group's queue has been long.
@@ -25,7 +25,7 @@ impl Engine {
         let (status, limit) =
             (Some(Status::Completed.as_str().into()), tenant.current().revision.project.society.cases);
         let query = Query { list: lists::CASES, status, newest_first: true, limit, ..Query::default() };
-        let (known, mut latest) = (tenant.lookout.footprints.lock().clone(), HashMap::new());
+        let (known, mut latest) = (tenant.monitor.footprints.lock().clone(), HashMap::new());
         for stream in self.store.rows(&tenant.id, query).await?.into_iter().map(|listed| listed.stream) {
             let footprint = match known.get(&stream) {
                 Some(footprint) => footprint.clone(),
@@ -37,7 +37,7 @@ impl Engine {
             latest.insert(stream, footprint);
         }
         let all = latest.values().cloned().collect();
-        *tenant.lookout.footprints.lock() = latest;
+        *tenant.monitor.footprints.lock() = latest;
         Ok(all)
     }
 
@@ -75,11 +75,11 @@ impl Engine {
                 continue;
             };
             let is_long = tenant.dispatcher.waiting_for(&group.names()) >= terms.queue.unwrap_or(4);
-            let since = tenant.lookout.crowded.lock().remove(&group.name).unwrap_or(now);
+            let since = tenant.monitor.crowded.lock().remove(&group.name).unwrap_or(now);
             if is_long && now.since(since) >= terms.after.unwrap_or(Interval::seconds(2)).0 {
                 self.govern(tenant, Command::Crowded { group: group.name.clone() }).await?;
             } else if is_long {
-                tenant.lookout.crowded.lock().insert(group.name.clone(), since);
+                tenant.monitor.crowded.lock().insert(group.name.clone(), since);
             }
             let idle = terms.idle.unwrap_or(Interval::seconds(300)).0;
             for member in group.members.iter().filter(|it| it.provisioned.is_some() && now.since(it.since) >= idle) {

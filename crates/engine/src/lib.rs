@@ -43,11 +43,11 @@ use tokio_util::sync::CancellationToken;
 
 pub use current::Current;
 pub use history::Recorded;
-pub use remote::Claim;
+pub use remote::AttemptRef;
 use runner::Registry;
 pub use runner::{Driven, Request, Seen};
 pub use tenant::Tenant;
-pub use verify::Verdict;
+pub use verify::Verification;
 
 pub type Result<T> = std::result::Result<T, Error>;
 

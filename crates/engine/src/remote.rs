@@ -11,7 +11,7 @@ use casehive_spec::{Agent, Outcome, Reply};
 use crate::{Engine, Request, Result, Tenant, now};
 
 /// An attempt, as its agent names it.
-pub struct Claim<'a> {
+pub struct AttemptRef<'a> {
     pub case: CaseId,
     pub dispatch: u64,
     /// Whether the caller may speak for an agent.
@@ -38,21 +38,21 @@ impl Engine {
     }
 
     /// Gives the agent whose lease it renewed.
-    pub async fn heartbeat(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>) -> Result<Agent> {
-        let (agent, attempt) = self.claimant(tenant, claim).await?;
+    pub async fn heartbeat(self: &Arc<Self>, tenant: &Arc<Tenant>, wanted: &AttemptRef<'_>) -> Result<Agent> {
+        let (agent, attempt) = self.find_attempt(tenant, wanted).await?;
         // The lease is kept by the node that last heard of it. Each move starts the timeout anew, so moves end when that is up.
         if attempt.node != self.nodes().own && now().since(attempt.since) < agent.timeout().0 {
-            self.send::<Case>(tenant, &claim.case, Request::new(Command::TakeOver { dispatch: claim.dispatch }))
+            self.send::<Case>(tenant, &wanted.case, Request::new(Command::TakeOver { dispatch: wanted.dispatch }))
                 .await?;
         }
-        self.agents.remote.heartbeat(&tenant.id, &agent.name, &claim.case, claim.dispatch);
+        self.agents.remote.heartbeat(&tenant.id, &agent.name, &wanted.case, wanted.dispatch);
         Ok(agent)
     }
 
     /// Returns once the reply is on disk.
-    pub async fn reply(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>, reply: Reply) -> Result<()> {
-        let ((agent, _), current) = (self.claimant(tenant, claim).await?, tenant.current());
-        self.agents.remote.heartbeat(&tenant.id, &agent.name, &claim.case, claim.dispatch);
+    pub async fn reply(self: &Arc<Self>, tenant: &Arc<Tenant>, wanted: &AttemptRef<'_>, reply: Reply) -> Result<()> {
+        let ((agent, _), current) = (self.find_attempt(tenant, wanted).await?, tenant.current());
+        self.agents.remote.heartbeat(&tenant.id, &agent.name, &wanted.case, wanted.dispatch);
         match (&reply.outcome, current.revision.project.limits.output) {
             (Outcome::Output(output), limit) if output.size() > limit.0 => {
                 let message = format!("the output has {} bytes; the limit is {limit} (limits.output)", output.size());
@@ -61,22 +61,22 @@ impl Engine {
             (Outcome::Busy(busy), _) => tenant.dispatcher.rest(&agent, busy.retry_after),
             _ => {}
         }
-        let reply = Command::Reply { dispatch: claim.dispatch, reply: current.secrets.mask_reply(reply) };
-        self.send::<Case>(tenant, &claim.case, Request::new(reply)).await.map(drop)
+        let reply = Command::Reply { dispatch: wanted.dispatch, reply: current.secrets.mask_reply(reply) };
+        self.send::<Case>(tenant, &wanted.case, Request::new(reply)).await.map(drop)
     }
 
     /// The case is the judge of whether an attempt is still wanted, so this holds across a restart.
-    async fn claimant(self: &Arc<Self>, tenant: &Arc<Tenant>, claim: &Claim<'_>) -> Result<(Agent, Attempt)> {
+    async fn find_attempt(self: &Arc<Self>, tenant: &Arc<Tenant>, wanted: &AttemptRef<'_>) -> Result<(Agent, Attempt)> {
         let unknown = || Refusal::NotFound("there is no such attempt".into());
-        let seen = self.send::<Case>(tenant, &claim.case, Request::look()).await?;
+        let seen = self.send::<Case>(tenant, &wanted.case, Request::look()).await?;
         let world = (*seen.world)
             .as_ref()
-            .filter(|_| (1..=seen.state.last_dispatch()).contains(&claim.dispatch))
+            .filter(|_| (1..=seen.state.last_dispatch()).contains(&wanted.dispatch))
             .ok_or_else(unknown)?;
-        let attempt = seen.state.attempts_owed().find(|attempt| attempt.dispatch == claim.dispatch);
+        let attempt = seen.state.attempts_owed().find(|attempt| attempt.dispatch == wanted.dispatch);
         let attempt = attempt
             .ok_or_else(|| Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into()))?;
         let agent = world.agent(&attempt.agent).filter(|agent| self.agents.is_remote(agent));
-        Ok((agent.filter(|agent| (claim.may_be)(&agent.name)).ok_or_else(unknown)?.clone(), attempt.clone()))
+        Ok((agent.filter(|agent| (wanted.may_be)(&agent.name)).ok_or_else(unknown)?.clone(), attempt.clone()))
     }
 }

@@ -14,7 +14,7 @@ const PAGE: usize = 1000;
 const FAULTS_MAX: usize = 100;
 
 #[derive(Debug, Default)]
-pub struct Verdict {
+pub struct Verification {
     pub streams: u64,
     pub events: u64,
     pub faults: Vec<String>,
@@ -22,15 +22,15 @@ pub struct Verdict {
 
 impl Engine {
     /// Safe beside a running server: each stream is checked as of one moment.
-    pub async fn verify(self: &Arc<Self>) -> Result<Verdict> {
-        let mut verdict = Verdict::default();
-        let outcome = self.verify_all(&mut verdict).await;
-        verdict.note("the store", outcome)?;
-        Ok(verdict)
+    pub async fn verify(self: &Arc<Self>) -> Result<Verification> {
+        let mut verification = Verification::default();
+        let outcome = self.verify_all(&mut verification).await;
+        verification.note("the store", outcome)?;
+        Ok(verification)
     }
 
-    async fn verify_all(self: &Arc<Self>, verdict: &mut Verdict) -> Result<()> {
-        verdict.faults = self.store.check().await?;
+    async fn verify_all(self: &Arc<Self>, verification: &mut Verification) -> Result<()> {
+        verification.faults = self.store.check().await?;
         for id in self.store.tenants().await? {
             let tenant = self.tenant(&TenantId::stored(&id)).await?;
             let mut from = String::new();
@@ -39,10 +39,10 @@ impl Engine {
                 for address in &streams {
                     let unknown = || Err(damaged("a stream", "its kind is unknown"));
                     let outcome = by_kind!(address, |S, id| self.verify_stream::<S>(&tenant, id).await, unknown());
-                    verdict.streams += 1;
-                    verdict.events += verdict.note(&format!("{id}/{address}"), outcome)?.unwrap_or(0);
+                    verification.streams += 1;
+                    verification.events += verification.note(&format!("{id}/{address}"), outcome)?.unwrap_or(0);
                 }
-                let Some(last) = streams.last().filter(|_| verdict.faults.len() < FAULTS_MAX) else { break };
+                let Some(last) = streams.last().filter(|_| verification.faults.len() < FAULTS_MAX) else { break };
                 from = format!("{last}\0");
             }
         }
@@ -96,7 +96,7 @@ impl Engine {
     }
 }
 
-impl Verdict {
+impl Verification {
     /// Damage is a finding; any other error means that the check could not be made.
     fn note<T>(&mut self, subject: &str, outcome: Result<T>) -> Result<Option<T>> {
         match outcome {

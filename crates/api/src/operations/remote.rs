@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use casehive_agents::{Answer, TaskFacts};
 use casehive_core::CaseId;
-use casehive_engine::Claim;
+use casehive_engine::AttemptRef;
 use casehive_expr::Json;
 use casehive_spec::{Briefing, Interval};
 use schemars::JsonSchema;
@@ -80,7 +80,7 @@ impl Operation for Heartbeat {
     const ROUTE: Route = Route::new("heartbeat", Method::Post, "/attempts/{token}/heartbeat", Need::Agent);
 
     async fn perform(self, session: &Session) -> Result<Renewed> {
-        let agent = session.engine.heartbeat(&session.tenant, &session.claim(&self.token)?).await?;
+        let agent = session.engine.heartbeat(&session.tenant, &session.attempt_ref(&self.token)?).await?;
         Ok(Renewed { lease_ms: agent.lease().0.as_millis() as u64 })
     }
 }
@@ -105,7 +105,7 @@ impl Operation for ReplyToAttempt {
 
     async fn perform(self, session: &Session) -> Result<Replied> {
         let reply = self.answer.into_reply().map_err(Problem::invalid)?;
-        session.engine.reply(&session.tenant, &session.claim(&self.token)?, reply).await?;
+        session.engine.reply(&session.tenant, &session.attempt_ref(&self.token)?, reply).await?;
         Ok(Replied { token: self.token })
     }
 }
@@ -123,15 +123,15 @@ impl Session {
         if let Grant::Token(token) = &self.grant { Some(token.agent.as_deref().unwrap_or_default()) } else { None }
     }
 
-    fn claim(&self, token: &str) -> Result<Claim<'_>> {
+    fn attempt_ref(&self, token: &str) -> Result<AttemptRef<'_>> {
         let parts = token.split_once('-').filter(|(case, _)| case.len() == CaseId::LENGTH);
-        let claim = parts.and_then(|(case, dispatch)| {
-            Some(Claim {
+        let wanted = parts.and_then(|(case, dispatch)| {
+            Some(AttemptRef {
                 case: case.into(),
                 dispatch: dispatch.parse().ok()?,
                 may_be: Box::new(|agent| self.speaks_for(agent)),
             })
         });
-        claim.ok_or_else(|| Problem::not_found("there is no such attempt"))
+        wanted.ok_or_else(|| Problem::not_found("there is no such attempt"))
     }
 }

@@ -34,12 +34,12 @@ impl Operation for VerifyStore {
     const ROUTE: Route = Route::new("verifyStore", Method::Post, "/store/verify", Need::Operator);
 
     async fn perform(self, session: &Session) -> Result<Verified> {
-        let verdict = session.engine.verify().await?;
+        let verification = session.engine.verify().await?;
         Ok(Verified {
-            ok: verdict.faults.is_empty(),
-            streams: verdict.streams,
-            events: verdict.events,
-            faults: verdict.faults,
+            ok: verification.faults.is_empty(),
+            streams: verification.streams,
+            events: verification.events,
+            faults: verification.faults,
         })
     }
 }

@@ -62,19 +62,19 @@ pub struct Evidence {
     pub(super) observations: u64,
     pub(super) latency: Contract,
     pub(super) attestation: Contract,
-    pub(super) trial: Trial,
+    pub(super) trial: Retest,
     /// For each domain, its declines in a row.
-    pub(super) declines: BTreeMap<String, (u32, Trial)>,
+    pub(super) declines: BTreeMap<String, (u32, Retest)>,
 }
 
 /// When a demoted agent is next tried.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Trial {
+pub(super) struct Retest {
     last: u64,
     interval: u32,
 }
 
-impl Trial {
+impl Retest {
     pub fn is_due(self, clock: u64) -> bool {
         clock >= self.last + u64::from(self.interval)
     }
@@ -155,7 +155,7 @@ impl Evidence {
     /// Trials come further apart while they go badly, and closer while they go well.
     fn schedule_trial(&mut self, was_demoted: bool, went_well: bool, clock: u64, settings: &Routing) {
         if !was_demoted {
-            self.trial = Trial { last: clock, interval: settings.probation.first_interval };
+            self.trial = Retest { last: clock, interval: settings.probation.first_interval };
         } else if !went_well {
             self.trial.lengthen(settings);
         } else if self.latency.broken {

@@ -17,7 +17,7 @@ use casehive_store::Checkpoint;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::dispatch::Permit;
-use crate::runner::{Driven, Input, Place, Residence};
+use crate::runner::{Driven, Input, Outlook, Place};
 use crate::{Current, Result, damaged, learning};
 
 /// How long one turn may spend on agents that only compute. Any more of them go the way of other agents.
@@ -171,14 +171,12 @@ impl Driven for Case {
         attempts.observed_before.append(&mut attempts.observed);
     }
 
-    fn residence(&self, attempts: &Attempts) -> Residence {
+    fn outlook(&self, attempts: &Attempts) -> Outlook {
         match self.status() {
-            _ if !attempts.running.is_empty() || attempts.recalling.is_some() => Residence::Working,
-            status if status.has_ended() || !self.exists() => Residence::Over,
-            Status::Running if self.wake_at().is_some() || self.pools().any(|pool| pool.available) => {
-                Residence::Pending
-            }
-            _ => Residence::Idle,
+            _ if !attempts.running.is_empty() || attempts.recalling.is_some() => Outlook::Working,
+            status if status.has_ended() || !self.exists() => Outlook::Over,
+            Status::Running if self.wake_at().is_some() || self.pools().any(|pool| pool.available) => Outlook::Pending,
+            _ => Outlook::Idle,
         }
     }
 }

@@ -156,7 +156,7 @@ impl Engine {
             let seen = self.read::<S>(tenant, id).await?;
             seen.state.committed(&mut Default::default(), &self.place(tenant, id), &seen.world, &[]);
         }
-        if self.registry.holds(&tenant.key::<S>(id)) {
+        if self.mailboxes.holds(&tenant.key::<S>(id)) {
             self.place(tenant, id).post::<S>(Input::Stale);
         }
         Ok(())
@@ -170,7 +170,7 @@ impl Engine {
         // The sweeper passes over what is in memory, and some of that may have attempts of a node that has gone.
         if before.alive.iter().any(|peer| nodes.is_dead(peer.id)) {
             let tenants = self.tenants.lock().clone();
-            for key in self.registry.keys() {
+            for key in self.mailboxes.keys() {
                 tenants
                     .get(&TenantId::stored(&key.tenant))
                     .into_iter()

@@ -11,10 +11,10 @@ mod dispatch;
 mod evolution;
 mod health;
 mod history;
+mod jobs;
 mod kinds;
 mod learning;
 pub mod metrics;
-mod pulse;
 mod remote;
 mod runner;
 mod simple;
@@ -44,7 +44,7 @@ use tokio_util::sync::CancellationToken;
 pub use current::Current;
 pub use history::Recorded;
 pub use remote::AttemptRef;
-use runner::Registry;
+use runner::Mailboxes;
 pub use runner::{Driven, Request, Seen};
 pub use tenant::Tenant;
 pub use verify::Verification;
@@ -101,7 +101,7 @@ pub struct Engine {
     pub agents: Agents,
     tenants: Mutex<HashMap<TenantId, Arc<Tenant>>>,
     access: Mutex<Option<Arc<Access>>>,
-    registry: Registry,
+    mailboxes: Mailboxes,
     membership: cluster::Membership,
     committed: Notify,
     /// No new attempt starts, and nobody is kept waiting.
@@ -122,7 +122,7 @@ impl Engine {
             options,
             tenants: Mutex::default(),
             access: Mutex::default(),
-            registry: Registry::default(),
+            mailboxes: Mailboxes::default(),
             membership: Default::default(),
             committed: Notify::new(),
             stopping: CancellationToken::new(),
@@ -138,7 +138,7 @@ impl Engine {
     /// Starts taking up whatever is due in the store, now and until it stops. For an engine that is serving.
     pub fn resume_all(self: &Arc<Self>) {
         tokio::spawn(sweeper::run(self.clone()));
-        tokio::spawn(pulse::run(self.clone()));
+        tokio::spawn(jobs::run(self.clone()));
     }
 
     /// Takes up a case and all its kin where they were left. An engine that is serving has already done so.
@@ -155,7 +155,7 @@ impl Engine {
 
     /// Returns when no stream is at work. For an engine that is not serving, that is when it has done all it can.
     pub async fn quiet(&self) {
-        self.registry.empty().await;
+        self.mailboxes.empty().await;
     }
 
     /// Gives attempts in flight `grace` to end. Those that do not are made again, at no cost, on the next start.
@@ -175,7 +175,7 @@ impl Engine {
 
     /// How many streams are in memory.
     pub fn resident(&self) -> usize {
-        self.registry.len()
+        self.mailboxes.len()
     }
 
     pub async fn stopping(&self) {

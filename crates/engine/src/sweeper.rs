@@ -43,12 +43,12 @@ async fn sweep(engine: &Arc<Engine>) -> Result<()> {
     let (until, mut after) = ((now() + HORIZON).millis(), None);
     loop {
         // Taking turns like a stream keeps a backlog from being loaded faster than it is worked off.
-        drop(engine.registry.turns.acquire_many(PAGE as u32).await);
+        drop(engine.mailboxes.turns.acquire_many(PAGE as u32).await);
         let mut due = engine.store.due(until, after, PAGE).await?;
         // Every node sees a timer coming, so it falls to one. Messages and orphaned attempts go to whoever is first.
         let nodes = engine.nodes();
-        let own = due.iter().filter(|(at, key)| *at <= 0 || nodes.has_lot(&key.stream));
-        for (_, key) in own.filter(|(at, key)| (*at < 0 || !engine.registry.holds(key)) && !engine.is_stopping()) {
+        let own = due.iter().filter(|(at, key)| *at <= 0 || nodes.is_assigned(&key.stream));
+        for (_, key) in own.filter(|(at, key)| (*at < 0 || !engine.mailboxes.holds(key)) && !engine.is_stopping()) {
             engine.wake(&engine.tenant(&TenantId::stored(&key.tenant)).await?, &key.stream);
         }
         if due.len() < PAGE || engine.is_stopping() {

@@ -55,9 +55,9 @@ impl Nodes {
         id != self.own && id <= self.latest && self.alive.iter().all(|peer| peer.id != id)
     }
 
-    /// Whether work that only one server need do falls to this one. While nodes disagree, two may do it.
-    pub fn has_lot(&self, lot: &str) -> bool {
+    /// True on the node that should run this job. While nodes disagree on who is alive, it can be true on two.
+    pub fn is_assigned(&self, job: &str) -> bool {
         let servers: Vec<_> = self.alive.iter().filter(|peer| peer.serving).collect();
-        servers.is_empty() || servers[crc32fast::hash(lot.as_bytes()) as usize % servers.len()].id == self.own
+        servers.is_empty() || servers[crc32fast::hash(job.as_bytes()) as usize % servers.len()].id == self.own
     }
 }

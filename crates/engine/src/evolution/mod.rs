@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use casehive_core::evolution::{BreakerState, Command, Event, Evolution, Improvement, Trial, TrialCommand, World};
 
-use crate::runner::{Driven, Place, Residence};
+use crate::runner::{Driven, Outlook, Place};
 use crate::{Engine, Request, Result, Tenant};
 
 impl Engine {
@@ -68,7 +68,7 @@ impl Driven for Trial {
         Ok(())
     }
 
-    fn residence(&self, (): &()) -> Residence {
-        Residence::Idle
+    fn outlook(&self, (): &()) -> Outlook {
+        Outlook::Idle
     }
 }

@@ -8,7 +8,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::Instant;
 
 use super::turn::Resident;
-use super::{Answer, Driven, Input, Place, Residence, Seen, Wait};
+use super::{Answer, Driven, Input, Outlook, Place, Seen, Wait};
 use crate::sweeper::HORIZON;
 use crate::{Error, now};
 
@@ -41,7 +41,7 @@ struct Waiter<S: Driven> {
 impl<S: Driven> Drop for Actor<S> {
     fn drop(&mut self) {
         if !self.has_left {
-            self.place.engine.registry.leave::<()>(&self.key, None);
+            self.place.engine.mailboxes.leave::<()>(&self.key, None);
         }
     }
 }
@@ -77,7 +77,7 @@ impl<S: Driven> Actor<S> {
             }
             let leave_at = self.stay(due).map(|stay| idle_since + stay);
             if leave_at.is_some_and(|at| at <= Instant::now()) {
-                self.has_left = engine.registry.leave(&self.key, Some(&self.mailbox));
+                self.has_left = engine.mailboxes.leave(&self.key, Some(&self.mailbox));
                 if self.has_left {
                     return false;
                 }
@@ -99,17 +99,17 @@ impl<S: Driven> Actor<S> {
     /// How long to stay with an empty mailbox; None for as long as it takes.
     fn stay(&self, due_in: Option<Duration>) -> Option<Duration> {
         let engine = &self.place.engine;
-        let residence = self.resident.as_ref().map_or(Residence::Over, |it| it.state.residence(&self.local));
-        match residence {
-            Residence::Working => None,
+        let outlook = self.resident.as_ref().map_or(Outlook::Over, |it| it.state.outlook(&self.local));
+        match outlook {
+            Outlook::Working => None,
             _ if engine.is_stopping() => Some(Duration::ZERO),
             _ if !self.waiters.is_empty() => None,
             // With no sweeper, nothing would bring it back.
-            Residence::Pending if !engine.options.serving => None,
-            Residence::Over => Some(Duration::ZERO),
+            Outlook::Pending if !engine.options.serving => None,
+            Outlook::Over => Some(Duration::ZERO),
             _ if !engine.options.serving => Some(Duration::ZERO),
             _ if due_in.is_some_and(|due_in| due_in <= HORIZON) => None,
-            _ => Some(if engine.registry.len() < LINGERING_MAX { LINGER } else { Duration::ZERO }),
+            _ => Some(if engine.mailboxes.len() < LINGERING_MAX { LINGER } else { Duration::ZERO }),
         }
     }
 

@@ -4,7 +4,7 @@
 //! and only then answers and acts. A stream with nothing to do leaves memory, and is replayed when next needed.
 
 mod actor;
-mod registry;
+mod mailboxes;
 mod turn;
 
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use casehive_store::{Checkpoint, Loaded};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-pub(crate) use registry::Registry;
+pub(crate) use mailboxes::Mailboxes;
 pub(crate) use turn::due;
 
 use crate::kinds::by_kind;
@@ -51,14 +51,14 @@ pub trait Driven: Stream {
     /// Undoes `conclude` after a commit that failed.
     fn failed(_: &mut Self::Local) {}
 
-    fn residence(&self, _: &Self::Local) -> Residence {
-        Residence::Over
+    fn outlook(&self, _: &Self::Local) -> Outlook {
+        Outlook::Over
     }
 }
 
 /// How much reason a stream has to stay in memory.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Residence {
+pub enum Outlook {
     /// It has attempts in flight.
     Working,
     /// It will go on by itself, after a back-off or when an agent is free.

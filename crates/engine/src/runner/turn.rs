@@ -35,7 +35,7 @@ impl<S: Driven> Actor<S> {
     /// Gives the outcome of each request in the batch. After an error the state is gone, and the batch can be tried again.
     pub async fn turn(&mut self, batch: &mut Vec<Input<S>>) -> Result<Vec<Result<bool>>> {
         let engine = self.place.engine.clone();
-        let _turn = engine.registry.turns.acquire().await.map_err(|_| Error::Stopping)?;
+        let _turn = engine.mailboxes.turns.acquire().await.map_err(|_| Error::Stopping)?;
         let assumed =
             self.resident.is_none() && matches!(&batch[..], [Input::Request(request, _)] if request.probably_new);
         let (mut state, mut stored, messages) = self.load(batch, assumed).await?;

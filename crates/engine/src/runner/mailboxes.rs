@@ -14,23 +14,23 @@ use super::{Driven, Input, Place};
 /// How many streams may be loading or committing at once. The rest wait with nothing loaded.
 const TURNS_MAX: usize = 1024;
 
-pub(crate) struct Registry {
+pub(crate) struct Mailboxes {
     mailboxes: Mutex<HashMap<Key, Box<dyn Any + Send>>>,
     emptied: Notify,
     pub turns: Semaphore,
 }
 
-impl Default for Registry {
+impl Default for Mailboxes {
     fn default() -> Self {
         Self { mailboxes: Mutex::default(), emptied: Notify::new(), turns: Semaphore::new(TURNS_MAX) }
     }
 }
 
 impl Place {
-    /// Sends under the registry's lock, which an actor also holds to leave, so no input reaches one that has left.
+    /// Sends under the mailboxes's lock, which an actor also holds to leave, so no input reaches one that has left.
     pub(crate) fn post<S: Driven>(&self, input: Input<S>) {
         let key = self.tenant.key::<S>(&self.id);
-        let mut mailboxes = self.engine.registry.mailboxes.lock();
+        let mut mailboxes = self.engine.mailboxes.mailboxes.lock();
         if let Some(sender) = mailboxes.get(&key).and_then(|sender| sender.downcast_ref::<UnboundedSender<Input<S>>>())
         {
             let unsent = sender.send(input);
@@ -45,7 +45,7 @@ impl Place {
     }
 }
 
-impl Registry {
+impl Mailboxes {
     /// Takes a stream off the register, unless it has mail.
     pub(super) fn leave<M>(&self, key: &Key, mailbox: Option<&UnboundedReceiver<M>>) -> bool {
         let mut mailboxes = self.mailboxes.lock();

@@ -14,7 +14,7 @@ use crate::{Engine, Result, Tenant};
 /// How often the intervals are looked at, and so the shortest that one can be.
 const RESOLUTION: Duration = Duration::from_millis(100);
 
-struct Chore {
+struct Job {
     name: &'static str,
     /// Whether it goes by what this node alone knows. If not, one node does it for a tenant.
     is_local: bool,
@@ -22,26 +22,26 @@ struct Chore {
     run: for<'a> fn(&'a Arc<Engine>, &'a Arc<Tenant>) -> BoxFuture<'a, Result<()>>,
 }
 
-const CHORES: &[Chore] = &[
-    Chore {
+const JOBS: &[Job] = &[
+    Job {
         name: "tick",
         is_local: false,
         interval: |project| project.evolution.interval.0,
         run: |engine, tenant| Box::pin(async { engine.evolution_tick(tenant).await.map(drop) }),
     },
-    Chore {
+    Job {
         name: "alarm",
         is_local: true,
         interval: |_| RESOLUTION,
         run: |engine, tenant| Box::pin(engine.watch_for_an_outage(tenant)),
     },
-    Chore {
+    Job {
         name: "round",
         is_local: false,
         interval: |project| project.society.interval.0,
         run: |engine, tenant| Box::pin(engine.society_round(tenant)),
     },
-    Chore {
+    Job {
         name: "capacity",
         is_local: true,
         interval: |project| {
@@ -51,25 +51,25 @@ const CHORES: &[Chore] = &[
     },
 ];
 
-/// Each chore has a task of its own, so a slow one delays neither the others nor another tenant's.
+/// Each job has a task of its own, so a slow one delays neither the others nor another tenant's.
 pub(crate) async fn run(engine: Arc<Engine>) {
     let mut last = HashMap::new();
     while tokio::time::timeout(RESOLUTION, engine.stopping()).await.is_err() {
         for tenant in engine.tenants().into_iter().filter(|tenant| tenant.current().number > 0) {
-            for chore in CHORES.iter().filter(|chore| chore.is_local || engine.nodes().has_lot(&tenant.id)) {
-                let (began, task) = last.entry((tenant.id.clone(), chore.name)).or_insert((Instant::now(), None));
-                let is_due = began.elapsed() >= (chore.interval)(&tenant.current().revision.project);
+            for job in JOBS.iter().filter(|job| job.is_local || engine.nodes().is_assigned(&tenant.id)) {
+                let (began, task) = last.entry((tenant.id.clone(), job.name)).or_insert((Instant::now(), None));
+                let is_due = began.elapsed() >= (job.interval)(&tenant.current().revision.project);
                 if is_due && task.as_ref().is_none_or(JoinHandle::is_finished) {
                     (*began, *task) =
-                        (Instant::now(), Some(tokio::spawn(carry_out(chore, engine.clone(), tenant.clone()))));
+                        (Instant::now(), Some(tokio::spawn(carry_out(job, engine.clone(), tenant.clone()))));
                 }
             }
         }
     }
 }
 
-async fn carry_out(chore: &Chore, engine: Arc<Engine>, tenant: Arc<Tenant>) {
-    if let Some(error) = (chore.run)(&engine, &tenant).await.err().filter(|_| !engine.is_stopping()) {
-        tracing::error!(tenant = %tenant.id, chore = chore.name, %error, "a chore failed");
+async fn carry_out(job: &Job, engine: Arc<Engine>, tenant: Arc<Tenant>) {
+    if let Some(error) = (job.run)(&engine, &tenant).await.err().filter(|_| !engine.is_stopping()) {
+        tracing::error!(tenant = %tenant.id, job = job.name, %error, "a periodic job failed");
     }
 }

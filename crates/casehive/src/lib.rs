@@ -29,11 +29,12 @@ pub use agent::{Answer, Task};
 pub use builder::Builder;
 pub use casehive_core::case::Status;
 pub use casehive_core::health::{Assessment, Blame, CapabilityArea, Cause, Counts, HealthReport, Measure, Position};
+pub use casehive_core::lifecycle::{Lifecycle, LifecycleListener};
 pub use casehive_core::routing::{
     Candidate, DefaultRouter, Health, Presence, ReadyTask, Route, RoutingStrategy, Violations,
 };
 pub use casehive_core::society::{
-    GroupMembershipQuery, GroupState, GroupTopology, Lifecycle, LifecycleListener, Membership, Stance, TopologyProvider,
+    GroupMembershipQuery, GroupState, GroupTopology, Membership, Stance, TopologyProvider,
 };
 pub use casehive_spec::{Authority, Briefing, Motion, Name, Role, Topology};
 pub use hive::{Case, Error, Hive};

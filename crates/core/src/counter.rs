@@ -1,8 +1,8 @@
 //! The names of the amounts that are added up as events are written, so that reading them never means reading events.
 
-use casehive_spec::Name;
-
-use crate::case::Record;
+use casehive_spec::{Name, Usage};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// Each a name, and an amount.
 pub type Counters = Vec<(String, f64)>;
@@ -32,9 +32,34 @@ pub fn record(agent: &Name, counters: &[(String, f64)]) -> Record {
     let amount = |measure: &str| amount(counters, &(of_agent(Some(agent)) + measure));
     let [completed, failed, declined, expired, input, output] =
         ["completed", "failed", "declined", "expired", "input", "output"].map(|measure| amount(measure) as u64);
-    let usage = casehive_spec::Usage {
-        cost: casehive_spec::add_cost(amount("cost"), 0.0),
-        tokens: casehive_spec::Tokens { input, output },
-    };
+    let usage =
+        Usage { cost: casehive_spec::add_cost(amount("cost"), 0.0), tokens: casehive_spec::Tokens { input, output } };
     Record { name: agent.clone(), completed, failed, declined, expired, usage }
+}
+
+/// How an agent's attempts ended, and what they used.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AgentRecord")]
+pub struct Record {
+    pub name: Name,
+    pub completed: u64,
+    pub failed: u64,
+    pub declined: u64,
+    pub expired: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+impl Record {
+    /// Adds this to the record of the same agent in a list.
+    pub fn add_to(&self, records: &mut Vec<Record>) {
+        let Some(total) = records.iter_mut().find(|record| record.name == self.name) else {
+            return records.push(self.clone());
+        };
+        total.completed += self.completed;
+        total.failed += self.failed;
+        total.declined += self.declined;
+        total.expired += self.expired;
+        total.usage += self.usage;
+    }
 }

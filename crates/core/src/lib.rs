@@ -11,6 +11,9 @@ pub mod counter;
 pub mod evolution;
 pub mod health;
 mod id;
+pub mod inbox;
+pub mod lifecycle;
+pub mod lists;
 pub mod pauses;
 mod plan;
 pub mod receipt;
@@ -18,10 +21,12 @@ pub mod routing;
 pub mod society;
 pub mod stats;
 mod stream;
+mod system_case;
 mod time;
 
 pub use id::{CaseId, TenantId, digest};
 pub use stream::{Effects, OutboxMessage, Refusal, Row, Stream, Turn};
+pub use system_case::Principal;
 pub use time::Time;
 
 /// Who did something, when it was casehive itself.

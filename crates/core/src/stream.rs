@@ -111,7 +111,11 @@ impl<'a, S: Stream> Turn<'a, S> {
     }
 
     pub fn send<To: Stream>(&mut self, id: &str, command: &To::Command) {
-        self.effects.outbox.push(OutboxMessage { to: To::address(id), command: to_json(command) });
+        self.send_to(To::address(id), command);
+    }
+
+    pub(crate) fn send_to(&mut self, address: String, command: &impl Serialize) {
+        self.effects.outbox.push(OutboxMessage { to: address, command: to_json(command) });
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use casehive_agents::{Agents, Call};
 use casehive_core::case::{Attempt, Case, Command, Event, PartId, Status, Work, World};
 use casehive_core::evolution::Arm;
+use casehive_core::lifecycle::Lifecycle;
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
 use casehive_expr::Object;
@@ -148,7 +149,7 @@ impl Driven for Case {
         let Some(world) = world else { return };
         place.tenant.metrics.count_events(self, events);
         events.iter().for_each(|event| log(event, place));
-        place.announce(events.iter().filter_map(|event| event.lifecycle(&self.id)));
+        place.announce(events.iter().filter_map(|event| Lifecycle::of_case(event, &self.id)));
         let (mut permits, mut before) = (std::mem::take(&mut attempts.permits), std::mem::take(&mut attempts.running));
         for attempt in self.attempts_owed().filter(|attempt| attempt.node == world.node) {
             let key = (attempt.dispatch, attempt.node);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::Time;
-use casehive_core::case::{Case, Command, Event, World, lists, most_similar};
+use casehive_core::case::{Case, Command, Event, World, most_similar};
 use casehive_core::evolution::Recent;
+use casehive_core::lists;
 use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::{Ended, Observation, Roster};
 use casehive_expr::Object;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use casehive_core::case::Record;
 use casehive_core::counter;
+use casehive_core::counter::Record;
 use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::Standing;
 use casehive_core::society::Stance;

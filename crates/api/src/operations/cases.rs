@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use casehive_core::case::{Case, CaseSummary, CaseView, Command, Start, Status, World, lists};
+use casehive_core::case::{Case, CaseSummary, CaseView, Command, Start, Status, World};
+use casehive_core::lists;
 use casehive_core::{CaseId, Stream, digest};
 use casehive_engine::{Request, Seen};
 use casehive_expr::{Json, Object};

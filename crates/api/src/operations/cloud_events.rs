@@ -1,4 +1,5 @@
-use casehive_core::case::{Case, Command, lists};
+use casehive_core::case::{Case, Command};
+use casehive_core::lists;
 use casehive_core::receipt::{Delivered, Receipt};
 use casehive_core::{Refusal, digest};
 use casehive_engine::{Error, Request};

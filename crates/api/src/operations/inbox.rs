@@ -1,8 +1,10 @@
 //! What waits for a person.
 
 use casehive_core::Stream;
-use casehive_core::case::{Case, CaseView, Command, InboxEntry, lists};
+use casehive_core::case::{Case, CaseView, Command};
 use casehive_core::evolution::{self, Improvement};
+use casehive_core::inbox::InboxEntry;
+use casehive_core::lists;
 use casehive_core::society::{self, Society};
 use casehive_engine::{Request, now};
 use casehive_expr::Object;

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use casehive_core::case::{Case, CaseSummary, Status, lists};
+use casehive_core::case::{Case, CaseSummary, Status};
+use casehive_core::lists;
 use casehive_core::receipt::Receipt;
 use casehive_core::{Stream, Time};
 use casehive_engine::now;

@@ -4,9 +4,10 @@ use casehive_expr::{Json, List, Object};
 use casehive_spec::{Name, add_cost};
 
 use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried, Unfinished};
-use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Record, Stage, Status, Task};
+use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Stage, Status, Task};
 use super::{DIAGNOSTICS, EXPERIENCES, Start};
 use crate::Time;
+use crate::counter::Record;
 use crate::health::Cause;
 use crate::plan::{Ask, Council, Next, Plan, Seat};
 

@@ -2,11 +2,12 @@ use casehive_expr::{Json, List, Object};
 use casehive_spec::{DefinitionId, Message, Name, Reply};
 use serde::{Deserialize, Serialize};
 
-use super::Principal;
 use super::event::{Carried, PartId};
-use super::state::{Lineage, Record};
+use super::state::Lineage;
 use crate::CaseId;
 use crate::access::Caller;
+use crate::counter::Record;
+use crate::system_case::Principal;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {

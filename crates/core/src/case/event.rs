@@ -7,11 +7,12 @@ use casehive_spec::{Delegation, Message, Name, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
-use super::state::{Entry, MilestoneState, Question, Record, Status};
+use super::state::{Entry, MilestoneState};
+use crate::counter::Record;
 use crate::health::Cause;
+use crate::inbox::Question;
 use crate::plan::{Ask, Plan};
 use crate::routing::{Decision, Pool};
-use crate::society::Lifecycle;
 use crate::{CaseId, Time};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -230,25 +231,6 @@ pub enum Event {
 impl Event {
     pub fn ends_case(&self) -> bool {
         matches!(self, Self::CaseCompleted(_) | Self::CaseFaulted(_) | Self::CaseCancelled(_))
-    }
-
-    pub fn lifecycle(&self, case: &CaseId) -> Option<Lifecycle> {
-        let status = match self {
-            Self::TaskDispatched { part, agent, .. } => {
-                return Some(Lifecycle::Assigned {
-                    case: case.to_string(),
-                    binding: part.binding.clone(),
-                    agent: agent.clone(),
-                });
-            }
-            Self::CaseStarted(_) | Self::CaseResumed => Status::Running,
-            Self::CaseSuspended => Status::Suspended,
-            Self::CaseCompleted(_) => Status::Completed,
-            Self::CaseFaulted(_) => Status::Faulted,
-            Self::CaseCancelled(_) => Status::Cancelled,
-            _ => return None,
-        };
-        Some(Lifecycle::WorkState { case: case.to_string(), status })
     }
 
     pub fn setback(&self) -> Option<&Setback> {

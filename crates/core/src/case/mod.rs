@@ -12,7 +12,6 @@ mod experiments;
 mod footprint;
 mod recall;
 mod state;
-mod system;
 mod view;
 
 use std::sync::Arc;
@@ -23,17 +22,14 @@ use casehive_spec::{Agent, Definition, Limits, Revision};
 pub use command::{Command, Start};
 pub use decide::Work;
 pub use event::{Ending, Event, PartId, Setback, Tried};
-pub(crate) use recall::experience;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
-pub use state::{Attempt, Case, Contribution, Record, Status};
-pub use system::Principal;
-pub(crate) use system::SystemCase;
-pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, InboxEntry, Wait, WaitKind, Why, lists};
+pub use state::{Attempt, Case, Contribution, Status};
+pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind, Why};
 
 use crate::counter::Counters;
 use crate::evolution::Experiments;
 use crate::society::Company;
-use crate::{Refusal, Row, Stream, Time, Turn};
+use crate::{Refusal, Row, Stream, Time, Turn, lists};
 
 /// The key of the context under which casehive says what went wrong.
 pub const DIAGNOSTICS: &str = "_diagnostics";
@@ -71,7 +67,7 @@ impl World {
 }
 
 impl Stream for Case {
-    const KIND: &'static str = "case";
+    const KIND: &'static str = crate::system_case::CASE;
     const LISTS: &'static [&'static str] = &lists::ALL;
     type Command = Command;
     type Event = Event;

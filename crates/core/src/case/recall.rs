@@ -54,20 +54,3 @@ fn alike(a: &Json, b: &Json) -> f64 {
         _ => 0.0,
     }
 }
-
-/// The share of an agent's attempts, in the recalled cases, that completed in a case that completed. More similar cases
-/// count for more. None if it made none.
-pub(crate) fn experience(experiences: &Json, agent: &str, capability: &str) -> Option<f64> {
-    let (mut good, mut all) = (0.0, 0.0);
-    for case in experiences.items() {
-        let similarity = case["similarity"].as_f64().unwrap_or_default();
-        let own =
-            |task: &&Json| task["agent"].as_str() == Some(agent) && task["capability"].as_str() == Some(capability);
-        for task in case["tasks"].items().iter().filter(own) {
-            let [completed, failed] = ["completed", "failed"].map(|key| task[key].as_f64().unwrap_or_default());
-            good += similarity * completed * f64::from(case["status"].as_str() == Some(Status::Completed.as_str()));
-            all += similarity * (completed + failed);
-        }
-    }
-    (all > 0.0).then(|| (good / all).clamp(0.0, 1.0))
-}

@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use casehive_expr::{Json, Object};
-use casehive_spec::{DefinitionId, Message, Name, Usage};
+use casehive_spec::{DefinitionId, Message, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Principal;
 use super::event::{Ending, PartId, Unfinished};
+use crate::counter::Record;
 use crate::evolution::Arm;
 use crate::health::Cause;
+use crate::inbox::Question;
 use crate::plan::{Council, Next, Plan, Seat};
 use crate::routing::Pool;
+use crate::system_case::Principal;
 use crate::{CaseId, Time};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -230,27 +232,6 @@ pub struct Attempt {
     pub since: Time,
 }
 
-/// An open human task.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Question {
-    /// Its place among the human tasks of its case.
-    pub number: u32,
-    pub title: String,
-    pub input: Json,
-    /// The answers allowed; if empty, any.
-    pub outcomes: Vec<String>,
-    pub candidate_groups: Vec<String>,
-    pub candidate_users: Vec<String>,
-    /// Whether only the candidates, and the operator, may answer.
-    pub restricted: bool,
-    pub opened_at: Time,
-    pub expires_at: Option<Time>,
-    pub scope: Option<String>,
-    pub priority: Json,
-    pub result_schema: Json,
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MilestoneState {
@@ -309,33 +290,6 @@ pub(super) enum Recalling {
     NotYet,
     Asked(Object),
     Done,
-}
-
-/// How an agent's attempts ended, and what they used.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "AgentRecord")]
-pub struct Record {
-    pub name: Name,
-    pub completed: u64,
-    pub failed: u64,
-    pub declined: u64,
-    pub expired: u64,
-    #[serde(flatten)]
-    pub usage: Usage,
-}
-
-impl Record {
-    /// Adds this to the record of the same agent in a list.
-    pub fn add_to(&self, records: &mut Vec<Record>) {
-        let Some(total) = records.iter_mut().find(|record| record.name == self.name) else {
-            return records.push(self.clone());
-        };
-        total.completed += self.completed;
-        total.failed += self.failed;
-        total.declined += self.declined;
-        total.expired += self.expired;
-        total.usage += self.usage;
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ use casehive_expr::Json;
 use casehive_spec::Name;
 
 use super::Vitals;
-use crate::case::Record;
 use crate::counter::Counters;
+use crate::counter::Record;
 use crate::health::{Cause, HealthReport, Readiness};
 
 pub struct Facts {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Concern, Ratio, Ruling, TrialReport, TrialTerms, Watch};
-use crate::case::InboxEntry;
+use crate::inbox::InboxEntry;
 use crate::{CaseId, ENGINE, Time};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -31,8 +31,8 @@ pub use pairing::Arm;
 pub use state::{Claim, Concern, Evolution, Hearing, Outcome, Trace, TrackRecord};
 pub use trial::{ArmReport, Trial, TrialCommand, TrialReport, TrialTerms, Verdict};
 
-use crate::case::lists;
 use crate::counter::Counters;
+use crate::lists;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 pub struct World {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use evidence::{Ended, Evidence, Observation};
 pub use probe::{Health, Presence, Status, Violations};
-pub use roster::{Roster, Routed, Standing};
+pub use roster::{Fitness, Roster, Routed, Standing};
 pub use router::DefaultRouter;
 
 /// A task that needs an agent.

@@ -12,8 +12,6 @@ use super::{
     Status, Violations, rounded, trust,
 };
 
-use crate::society::Fitness;
-
 #[derive(Default)]
 pub struct Roster {
     capabilities: BTreeMap<Name, Field>,
@@ -50,6 +48,16 @@ pub struct Standing {
     pub observations: Violations,
     /// The domains that it keeps declining.
     pub declined_domains: Vec<String>,
+}
+
+/// How fit an agent is for a task now.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Fitness {
+    pub available: bool,
+    /// Not degraded; or due a trial task, which is how it can stop being so.
+    pub sound: bool,
+    pub trust: f64,
+    pub free: bool,
 }
 
 impl Roster {

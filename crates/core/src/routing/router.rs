@@ -2,13 +2,13 @@
 //! sampling), so that an agent is explored as far as it might be the best.
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use casehive_expr::Json;
 use casehive_spec::{Traits, Weights};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Beta, Distribution};
 
 use super::{Candidate, Health, ReadyTask, Route, RoutingStrategy};
-use crate::case::experience;
 
 /// The value of a factor of which nothing is known.
 const NEUTRAL: f64 = 0.5;
@@ -53,7 +53,7 @@ impl RoutingStrategy for DefaultRouter {
             return to(newcomer, "it is new, and gets a fair try");
         }
 
-        // An agent that fails fast is always free. So a task waits for a good agent rather than take any seat.
+        // An agent that fails fast is always free. So a task waits for a good agent rather than take any that is free.
         let fit = |it: &Candidate| !it.failing && !it.presence.resting;
         let fallback = |it: &Candidate| !it.failing;
         let tier = [fit, fallback].into_iter().find(|tier| candidates.iter().any(tier)).unwrap_or(|_| true);
@@ -119,4 +119,21 @@ fn cosine(a: &Traits, b: &Traits) -> Option<f64> {
     let length = |traits: &Traits| traits.values().map(|weight| weight * weight).sum::<f64>().sqrt();
     let product: f64 = a.iter().filter_map(|(name, weight)| Some(weight * b.get(name)?)).sum();
     Some(product / (length(a) * length(b))).filter(|cosine| cosine.is_finite()).map(|cosine| cosine.max(0.0))
+}
+
+/// The share of an agent's attempts, in the recalled cases, that completed in a case that completed. More similar cases
+/// count for more. None if it made none.
+fn experience(experiences: &Json, agent: &str, capability: &str) -> Option<f64> {
+    let (mut good, mut all) = (0.0, 0.0);
+    for case in experiences.items() {
+        let similarity = case["similarity"].as_f64().unwrap_or_default();
+        let own =
+            |task: &&Json| task["agent"].as_str() == Some(agent) && task["capability"].as_str() == Some(capability);
+        for task in case["tasks"].items().iter().filter(own) {
+            let [completed, failed] = ["completed", "failed"].map(|key| task[key].as_f64().unwrap_or_default());
+            good += similarity * completed * f64::from(case["status"].as_str() == Some("COMPLETED"));
+            all += similarity * (completed + failed);
+        }
+    }
+    (all > 0.0).then(|| (good / all).clamp(0.0, 1.0))
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Group, GroupState, Society};
-use crate::case::{self, Case};
+use crate::system_case::ToCase;
 use crate::{Refusal, Stream, Time, Turn};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,7 +122,7 @@ impl Stream for Transcript {
 
     fn decide(turn: &mut Turn<Self>, (message, audience): Self::Command, (): &()) -> Result<(), Refusal> {
         if let Some((case, audience)) = message.case_id.as_ref().zip(audience) {
-            turn.send::<Case>(case, &case::Command::Hear { message: message.clone(), audience });
+            ToCase::Hear { message: &message, audience }.send(turn, case);
         }
         turn.record(Posted { message });
         Ok(())

@@ -5,7 +5,7 @@ use casehive_spec::{Charter, Motion, Name, Role, Topology};
 use serde::{Deserialize, Serialize};
 
 use super::state::Proposal;
-use super::{Channel, GroupState, Lifecycle, Origin};
+use super::{Channel, GroupState, Origin};
 use crate::CaseId;
 use crate::health::{Cause, Count};
 
@@ -129,19 +129,6 @@ impl Event {
             Self::MotionRefused { overstepped: true, by, .. } => {
                 Count::of(SAFETY).bad(1, Some((by, Cause::Overstepped)))
             }
-            _ => return None,
-        })
-    }
-
-    pub fn lifecycle(&self) -> Option<Lifecycle> {
-        Some(match self.clone() {
-            Self::GroupFormed { group, .. } => Lifecycle::GroupState { group, state: GroupState::Forming },
-            Self::GroupStateChanged { group, state } => Lifecycle::GroupState { group, state },
-            Self::TopologyChanged { group, from, to } => Lifecycle::TopologyChanged { group, from, to },
-            Self::MemberJoined { group, agent, .. } => Lifecycle::Joined { group, agent },
-            Self::MemberLeft { group, agent } => Lifecycle::Left { group, agent },
-            Self::RoleAdopted { group, agent, role } => Lifecycle::RoleAdopted { group, agent, role },
-            Self::RoleReleased { group, agent, role } => Lifecycle::RoleReleased { group, agent, role },
             _ => return None,
         })
     }

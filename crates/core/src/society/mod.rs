@@ -19,17 +19,14 @@ use casehive_spec::{Name, Revision};
 pub use channel::{Channel, ChannelKind, Posted, Transcript};
 pub use decide::{Command, Findings};
 pub use event::Event;
-pub use stance::{
-    Company, Fitness, GroupMembershipQuery, GroupTopology, Lifecycle, LifecycleListener, Membership, Stance,
-    TopologyProvider,
-};
+pub use stance::{Company, GroupMembershipQuery, GroupTopology, Membership, Stance, TopologyProvider};
 pub use state::{Group, GroupState, Origin, Society, TeamStatus};
 pub use teams::{Footprint, Marks, Team, detect, has_drifted};
 pub(crate) use trail::faded;
 pub use trail::{Trail, TrailCommand};
 
-use crate::case::lists;
 use crate::counter::Counters;
+use crate::lists;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
 pub struct World {

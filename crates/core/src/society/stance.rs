@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use casehive_spec::{Agent, Authority, Name, Pheromone, Role, SocietyDefaults, SocietySettings, Topology};
+use casehive_spec::{Agent, Authority, Name, Pheromone, SocietyDefaults, SocietySettings, Topology};
 
 use super::{GroupState, Society};
 use crate::Time;
-use crate::case::Status;
+use crate::routing::Fitness;
 
 /// An agent's place in one group.
 #[derive(Clone, Debug)]
@@ -94,66 +94,6 @@ impl GroupMembershipQuery for Society {
         });
         memberships.collect()
     }
-}
-
-/// Something that has happened to a case or a group.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Lifecycle {
-    /// A case has started, been suspended or resumed, or ended.
-    WorkState {
-        case: String,
-        status: Status,
-    },
-    Assigned {
-        case: String,
-        binding: Name,
-        agent: Name,
-    },
-    GroupState {
-        group: Name,
-        state: GroupState,
-    },
-    TopologyChanged {
-        group: Name,
-        from: Topology,
-        to: Topology,
-    },
-    RoleAdopted {
-        group: Name,
-        agent: Name,
-        role: Role,
-    },
-    RoleReleased {
-        group: Name,
-        agent: Name,
-        role: Role,
-    },
-    Joined {
-        group: Name,
-        agent: Name,
-    },
-    Left {
-        group: Name,
-        agent: Name,
-    },
-}
-
-/// Hears of each thing once it is on disk, on the node that wrote it. It is not told again after a crash.
-pub trait LifecycleListener: Send + Sync {
-    /// The case or the society waits for this to return.
-    fn hear(&self, tenant: &str, event: &Lifecycle);
-}
-
-/// How fit an agent is for a task now.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub struct Fitness {
-    pub available: bool,
-    /// Not degraded; or due a trial task, which is how it can stop being so.
-    pub sound: bool,
-    pub trust: f64,
-    pub free: bool,
 }
 
 /// What deciding may ask the shell about agents.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Channel, Event};
-use crate::case::InboxEntry;
 use crate::counter::SEPARATOR;
+use crate::inbox::InboxEntry;
 use crate::{CaseId, Time};
 
 /// How many refusals are remembered, so that the same is not asked twice.

@@ -6,6 +6,7 @@ mod bindings;
 mod court;
 mod evolution;
 mod families;
+mod layers;
 mod people;
 mod routing;
 mod setbacks;

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use casehive_core::access::Caller;
 use casehive_core::case::{Case, CaseView, Command, Event, Start, Status, Why, Work};
+use casehive_core::routing::Fitness;
 use casehive_core::routing::{Assignment, Decision, Pool};
-use casehive_core::society::{Company, Fitness, Society, Stance};
+use casehive_core::society::{Company, Society, Stance};
 use casehive_core::{CaseId, Effects, Refusal, Stream, Time, Turn};
 use casehive_expr::{Json, from_trusted_slice};
 use casehive_spec::{Interval, Outcome, Reply, Revision, SourceFile, Sources};

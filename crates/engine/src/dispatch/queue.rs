@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::CaseId;
-use casehive_core::case::lists;
+use casehive_core::lists;
 use casehive_core::routing::Pool;
 use casehive_expr::Json;
 use casehive_store::{Cursor, Listed, Query};

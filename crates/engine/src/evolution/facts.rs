@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use casehive_core::case::{Case, Event, Record, lists};
+use casehive_core::case::{Case, Event};
+use casehive_core::counter::Record;
 use casehive_core::evolution::{Brief, Evolution, Facts, Ratio, Suspect, Vital, Vitals};
 use casehive_core::health::{Count, Counts, HealthReport};
+use casehive_core::lists;
 use casehive_core::{Stream, Time, counter};
 use casehive_expr::Json;
 use casehive_spec::{Agent, Level, Name, areas};

@@ -6,8 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use casehive_core::Time;
-use casehive_core::case::lists;
-use casehive_core::society::{Command, Company, Event, Fitness, GroupState, Lifecycle, Society, Stance, Trail, World};
+use casehive_core::lifecycle::Lifecycle;
+use casehive_core::lists;
+use casehive_core::routing::Fitness;
+use casehive_core::society::{Command, Company, Event, GroupState, Society, Stance, Trail, World};
 use casehive_spec::{Agent, Pheromone, Revision};
 use casehive_store::Query;
 
@@ -112,7 +114,7 @@ impl Driven for Society {
 
     fn committed(self: &Arc<Self>, _: &mut (), place: &Place, _: &World, events: &[Event]) {
         place.tenant.keep_society(self.clone());
-        place.announce(events.iter().filter_map(Event::lifecycle));
+        place.announce(events.iter().filter_map(Lifecycle::of_society));
         // What a group has in flight can be looked up only now that it takes no more.
         if events.iter().any(|event| matches!(event, Event::GroupStateChanged { state: GroupState::Dissolving, .. })) {
             place.post::<Self>(crate::runner::Input::Tell(Command::Review));

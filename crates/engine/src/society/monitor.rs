@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use casehive_core::case::{Case, Status, lists};
+use casehive_core::case::{Case, Status};
+use casehive_core::lists;
 use casehive_core::society::{Command, Findings, Footprint, Origin, Team, detect, has_drifted};
 use casehive_core::{Stream, Time, counter};
 use casehive_spec::{Interval, Name};

@@ -1,7 +1,7 @@
 //! What is around every page.
 
 use casehive_api::{Page as List, Problem};
-use casehive_core::case::InboxEntry;
+use casehive_core::inbox::InboxEntry;
 use maud::{DOCTYPE, Markup, html};
 
 use super::parts::empty;

@@ -1,8 +1,8 @@
 //! Approving, refusing and answering.
 
 use casehive_api::{ListInbox, ResolveInbox, Result};
-use casehive_core::case::InboxEntry;
 use casehive_core::evolution::Change;
+use casehive_core::inbox::InboxEntry;
 use maud::{Markup, html};
 
 use super::parts::{case_link, empty, heading, json, link, plain, time, url};

@@ -5,10 +5,13 @@ use casehive_spec::{Binding, Definition, Name, OnThreshold, SubCase};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::CaseId;
 use crate::case::event::{Event, Exhausted, PartId};
-use crate::case::state::{Last, Lineage, Part, Record};
+use crate::case::state::{Last, Lineage, Part};
 use crate::case::{Case, Command, DIAGNOSTICS, Start, Status};
+use crate::counter::Record;
+use crate::evolution::{self, Evolution};
+use crate::society::{self, Society};
+use crate::{CaseId, Principal};
 
 struct Group<'a> {
     members: Vec<&'a Binding>,
@@ -137,12 +140,19 @@ impl<'a> Decider<'a, '_> {
                 ending.reason.as_deref().unwrap_or_default()
             )),
         };
-        let Some(lineage) = lineage else {
-            return system.into_iter().for_each(|it| it.tell(self.case, result.clone()));
-        };
-        if lineage.awaited {
-            let (child, agents) = (self.case.id.clone(), self.case.agents.clone());
-            self.case.send::<Case>(&lineage.parent, &Command::ChildEnded { child, part: lineage.part, result, agents });
+        let case = self.case.id.clone();
+        match (lineage, system) {
+            (Some(Lineage { parent, part, awaited: true, .. }), _) => {
+                let agents = self.case.agents.clone();
+                self.case.send::<Case>(&parent, &Command::ChildEnded { child: case, part, result, agents });
+            }
+            (None, Some(Principal::Evolution)) => {
+                self.case.send::<Evolution>(Evolution::ID, &evolution::Command::ErrandEnded { case, result });
+            }
+            (None, Some(Principal::Society)) => {
+                self.case.send::<Society>(Society::ID, &society::Command::ErrandEnded { case, result });
+            }
+            (Some(_), _) | (None, None) => {}
         }
     }
 

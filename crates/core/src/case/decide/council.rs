@@ -7,7 +7,8 @@ use super::firing::EXHAUSTED;
 use crate::case::event::{Event, PartId, Tried};
 use crate::digest;
 use crate::plan::{Ask, Ballot, Council, Plan, Step, Vote};
-use crate::society::{Fitness, GroupState, Transcript};
+use crate::routing::Fitness;
+use crate::society::{GroupState, Transcript};
 
 /// A member that offers this would rather coordinate than one that offers nothing to the purpose.
 const COORDINATE: &str = "coordinate";

@@ -5,9 +5,10 @@ use casehive_spec::{Candidates, HumanTask, Interval};
 
 use super::Decider;
 use crate::access::Caller;
-use crate::case::InboxEntry;
 use crate::case::event::{Event, PartId};
-use crate::case::state::{Part, Question};
+use crate::case::state::Part;
+use crate::inbox::InboxEntry;
+use crate::inbox::Question;
 use crate::{Refusal, Time};
 
 impl Decider<'_, '_> {
@@ -110,17 +111,5 @@ impl Decider<'_, '_> {
         let answer = data.with("outcome", outcome).with("completedBy", &*by.name);
         self.record(Event::HumanTaskCompleted { part, answer });
         Ok(())
-    }
-}
-
-impl Question {
-    pub fn has_expired(&self, now: Time) -> bool {
-        self.expires_at.is_some_and(|at| at <= now)
-    }
-
-    fn is_for(&self, caller: &Caller) -> bool {
-        let named = self.candidate_users.contains(&caller.name)
-            || caller.groups.iter().any(|it| self.candidate_groups.contains(it));
-        caller.operator || named || !self.restricted
     }
 }

@@ -1,6 +1,5 @@
 //! A case as users see it. These types are the API's JSON.
 
-mod inbox;
 mod waiting;
 mod why;
 
@@ -9,39 +8,16 @@ use casehive_spec::{DefinitionId, Name, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use inbox::InboxEntry;
 pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};
 
-use super::state::{Part, Question, Record};
+use super::state::Part;
 use super::{Case, Precedent, Status, World};
+use crate::counter::Record;
+use crate::inbox::InboxEntry;
+use crate::inbox::Question;
 use crate::stream::to_json;
-use crate::{CaseId, Row, Time};
-
-/// The lists that a case appears in.
-pub mod lists {
-    /// A [`CaseSummary`](super::CaseSummary), by status and by the definition's name.
-    pub const CASES: &str = "cases";
-    /// An [`InboxEntry`](super::InboxEntry).
-    pub const INBOX: &str = "inbox";
-    /// Cases with a task that found no free agent. The name is the pool, as JSON.
-    pub const QUEUE: &str = "queue";
-    /// Cases that a CloudEvent may fire a binding of. The name is the event's type.
-    pub const LISTENERS: &str = "listeners";
-
-    /// A [`Precedent`](crate::case::Precedent). The name is [`precedents_of`] its definition.
-    pub const PRECEDENTS: &str = "precedents";
-
-    /// Cases in which a group is at work. The name is the group's.
-    pub const COUNCILS: &str = "councils";
-
-    pub const ALL: [&str; 6] = [CASES, INBOX, QUEUE, LISTENERS, PRECEDENTS, COUNCILS];
-
-    /// Every version of a definition shares its precedents.
-    pub fn precedents_of(definition: &casehive_spec::DefinitionId) -> String {
-        format!("{}/{}", definition.namespace, definition.name)
-    }
-}
+use crate::{CaseId, Row, Time, lists};
 
 /// A case without its context.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

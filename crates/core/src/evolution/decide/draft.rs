@@ -5,7 +5,7 @@ use casehive_spec::{Agent, DefinitionId, Interval, categories};
 use serde_json::json;
 
 use super::Decider;
-use crate::case::Record;
+use crate::counter::Record;
 use crate::evolution::state::Purpose;
 use crate::evolution::{Brief, Change, Event, Improvement, Kind, Status, permits};
 

@@ -16,7 +16,7 @@ use super::{
     Breaker, Change, Claim, Event, Evolution, Facts, Hearing, Improvement, Kind, Passage, Status, Trace, Trial,
     TrialCommand, TrialReport, TrialTerms, World,
 };
-use crate::case::{self, Case, Principal, SystemCase};
+use crate::system_case::{Principal, SystemCase, ToCase};
 use crate::{CaseId, Refusal, Turn};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -140,7 +140,7 @@ impl Decider<'_, '_> {
         for (case, _) in self.state.errands.clone().into_iter().filter(|(_, (_, since))| now.since(*since) >= timeout.0)
         {
             let reason = format!("it took longer than {timeout} (evolution.caseTimeout)");
-            self.state.send::<Case>(&case, &case::Command::Cancel { reason: reason.clone() });
+            ToCase::Cancel { reason: &reason }.send(self.state, &case);
             self.system_case_ended(case, Err(reason));
         }
         for it in

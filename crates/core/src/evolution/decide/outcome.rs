@@ -3,13 +3,14 @@
 use casehive_spec::Rollback;
 
 use super::Decider;
-use crate::case::{self, Case, InboxEntry};
 use crate::evolution::breaker::threshold;
 use crate::evolution::improvement::Stage;
 use crate::evolution::state::Purpose;
 use crate::evolution::{
     Breaker, BreakerState, Event, Improvement, Kind, Ratio, Status, Trial, TrialCommand, TrialReport, Verdict, Watch,
 };
+use crate::inbox::InboxEntry;
+use crate::system_case::ToCase;
 use crate::{Refusal, counter};
 
 impl Decider<'_, '_> {
@@ -151,8 +152,8 @@ impl Decider<'_, '_> {
         if it.stage == Stage::Trying {
             self.state.send::<Trial>(&it.id, &TrialCommand::Close);
         }
-        for case in it.cases.last().filter(|case| self.state.errands.contains_key(case)).into_iter() {
-            self.state.send::<Case>(case, &case::Command::Cancel { reason: reason.clone() });
+        if let Some(case) = it.cases.last().filter(|case| self.state.errands.contains_key(case)) {
+            ToCase::Cancel { reason: &reason }.send(self.state, case);
         }
         self.record(Event::ImprovementEnded { improvement: it.id.clone(), status, reason });
         self.tell_breaker(it, status);

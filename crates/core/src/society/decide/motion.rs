@@ -4,7 +4,7 @@ use casehive_spec::{Charter, Motion, Name, Topology};
 
 use super::Decider;
 use crate::Refusal;
-use crate::case::InboxEntry;
+use crate::inbox::InboxEntry;
 use crate::society::state::Proposal;
 use crate::society::{Event, Group, GroupState, Origin};
 

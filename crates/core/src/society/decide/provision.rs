@@ -8,9 +8,10 @@ use serde_json::json;
 
 use super::Decider;
 use crate::CaseId;
-use crate::case::{Principal, SystemCase};
 use crate::society::trail::NEED_CAPACITY;
 use crate::society::{Event, Group, Trail, TrailCommand};
+use crate::system_case::Principal;
+use crate::system_case::SystemCase;
 
 impl<'a> Decider<'a, '_> {
     fn terms(&self, group: &str) -> Option<&'a Provision> {

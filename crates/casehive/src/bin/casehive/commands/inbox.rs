@@ -1,6 +1,6 @@
 use anyhow::Result;
 use casehive_api::{ListInbox, Problem, ResolveInbox, Resolved};
-use casehive_core::case::InboxEntry;
+use casehive_core::inbox::InboxEntry;
 use casehive_spec::Limits;
 
 use super::{Exit, json_argument};

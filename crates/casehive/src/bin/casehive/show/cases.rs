@@ -2,7 +2,9 @@
 
 use anstyle::Style;
 use casehive_api::{EventView, Explanation, Page};
-use casehive_core::case::{CaseSummary, CaseView, InboxEntry, Record, Status, Wait, WaitKind};
+use casehive_core::case::{CaseSummary, CaseView, Status, Wait, WaitKind};
+use casehive_core::counter::Record;
+use casehive_core::inbox::InboxEntry;
 use casehive_core::routing::Decision;
 use casehive_expr::Json;
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use casehive_api::{AgentView, StartedCase};
-use casehive_core::case::{CaseView, Record, Status};
+use casehive_core::case::{CaseView, Status};
+use casehive_core::counter::Record;
 use casehive_core::health::HealthReport;
 use casehive_spec::add_cost;
 use indicatif::{ProgressBar, ProgressStyle};

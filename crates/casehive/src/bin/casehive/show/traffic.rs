@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use casehive_api::AgentView;
-use casehive_core::case::Record;
+use casehive_core::counter::Record;
 use casehive_spec::Name;
 
 use super::{agents, ragged_table};

@@ -5,8 +5,8 @@ use casehive_spec::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::lists;
-use crate::case::state::Question;
+use crate::access::Caller;
+use crate::lists;
 use crate::stream::to_json;
 use crate::{CaseId, Refusal, Row, Time};
 
@@ -58,5 +58,38 @@ impl InboxEntry {
     pub(crate) fn row(&self) -> Row {
         let key = format!("{}{:08}{}", self.question.opened_at, self.question.number, self.id);
         Row { list: lists::INBOX, key, status: "", name: String::new(), body: to_json(self) }
+    }
+}
+
+/// An open human task.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    /// Its place among the human tasks of its case.
+    pub number: u32,
+    pub title: String,
+    pub input: Json,
+    /// The answers allowed; if empty, any.
+    pub outcomes: Vec<String>,
+    pub candidate_groups: Vec<String>,
+    pub candidate_users: Vec<String>,
+    /// Whether only the candidates, and the operator, may answer.
+    pub restricted: bool,
+    pub opened_at: Time,
+    pub expires_at: Option<Time>,
+    pub scope: Option<String>,
+    pub priority: Json,
+    pub result_schema: Json,
+}
+
+impl Question {
+    pub fn has_expired(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|at| at <= now)
+    }
+
+    pub(crate) fn is_for(&self, caller: &Caller) -> bool {
+        let named = self.candidate_users.contains(&caller.name)
+            || caller.groups.iter().any(|it| self.candidate_groups.contains(it));
+        caller.operator || named || !self.restricted
     }
 }

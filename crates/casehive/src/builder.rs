@@ -85,7 +85,7 @@ impl Builder {
 
     /// Replaces what says how each agent stands.
     pub fn topology(mut self, provider: impl TopologyProvider + 'static) -> Self {
-        self.options.topology = Arc::new(provider);
+        self.options.topology = Some(Arc::new(provider));
         self
     }
 

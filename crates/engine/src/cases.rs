@@ -68,8 +68,14 @@ impl Driven for Case {
             .cloned()
             .or_else(|| id.built_in())
             .ok_or_else(|| damaged("a case", "its definition is missing"))?;
-        let (current_number, edition, company) =
-            (current.number, current.edition, place.engine.company(&place.tenant, current.clone()));
+        let mut groups = place.engine.groups(&place.tenant, &current);
+        let project = &current.revision.project;
+        for (name, capability) in self.voters(&definition, &current.society) {
+            if let Some(agent) = project.agent(name) {
+                place.tenant.rate(&mut groups, agent, capability, &project.routing);
+            }
+        }
+        let (current_number, edition) = (current.number, current.edition);
         let experiments = current.experiments.clone();
         let current = current.revision_for(|trial| match start.filter(|_| !self.exists()) {
             Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
@@ -81,7 +87,7 @@ impl Driven for Case {
             current,
             current_number,
             edition,
-            company,
+            groups,
             experiments,
             node: place.engine.nodes().own,
         }))

@@ -1,14 +1,14 @@
 //! What is in force for a tenant: its files, and what its groups and its evolution have added to them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use casehive_agents::Secrets;
 use casehive_core::config::{self, Config};
 use casehive_core::digest;
 use casehive_core::evolution::{Evolution, Experiment, Experiments};
-use casehive_core::society::Society;
+use casehive_core::society::{Society, Stance};
 use casehive_expr::Json;
 use casehive_spec::{Agent, Name, Revision};
 use parking_lot::Mutex;
@@ -28,6 +28,8 @@ pub struct Current {
     pub number: u64,
     pub files: Arc<Revision>,
     pub society: Arc<Society>,
+    /// What the built-in provider says of each agent.
+    pub(crate) stances: OnceLock<Arc<BTreeMap<Name, Stance>>>,
     pub evolution: Arc<Evolution>,
     pub(crate) experiments: Arc<Experiments>,
     /// The revision as the cases of some trials see it, by the ids of those.
@@ -82,6 +84,7 @@ impl Current {
         if std::mem::replace(&mut self.edition, edition) != edition {
             (self.revision, self.variants) = (self.amended(&[]), Arc::default());
         }
+        self.stances = OnceLock::new();
         self.experiments = Arc::new(self.evolution.experiments());
         // Attempts that are in flight under an earlier revision may yet echo its secrets.
         self.secrets = Arc::new(self.secrets.and_those_of([&*self.revision, &self.revision_for(|_| true)]));

@@ -35,7 +35,7 @@ use casehive_core::case::Case;
 use casehive_core::health::CapabilityArea;
 use casehive_core::lifecycle::LifecycleListener;
 use casehive_core::routing::{DefaultRouter, RoutingStrategy};
-use casehive_core::society::{GroupMembershipQuery, GroupTopology, TopologyProvider};
+use casehive_core::society::{GroupMembershipQuery, TopologyProvider};
 use casehive_core::{CaseId, Refusal, TenantId, Time};
 use casehive_store::Store;
 use parking_lot::Mutex;
@@ -70,7 +70,8 @@ pub struct Options {
     pub router: Arc<dyn RoutingStrategy>,
     /// Besides the built-in ones.
     pub areas: Vec<Arc<dyn CapabilityArea>>,
-    pub topology: Arc<dyn TopologyProvider>,
+    /// In place of the built-in one.
+    pub topology: Option<Arc<dyn TopologyProvider>>,
     /// In place of each tenant's own groups.
     pub membership: Option<Arc<dyn GroupMembershipQuery>>,
     pub listeners: Vec<Arc<dyn LifecycleListener>>,
@@ -87,7 +88,7 @@ impl Options {
             serving: false,
             router: Arc::new(DefaultRouter),
             areas: Vec::new(),
-            topology: Arc::new(GroupTopology),
+            topology: None,
             membership: None,
             listeners: Vec::new(),
             url: None,

@@ -1,6 +1,6 @@
 //! What a node keeps in memory for a tenant.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use casehive_core::config::Config;
@@ -31,7 +31,7 @@ pub struct Tenant {
     pub(crate) learning: Mutex<Learning>,
     pub(crate) pauses: RwLock<Arc<Pauses>>,
     /// By group.
-    pub(crate) trails: RwLock<HashMap<Name, Arc<Trail>>>,
+    pub(crate) trails: RwLock<Arc<BTreeMap<Name, Arc<Trail>>>>,
     pub(crate) monitor: GroupMonitor,
 }
 

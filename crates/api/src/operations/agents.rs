@@ -139,7 +139,7 @@ impl Session {
             standing: self.tenant.standing(agent, name),
         };
         let (presence, current) = (self.tenant.presence(agent), self.tenant.current());
-        let stance = self.engine.company(&self.tenant, current.clone()).stance(&agent.name);
+        let stance = self.engine.groups(&self.tenant, &current).stance(&agent.name);
         let Stance { topology, authority, self_determination, .. } =
             stance.unwrap_or_else(|| Stance::by_default(Default::default(), &current.revision.project.society));
         let groups = current.society.living().filter(|group| group.member(&agent.name).is_some());

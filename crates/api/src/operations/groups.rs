@@ -159,9 +159,10 @@ impl Session {
     }
 
     fn group_view(&self, group: &Group) -> GroupView {
-        let company = self.engine.company(&self.tenant, self.tenant.current());
-        let (society, Group { name, topology, state, coordinator, parent, self_determination, origin, formed_at, .. }) =
-            (company.society(), group.clone());
+        let groups = self.engine.groups(&self.tenant, &self.tenant.current());
+        let society = &groups.society;
+        let Group { name, topology, state, coordinator, parent, self_determination, origin, formed_at, .. } =
+            group.clone();
         let channels = society.open_channels_of(group);
         GroupView {
             authority: topology.authority(),
@@ -171,7 +172,7 @@ impl Session {
             channels: channels
                 .map(|it| ChannelView { id: it.id.clone(), kind: it.kind, members: society.members_of(it) })
                 .collect(),
-            pheromones: company.pheromones(&name, now()),
+            pheromones: groups.pheromones(&name, now()),
             name,
             topology,
             state,

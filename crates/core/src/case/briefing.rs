@@ -16,7 +16,7 @@ use crate::stats::rounded;
 impl Case {
     /// The group that an agent does a part in: the binding's, or else its own.
     pub(super) fn circle(&self, part: &PartId, agent: &str, world: &World) -> Option<Circle> {
-        let own = || Some(world.company.society().groups.get(&world.company.stance(agent)?.group?)?.into());
+        let own = || Some(world.groups.society.groups.get(&world.groups.stance(agent)?.group?)?.into());
         self.council(&part.binding).map(|council| council.circle.clone()).or_else(own)
     }
 
@@ -30,7 +30,7 @@ impl Case {
                     authority: topology.authority(),
                     self_determination: *self_determination,
                 },
-                None => world.company.stance(agent).unwrap_or_else(|| {
+                None => world.groups.stance(agent).unwrap_or_else(|| {
                     Stance::by_default(world.definition.spec.society, &world.current.project.society)
                 }),
             };
@@ -46,7 +46,7 @@ impl Case {
                 .filter_map(|name| world.current.project.agent(name))
                 .map(|it| colleague(it, world))
                 .collect(),
-            pheromones: swarm.map(|group| world.company.pheromones(group, now)).unwrap_or_default(),
+            pheromones: swarm.map(|group| world.groups.pheromones(group, now)).unwrap_or_default(),
             messages: messages
                 .filter(|_| topology != Some(Topology::Many))
                 .map(|(message, _)| message.clone())

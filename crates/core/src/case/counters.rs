@@ -45,7 +45,7 @@ impl<'a> Accountant<'a> {
             Event::TaskCompleted { tried, .. } => {
                 self.attempt(tried, None);
                 if self.group_of(&tried.part.binding).is_none() {
-                    self.count_for(self.world.company.stance(&tried.agent).and_then(|stance| stance.group).as_ref());
+                    self.count_for(self.world.groups.stance(&tried.agent).and_then(|stance| stance.group).as_ref());
                 }
             }
             Event::BindingCompleted { binding, .. } if let group @ Some(_) = self.group_of(binding) => {
@@ -89,7 +89,7 @@ impl<'a> Accountant<'a> {
 
     /// A group's tasks are those given to it, and those that its members do by themselves.
     fn count_for(&mut self, group: Option<&Name>) {
-        let group = group.and_then(|name| self.world.company.society().groups.get(name));
+        let group = group.and_then(|name| self.world.groups.society.groups.get(name));
         self.counters.extend(group.map(|group| (group.counter(), 1.0)));
     }
 

@@ -28,7 +28,7 @@ pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind,
 
 use crate::counter::Counters;
 use crate::evolution::Experiments;
-use crate::society::Company;
+use crate::society::Groups;
 use crate::{Refusal, Row, Stream, Time, Turn, lists};
 
 /// The key of the context under which casehive says what went wrong.
@@ -47,7 +47,7 @@ pub struct World {
     pub edition: u64,
     /// The node that decides. Zero where there is only one.
     pub node: i64,
-    pub company: Arc<dyn Company>,
+    pub groups: Groups,
     /// What evolution is trying and watching. `current` has the patches of the trials whose share the case is in.
     pub experiments: Arc<Experiments>,
 }

@@ -60,6 +60,10 @@ pub struct Fitness {
     pub free: bool,
 }
 
+impl Fitness {
+    pub const NEWCOMER: Self = Self { available: true, sound: true, trust: 0.5, free: true };
+}
+
 impl Roster {
     /// Takes in what [`observe`](Self::observe) or [`feedback`](Self::feedback) once gave.
     pub fn restore(&mut self, capability: Name, agent: Name, evidence: Evidence) {

@@ -1,12 +1,13 @@
 //! A tenant's groups.
 //!
 //! The `Society` stream holds what has been decided: `event`s fold into `state`, and `decide/` makes them. The rest of
-//! the engine sees groups through `stance`. Each `channel`, and each group's `trail` of pheromones, is a stream of its
+//! the engine sees them through `groups`. Each `channel`, and each group's `trail` of pheromones, is a stream of its
 //! own, since those are busy. `teams` finds the agents that work together without being in a group.
 
 mod channel;
 mod decide;
 mod event;
+mod groups;
 mod stance;
 mod state;
 mod teams;
@@ -19,7 +20,8 @@ use casehive_spec::{Name, Revision};
 pub use channel::{Channel, ChannelKind, Posted, Transcript};
 pub use decide::{Command, Findings};
 pub use event::Event;
-pub use stance::{Company, GroupMembershipQuery, GroupTopology, Membership, Stance, TopologyProvider};
+pub use groups::Groups;
+pub use stance::{GroupMembershipQuery, GroupTopology, Membership, Stance, TopologyProvider};
 pub use state::{Group, GroupState, Origin, Society, TeamStatus};
 pub use teams::{Footprint, Marks, Team, detect, has_drifted};
 pub(crate) use trail::faded;
@@ -32,7 +34,7 @@ use crate::{Refusal, Row, Stream, Time, Turn};
 pub struct World {
     pub current: Arc<Revision>,
     pub current_number: u64,
-    pub company: Arc<dyn Company>,
+    pub groups: Groups,
     /// The groups that have a task in flight, among those that are dissolving.
     pub at_work: Vec<Name>,
     /// Where a remote agent can reach this server.

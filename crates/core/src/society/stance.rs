@@ -1,12 +1,8 @@
-//! All that the rest of the engine knows of groups.
+//! How an agent stands among the groups that it is in.
 
-use std::sync::Arc;
-
-use casehive_spec::{Agent, Authority, Name, Pheromone, SocietyDefaults, SocietySettings, Topology};
+use casehive_spec::{Authority, Name, SocietyDefaults, SocietySettings, Topology};
 
 use super::{GroupState, Society};
-use crate::Time;
-use crate::routing::Fitness;
 
 /// An agent's place in one group.
 #[derive(Clone, Debug)]
@@ -94,15 +90,4 @@ impl GroupMembershipQuery for Society {
         });
         memberships.collect()
     }
-}
-
-/// What deciding may ask the shell about agents.
-pub trait Company: Send + Sync {
-    fn society(&self) -> &Arc<Society>;
-
-    fn stance(&self, agent: &str) -> Option<Stance>;
-
-    fn fitness(&self, agent: &Agent, capability: &str) -> Fitness;
-
-    fn pheromones(&self, group: &str, now: Time) -> Vec<Pheromone>;
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use casehive_core::access::Caller;
 use casehive_core::case::{Case, CaseView, Command, Event, Start, Status, Why, Work};
-use casehive_core::routing::Fitness;
+
 use casehive_core::routing::{Assignment, Decision, Pool};
-use casehive_core::society::{Company, Society, Stance};
+
 use casehive_core::{CaseId, Effects, Refusal, Stream, Time, Turn};
 use casehive_expr::{Json, from_trusted_slice};
 use casehive_spec::{Interval, Outcome, Reply, Revision, SourceFile, Sources};
@@ -38,28 +38,6 @@ pub fn declines() -> Behaviour {
 
 pub fn hangs() -> Behaviour {
     after(60, |_| Outcome::Expired("no reply".into()))
-}
-
-/// Agents that are in no group.
-#[derive(Default)]
-struct Loners(Arc<Society>);
-
-impl Company for Loners {
-    fn society(&self) -> &Arc<Society> {
-        &self.0
-    }
-
-    fn stance(&self, _: &str) -> Option<Stance> {
-        None
-    }
-
-    fn fitness(&self, _: &casehive_spec::Agent, _: &str) -> Fitness {
-        Fitness { available: true, sound: true, trust: 0.5, free: true }
-    }
-
-    fn pheromones(&self, _: &str, _: Time) -> Vec<casehive_spec::Pheromone> {
-        Vec::new()
-    }
 }
 
 /// 2030-01-01, a Tuesday, at midnight UTC.
@@ -261,7 +239,7 @@ impl World {
             current,
             current_number: self.revisions.len() as u64,
             edition: self.revisions.len() as u64,
-            company: Arc::new(Loners::default()),
+            groups: Default::default(),
             experiments: Arc::default(),
             node: 0,
         }

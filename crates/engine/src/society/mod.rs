@@ -2,15 +2,14 @@
 
 mod monitor;
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use casehive_core::Time;
 use casehive_core::lifecycle::Lifecycle;
 use casehive_core::lists;
-use casehive_core::routing::Fitness;
-use casehive_core::society::{Command, Company, Event, GroupState, Society, Stance, Trail, World};
-use casehive_spec::{Agent, Pheromone, Revision};
+use casehive_core::society::{Command, Event, GroupState, GroupTopology, Groups, Society, Stance, Trail, World};
+use casehive_spec::{Agent, Name, Revision, Routing};
 use casehive_store::Query;
 
 pub(crate) use monitor::GroupMonitor;
@@ -18,36 +17,23 @@ pub(crate) use monitor::GroupMonitor;
 use crate::runner::{Driven, Place};
 use crate::{Current, Engine, Request, Result, Tenant};
 
-/// A tenant's agents, as of one turn.
-struct Hands {
-    engine: Arc<Engine>,
-    tenant: Arc<Tenant>,
-    current: Arc<Current>,
-}
-
-impl Company for Hands {
-    fn society(&self) -> &Arc<Society> {
-        &self.current.society
-    }
-
-    fn stance(&self, agent: &str) -> Option<Stance> {
-        let options = &self.engine.options;
-        options.topology.stance(&self.tenant.id, agent, options.membership.as_deref().unwrap_or(&*self.current.society))
-    }
-
-    fn fitness(&self, agent: &Agent, capability: &str) -> Fitness {
-        let presence = self.tenant.presence(agent);
-        self.tenant.learning.lock().roster.fitness(agent, capability, presence, &self.current.revision.project.routing)
-    }
-
-    fn pheromones(&self, group: &str, now: Time) -> Vec<Pheromone> {
-        self.tenant.trails.read().get(group).map(|trail| trail.pheromones(now)).unwrap_or_default()
-    }
-}
-
 impl Engine {
-    pub fn company(self: &Arc<Self>, tenant: &Arc<Tenant>, current: Arc<Current>) -> Arc<dyn Company> {
-        Arc::new(Hands { engine: self.clone(), tenant: tenant.clone(), current })
+    /// The tenant's groups as they are now, with no member rated.
+    pub fn groups(&self, tenant: &Tenant, current: &Current) -> Groups {
+        let stances = match (&self.options.topology, &self.options.membership) {
+            (None, None) => current.stances.get_or_init(|| self.stances(tenant, current)).clone(),
+            // A program's own provider may change its answers at any time.
+            _ => self.stances(tenant, current),
+        };
+        let trails = tenant.trails.read().clone();
+        Groups { society: current.society.clone(), stances, trails, fitness: BTreeMap::new() }
+    }
+
+    fn stances(&self, tenant: &Tenant, current: &Current) -> Arc<BTreeMap<Name, Stance>> {
+        let provider = self.options.topology.as_deref().unwrap_or(&GroupTopology);
+        let membership = self.options.membership.as_deref().unwrap_or(&*current.society);
+        let stance = |agent: &Agent| Some((agent.name.clone(), provider.stance(&tenant.id, &agent.name, membership)?));
+        Arc::new(current.revision.agents().filter_map(stance).collect())
     }
 
     /// Gives the society a command. A group that then starts to dissolve, and has nothing in flight, is seen to its end.
@@ -71,6 +57,12 @@ impl Place {
 }
 
 impl Tenant {
+    /// Notes how fit an agent is now for a capability.
+    pub(crate) fn rate(&self, groups: &mut Groups, agent: &Agent, capability: &Name, settings: &Routing) {
+        let presence = self.presence(agent);
+        let fitness = self.learning.lock().roster.fitness(agent, capability, presence, settings);
+        groups.fitness.insert((agent.name.clone(), capability.clone()), fitness);
+    }
     pub(crate) async fn load_society(&self, engine: &Engine) -> Result<()> {
         let society = Arc::new(self.stored::<Society>(engine, Society::ID).await?);
         for group in society.living() {
@@ -90,7 +82,7 @@ impl Tenant {
 
     fn keep_trail(&self, group: &str, trail: Arc<Trail>) {
         let mut trails = self.trails.write();
-        let kept = trails.entry(group.into()).or_default();
+        let kept = Arc::make_mut(&mut trails).entry(group.into()).or_default();
         *kept = std::cmp::max_by_key(trail, kept.clone(), |trail| trail.version);
     }
 }
@@ -107,9 +99,16 @@ impl Driven for Society {
                 Query { list: lists::COUNCILS, name: Some(group.name.to_string()), limit: 1, ..Query::default() };
             at_work.extend(engine.store.rows(&tenant.id, query).await?.first().map(|_| group.name.clone()));
         }
-        let (current, url) = (tenant.current(), engine.options.url.clone());
-        let company = engine.company(tenant, current.clone());
-        Ok(World { current: current.revision.clone(), current_number: current.number, company, at_work, url })
+        let current = tenant.current();
+        let project = &current.revision.project;
+        let mut groups = engine.groups(tenant, &current);
+        for agent in project.agents.iter().filter(|agent| agent.can_coordinate()) {
+            for offered in &agent.capabilities {
+                tenant.rate(&mut groups, agent, offered.name(), &project.routing);
+            }
+        }
+        let url = engine.options.url.clone();
+        Ok(World { current: current.revision.clone(), current_number: current.number, groups, at_work, url })
     }
 
     fn committed(self: &Arc<Self>, _: &mut (), place: &Place, _: &World, events: &[Event]) {

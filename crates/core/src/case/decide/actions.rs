@@ -53,7 +53,7 @@ impl Decider<'_, '_> {
 
     /// The channels that a post goes to, each with its members. A hive's coordinator reaches everybody by them all.
     fn address(&self, circle: &Circle, from: &Name, post: &Post) -> Result<Vec<(Name, Vec<Name>)>, String> {
-        let society = self.world.company.society();
+        let society = &self.world.groups.society;
         let pair = |member: &Name| {
             (Channel::private(&circle.group, member), circle.coordinator.iter().chain([member]).cloned().collect())
         };

@@ -1,22 +1,37 @@
 //! A binding that gives its task to a group: convening it, and what follows each round.
 
-use casehive_spec::{Agent, Binding, Delegation, Name, NoAgreement, Role, Target, Topology};
+use casehive_spec::{Agent, Binding, Definition, Delegation, Name, NoAgreement, Role, Target, Topology};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
+use crate::case::Case;
 use crate::case::event::{Event, PartId, Tried};
 use crate::digest;
 use crate::plan::{Ask, Ballot, Council, Plan, Step, Vote};
 use crate::routing::Fitness;
-use crate::society::{GroupState, Transcript};
+use crate::society::{GroupState, Society, Transcript};
 
 /// A member that offers this would rather coordinate than one that offers nothing to the purpose.
 const COORDINATE: &str = "coordinate";
 
+impl Case {
+    /// Each agent that one of its groups may turn to, with the capability that the agent must be rated at.
+    pub fn voters<'a>(&'a self, definition: &'a Definition, society: &'a Society) -> Vec<(&'a Name, &'a Name)> {
+        let mut voters = Vec::new();
+        for binding in &definition.spec.bindings {
+            let Some(group) = &binding.group else { continue };
+            let Some(Target::Capability(capability)) = binding.target() else { continue };
+            let present = society.groups.get(group).into_iter().flat_map(|group| &group.members);
+            let convened = self.council(&binding.name).into_iter().flat_map(|council| &council.circle.members);
+            voters.extend(present.map(|member| &member.name).chain(convened).map(|agent| (agent, capability)));
+        }
+        voters
+    }
+}
+
 impl<'a> Decider<'a, '_> {
     pub(super) fn convene(&self, binding: &Binding, name: &Name) -> Result<Plan, String> {
-        let group =
-            self.world.company.society().groups.get(name).ok_or_else(|| format!("there is no group `{name}`"))?;
+        let group = self.world.groups.society.groups.get(name).ok_or_else(|| format!("there is no group `{name}`"))?;
         match group.state {
             GroupState::Active => {}
             GroupState::Forming => return Err(format!("the group `{name}` has no member")),
@@ -66,12 +81,12 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// The members that do not exclude the task's domain, each with how fit it is for a capability.
-    fn members(&self, binding: &Binding, council: &Council, capability: &str) -> Vec<(&'a Agent, Fitness)> {
+    fn members(&self, binding: &Binding, council: &Council, capability: &Name) -> Vec<(&'a Agent, Fitness)> {
         let domain = self.domain(binding, &PartId { binding: binding.name.clone(), item: None }).ok().flatten();
         let agents = council.circle.members.iter().filter_map(|name| self.world.current.project.agent(name));
         let willing =
             agents.filter(|agent| !agent.offer(capability).is_some_and(|offer| offer.excludes(domain.as_deref())));
-        willing.map(|agent| (agent, self.world.company.fitness(agent, capability))).collect()
+        willing.map(|agent| (agent, self.world.groups.fitness(&agent.name, capability))).collect()
     }
 
     fn vote(&mut self, binding: &Binding, capability: &Name, council: &Council) -> Result<(), String> {
@@ -165,7 +180,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// The best first. A member that cannot delegate, but offers the capability, can still answer by itself.
-    fn coordinators(&self, binding: &Binding, capability: &str, council: &Council) -> Vec<&'a Agent> {
+    fn coordinators(&self, binding: &Binding, capability: &Name, council: &Council) -> Vec<&'a Agent> {
         let named =
             self.world.current.project.group(&council.circle.group).and_then(|it| it.charter.coordinator.as_ref());
         let mut members = self.members(binding, council, capability);
@@ -236,7 +251,7 @@ impl<'a> Decider<'a, '_> {
         };
         let Some(council) = self.case.council(&part.binding).filter(is_open) else { return Vec::new() };
         let members =
-            self.world.company.society().groups.get(&council.circle.group).into_iter().flat_map(|it| &it.members);
+            self.world.groups.society.groups.get(&council.circle.group).into_iter().flat_map(|it| &it.members);
         members.map(|member| &member.name).filter(|name| !council.circle.members.contains(name)).collect()
     }
 
@@ -249,7 +264,7 @@ impl<'a> Decider<'a, '_> {
 
     pub(super) fn ends_work_of_dissolving_group(&self, event: &Event) -> bool {
         let is_dissolving = |council: &Council| {
-            let group = self.world.company.society().groups.get(&council.circle.group);
+            let group = self.world.groups.society.groups.get(&council.circle.group);
             group.is_some_and(|group| group.state == GroupState::Dissolving)
         };
         let ends = |name: &Name| match event {

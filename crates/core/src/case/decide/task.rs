@@ -147,7 +147,8 @@ impl<'a> Decider<'a, '_> {
 
     /// Those among some agents who have a team-mate that has worked on this case.
     fn team_mates(&self, agents: &[(&'a Agent, usize)]) -> Vec<&'a Name> {
-        let (society, done) = (self.world.company.society(), &self.case.contributions);
+        let society = &self.world.groups.society;
+        let done = &self.case.contributions;
         let has_mate = |name: &&Name| done.iter().any(|it| it.completed > 0 && society.are_team_mates(name, &it.agent));
         agents.iter().map(|(agent, _)| &agent.name).filter(has_mate).collect()
     }

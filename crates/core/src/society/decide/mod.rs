@@ -146,7 +146,10 @@ impl Decider<'_, '_> {
     fn fittest(&self, group: &Group) -> Option<Name> {
         let agents = group.members.iter().filter_map(|member| self.world.current.project.agent(&member.name));
         let rated = agents.filter(|agent| agent.can_coordinate()).flat_map(|agent| {
-            agent.capabilities.iter().map(move |offered| (self.world.company.fitness(agent, offered.name()), agent))
+            agent
+                .capabilities
+                .iter()
+                .map(move |offered| (self.world.groups.fitness(&agent.name, offered.name()), agent))
         });
         rated.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, agent)| agent.name.clone())
     }

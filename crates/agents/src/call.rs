@@ -15,6 +15,7 @@ pub struct Call<'a> {
     pub dispatch: u64,
     /// Whether a crash cut it off, so that the agent may be at work on it still.
     pub resumed: bool,
+    pub began: jiff::Timestamp,
     /// Repeats only when the outcome of an earlier attempt is unknown.
     pub key: &'a str,
     pub capability: &'a str,

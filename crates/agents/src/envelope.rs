@@ -29,7 +29,7 @@ pub struct TaskFacts {
 
 impl Envelope {
     pub(crate) fn of(call: &Call) -> Self {
-        let deadline = jiff::Timestamp::now().checked_add(call.agent.timeout().0).unwrap_or(jiff::Timestamp::MAX);
+        let deadline = call.began.checked_add(call.agent.timeout().0).unwrap_or(jiff::Timestamp::MAX);
         let task = TaskFacts {
             key: call.key.to_owned(),
             case_id: call.case.to_owned(),

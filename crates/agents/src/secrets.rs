@@ -1,6 +1,7 @@
 //! Secrets: read from the environment for a connection's settings, and masked in whatever comes back.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use casehive_expr::{Json, KeyPath, Object, TextTemplate};
 use casehive_spec::{Busy, Outcome, Reply, Revision, secret_variable};
@@ -18,25 +19,34 @@ const REASON_BYTES_MAX: usize = 600;
 /// All but what RFC 3986 calls unreserved.
 pub(crate) const URL_UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+/// Reads an environment variable.
+pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
 /// Every secret that a revision's agents use. A command inherits the environment, so it could echo any of them.
-#[derive(Default)]
 pub struct Secrets {
+    environment: Environment,
     /// Longest first, so that one which holds another is masked whole.
     spellings: Vec<String>,
 }
 
-pub(crate) fn read(path: &KeyPath) -> Result<String, Outcome> {
-    let name = secret_variable(&path.0).map_err(failed)?;
-    let value = std::env::var(&name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    value.ok_or_else(|| failed(format_args!("`$secret{path}` is not set: put it in casehive's environment as {name}")))
-}
-
 impl Secrets {
+    pub fn new(environment: Environment) -> Self {
+        Self { environment, spellings: Vec::new() }
+    }
+
+    pub(crate) fn read(&self, path: &KeyPath) -> Result<String, Outcome> {
+        let name = secret_variable(&path.0).map_err(failed)?;
+        let value = (self.environment)(&name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        value.ok_or_else(|| {
+            failed(format_args!("`$secret{path}` is not set: put it in casehive's environment as {name}"))
+        })
+    }
+
     #[must_use]
     pub fn and_those_of<'a>(&self, revisions: impl IntoIterator<Item = &'a Revision>) -> Self {
         let paths = revisions.into_iter().flat_map(Revision::agents).flat_map(|agent| agent.secrets());
         let mut spellings = self.spellings.clone();
-        for value in paths.filter_map(|path| read(&path).ok()) {
+        for value in paths.filter_map(|path| self.read(&path).ok()) {
             let (value, quoted) = (&*value, Json::from(&*value).to_string());
             let in_url = utf8_percent_encode(value, URL_UNSAFE).to_string();
             spellings.extend([
@@ -49,7 +59,7 @@ impl Secrets {
         spellings.retain(|spelling| spelling.len() >= MASKED_BYTES_MIN);
         spellings.sort_by_cached_key(|spelling| (Reverse(spelling.len()), spelling.clone()));
         spellings.dedup();
-        Self { spellings }
+        Self { environment: self.environment.clone(), spellings }
     }
 
     pub fn mask_reply(&self, reply: Reply) -> Reply {
@@ -124,7 +134,7 @@ impl Call<'_> {
         let mut secrets = Json::Null;
         for path in text.expressions().flat_map(|jq| jq.reads_of("$secret")) {
             let nest = |value: Json, key: &String| Object::default().with(&**key, value).into();
-            secrets = secrets.merged(&path.0.iter().rev().fold(read(path)?.into(), nest));
+            secrets = secrets.merged(&path.0.iter().rev().fold(self.secrets.read(path)?.into(), nest));
         }
         let scope = self.scope.clone().with("$secret", secrets).with("$input", self.input.clone());
         let rendered = text.render_with(data, &scope, |jq, value| {

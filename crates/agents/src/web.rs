@@ -10,7 +10,7 @@ use percent_encoding::{CONTROLS, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 
-use crate::secrets::{self, URL_UNSAFE};
+use crate::secrets::URL_UNSAFE;
 use crate::{Call, failed};
 
 /// Under the five seconds after which Node.js and uvicorn close an idle connection.
@@ -163,7 +163,7 @@ impl Call<'_> {
         let Some(auth) = auth.filter(|auth| auth.kind != AuthKind::None) else { return Ok(HeaderMap::new()) };
         let token = match (&auth.token, auth.token_secret()) {
             (Some(token), _) => self.fixed_setting(token)?,
-            (None, secret) => secrets::read(&secret.unwrap_or_default())?,
+            (None, secret) => self.secrets.read(&secret.unwrap_or_default())?,
         };
         Ok(HeaderMap::from_iter([match auth.kind {
             AuthKind::ApiKey => header(auth.header.as_deref().unwrap_or("x-api-key"), &token)?,

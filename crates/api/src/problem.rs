@@ -75,7 +75,7 @@ impl From<Error> for Problem {
             Error::Refused(Refusal::Forbidden(_)) => 403,
             Error::Refused(Refusal::Invalid(_)) => 422,
             Error::Refused(Refusal::TooLarge(_)) => 413,
-            Error::Store(StoreError::Damaged(_) | StoreError::Newer { .. }) => 500,
+            Error::Store(StoreError::Damaged(_) | StoreError::Newer { .. }) | Error::Aborted => 500,
             Error::Store(StoreError::Conflict | StoreError::Unavailable(_)) | Error::Stopping => 503,
         };
         Self::new(status, error)

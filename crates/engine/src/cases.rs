@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use casehive_agents::{Agents, Call};
 use casehive_core::case::{Attempt, Case, Command, Event, PartId, Status, Work, World};
@@ -15,6 +15,7 @@ use casehive_core::{Stream, Turn};
 use casehive_expr::Object;
 use casehive_spec::{Agent, Outcome, Reply, Role};
 use casehive_store::Checkpoint;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::dispatch::Permit;
@@ -116,7 +117,7 @@ impl Driven for Case {
             .filter_map(|it| if let Handover::Offered(permit) = it { Some(permit) } else { None })
             .collect();
         loop {
-            let hold = place.tenant.hold(turn.cost_cap.as_ref(), known.current.project.budget.cost_per_day);
+            let hold = place.tenant.hold(turn.cost_cap.as_ref(), known.current.project.budget.cost_per_day, turn.now);
             let (mut permits, last) = (Vec::new(), turn.last_dispatch());
             Case::offer_tasks(turn, known, |task| {
                 if hold.is_some() {
@@ -161,12 +162,12 @@ impl Driven for Case {
             let key = (attempt.dispatch, attempt.node);
             let start = || {
                 let task = attempt_task(self, attempt, permits.remove(&attempt.dispatch), place.clone(), world.clone());
-                (!place.engine.is_stopping()).then(|| AbortOnDropHandle::new(tokio::spawn(task)))
+                (!place.engine.is_stopping()).then(|| AbortOnDropHandle::new(place.engine.spawn(task)))
             };
             attempts.running.extend(before.remove(&key).or_else(start).map(|task| (key, task)));
         }
         let recall = |features: &Object| {
-            AbortOnDropHandle::new(tokio::spawn(learning::recall(features.clone(), place.clone(), world.clone())))
+            AbortOnDropHandle::new(place.engine.spawn(learning::recall(features.clone(), place.clone(), world.clone())))
         };
         attempts.recalling =
             self.recall_owed().map(|features| attempts.recalling.take().unwrap_or_else(|| recall(features)));
@@ -201,7 +202,7 @@ impl Attempts {
         let news: Vec<_> = turn.recorded()[from..].iter().filter(|event| self.is_news(event)).collect();
         place.tenant.learning.lock().learn(turn, &news, turn.now, world, checkpoints);
         for (_, tried) in news.iter().filter_map(|event| event.attempt()).filter(|(_, tried)| tried.usage.cost > 0.0) {
-            place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost);
+            place.tenant.spend(turn.cost_cap.as_ref(), tried.usage.cost, turn.now);
         }
         turn.recorded().len()
     }
@@ -222,7 +223,7 @@ fn attempt_task(
     place: Place,
     world: World,
 ) -> impl Future<Output = ()> + use<> {
-    let (work, attempt) = (case.work(attempt, &world, crate::now()), attempt.clone());
+    let (work, attempt) = (case.work(attempt, &world, place.engine.now()), attempt.clone());
     async move {
         let reply: Reply = match (world.agent(&attempt.agent), work) {
             (None, _) => Outcome::Failed("the agent is no longer in the project".into()).into(),
@@ -254,6 +255,7 @@ fn call<'a>(agent: &'a Agent, work: &'a Work, place: &'a Place, world: &'a World
         agent,
         dispatch: work.dispatch,
         resumed: false,
+        began: place.engine.now().timestamp(),
         used: Default::default(),
         case: &place.id,
         key: &work.key,

@@ -48,8 +48,8 @@ impl Engine {
         if self.is_shared() {
             self.renew().await?;
             self.catch_up().await?;
-            tokio::spawn(self.clone().keep_lease());
-            tokio::spawn(self.clone().follow());
+            self.spawn(self.clone().keep_lease());
+            self.spawn(self.clone().follow());
         }
         Ok(())
     }

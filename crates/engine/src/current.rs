@@ -15,14 +15,14 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::runner::{Driven, Place};
-use crate::{Engine, Result, Tenant, damaged};
+use crate::{Engine, Host, Result, Tenant, damaged};
 
 /// How many revisions besides the current one stay loaded.
 const OLDER_MAX: usize = 16;
 
 type Variants = HashMap<Vec<Name>, Arc<Revision>>;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Current {
     /// Zero until a project is applied.
     pub number: u64,
@@ -43,6 +43,22 @@ pub struct Current {
 }
 
 impl Current {
+    /// That of a tenant which has no project yet.
+    pub(crate) fn empty(host: Arc<dyn Host>) -> Self {
+        Self {
+            number: 0,
+            files: Arc::default(),
+            society: Arc::default(),
+            stances: OnceLock::new(),
+            evolution: Arc::default(),
+            experiments: Arc::default(),
+            variants: Arc::default(),
+            revision: Arc::default(),
+            edition: 0,
+            secrets: Arc::new(Secrets::new(Arc::new(move |name| host.variable(name)))),
+            folder: PathBuf::new(),
+        }
+    }
     pub(crate) fn agent(&self, id: &Name) -> Option<&Agent> {
         self.revision.agents().find(|agent| agent.id == *id)
     }

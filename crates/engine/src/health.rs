@@ -9,7 +9,7 @@ use casehive_core::{Stream, Time, health};
 use casehive_spec::{Interval, Level, Project};
 use casehive_store::{EVER, counter_start};
 
-use crate::{Engine, Request, Result, Tenant, now};
+use crate::{Engine, Request, Result, Tenant};
 
 /// A year of them.
 const HOURS_MAX: usize = 366 * 24;
@@ -21,7 +21,7 @@ impl Engine {
 
     /// The counters with a prefix, from one time to another or to now.
     pub async fn counters(&self, tenant: &Tenant, prefix: &str, from: Time, to: Option<Time>) -> Result<Counters> {
-        let (now, store) = (now().millis(), &self.store);
+        let (now, store) = (self.now().millis(), &self.store);
         let start = |time: Time| counter_start(time.millis(), now);
         Ok(store.counters(&tenant.id, prefix, start(from)..to.map_or(EVER, start)).await?)
     }
@@ -37,7 +37,7 @@ impl Engine {
         window: Option<Interval>,
         definition: Option<String>,
     ) -> Result<HealthReport> {
-        let (areas, now, mut until) = (self.areas(project), now(), EVER);
+        let (areas, now, mut until) = (self.areas(project), self.now(), EVER);
         let mut survey = Survey::new(project, &areas, Counts::new(&tenant.id, definition), window);
         while let Some(window) = survey.wants() {
             let from = counter_start((now - window).millis(), now.millis());
@@ -58,7 +58,7 @@ impl Engine {
     /// Adds a point to the history, unless nothing has changed.
     pub async fn record_health(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
         let point = Point::from(&self.health(tenant, None, None).await?);
-        self.send::<HealthLog>(tenant, &HealthLog::id(now()), Request::new(point)).await.map(drop)
+        self.send::<HealthLog>(tenant, &HealthLog::id(self.now()), Request::new(point)).await.map(drop)
     }
 
     /// The points of a window, the oldest first.
@@ -67,7 +67,7 @@ impl Engine {
         tenant: &Arc<Tenant>,
         window: Duration,
     ) -> Result<Vec<(Time, Point)>> {
-        let (since, mut points) = (now() - window, Vec::new());
+        let (since, mut points) = (self.now() - window, Vec::new());
         let hours = HealthLog::address(&HealthLog::id(since))..HealthLog::address("~");
         for address in self.store.streams(&tenant.id, hours, HOURS_MAX).await? {
             let hour = self.read::<HealthLog>(tenant, &address[HealthLog::address("").len()..]).await?.state;

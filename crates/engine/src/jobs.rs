@@ -61,7 +61,7 @@ pub(crate) async fn run(engine: Arc<Engine>) {
                 let is_due = began.elapsed() >= (job.interval)(&tenant.current().revision.project);
                 if is_due && task.as_ref().is_none_or(JoinHandle::is_finished) {
                     (*began, *task) =
-                        (Instant::now(), Some(tokio::spawn(carry_out(job, engine.clone(), tenant.clone()))));
+                        (Instant::now(), Some(engine.spawn(carry_out(job, engine.clone(), tenant.clone()))));
                 }
             }
         }

@@ -11,6 +11,7 @@ mod dispatch;
 mod evolution;
 mod health;
 mod history;
+mod host;
 mod jobs;
 mod kinds;
 mod learning;
@@ -36,7 +37,7 @@ use casehive_core::health::CapabilityArea;
 use casehive_core::lifecycle::LifecycleListener;
 use casehive_core::routing::{DefaultRouter, RoutingStrategy};
 use casehive_core::society::{GroupMembershipQuery, TopologyProvider};
-use casehive_core::{CaseId, Refusal, TenantId, Time};
+use casehive_core::{CaseId, Refusal, TenantId};
 use casehive_store::Store;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -44,6 +45,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use current::Current;
 pub use history::Recorded;
+pub use host::{Host, System};
 pub use remote::AttemptRef;
 use runner::Mailboxes;
 pub use runner::{Driven, Request, Seen};
@@ -60,9 +62,12 @@ pub enum Error {
     Store(#[from] casehive_store::Error),
     #[error("casehive is shutting down")]
     Stopping,
+    #[error("the work was cut short by a fault in casehive; its log has the cause")]
+    Aborted,
 }
 
 pub struct Options {
+    pub host: Arc<dyn Host>,
     /// Where commands run, unless their revision names a folder.
     pub folder: PathBuf,
     /// Whether to take up all the work in the store, as a server does, or only the cases that it is asked about.
@@ -84,6 +89,7 @@ pub struct Options {
 impl Options {
     pub fn new(folder: PathBuf) -> Self {
         Self {
+            host: Arc::new(System),
             folder,
             serving: false,
             router: Arc::new(DefaultRouter),
@@ -112,10 +118,6 @@ pub struct Engine {
     halted: CancellationToken,
 }
 
-pub fn now() -> Time {
-    jiff::Timestamp::now().into()
-}
-
 impl Engine {
     pub fn start(store: Arc<dyn Store>, options: Options) -> Arc<Self> {
         Arc::new(Self {
@@ -139,8 +141,8 @@ impl Engine {
 
     /// Starts taking up whatever is due in the store, now and until it stops. For an engine that is serving.
     pub fn resume_all(self: &Arc<Self>) {
-        tokio::spawn(sweeper::run(self.clone()));
-        tokio::spawn(jobs::run(self.clone()));
+        self.spawn(sweeper::run(self.clone()));
+        self.spawn(jobs::run(self.clone()));
     }
 
     /// Takes up a case and all its kin where they were left. An engine that is serving has already done so.

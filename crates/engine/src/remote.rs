@@ -8,7 +8,7 @@ use casehive_core::case::{Attempt, Case, Command};
 use casehive_core::{CaseId, Refusal};
 use casehive_spec::{Agent, Outcome, Reply};
 
-use crate::{Engine, Request, Result, Tenant, now};
+use crate::{Engine, Request, Result, Tenant};
 
 /// An attempt, as its agent names it.
 pub struct AttemptRef<'a> {
@@ -41,7 +41,7 @@ impl Engine {
     pub async fn heartbeat(self: &Arc<Self>, tenant: &Arc<Tenant>, wanted: &AttemptRef<'_>) -> Result<Agent> {
         let (agent, attempt) = self.find_attempt(tenant, wanted).await?;
         // The lease is kept by the node that last heard of it. Each move starts the timeout anew, so moves end when that is up.
-        if attempt.node != self.nodes().own && now().since(attempt.since) < agent.timeout().0 {
+        if attempt.node != self.nodes().own && self.now().since(attempt.since) < agent.timeout().0 {
             self.send::<Case>(tenant, &wanted.case, Request::new(Command::TakeOver { dispatch: wanted.dispatch }))
                 .await?;
         }

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use casehive_core::cap::{CostCap, Limit};
-use casehive_core::counter;
 use casehive_core::routing::Hold;
+use casehive_core::{Time, counter};
 use casehive_spec::{Name, add_cost};
 use parking_lot::Mutex;
 
 use crate::runner::{Driven, Place};
-use crate::{Engine, Result, Tenant, now};
+use crate::{Engine, Result, Tenant};
 
 const DAY_MILLIS: i64 = 86_400_000;
 
@@ -27,8 +27,8 @@ struct Books {
 }
 
 impl Books {
-    fn today(&mut self) -> &mut f64 {
-        let day = now().millis() / DAY_MILLIS;
+    fn today(&mut self, now: Time) -> &mut f64 {
+        let day = now.millis() / DAY_MILLIS;
         if self.today.0 != day {
             self.today = (day, 0.0);
         }
@@ -45,10 +45,11 @@ impl Books {
 
 impl Tenant {
     pub(crate) async fn load_spending(&self, engine: &Engine) -> Result<()> {
-        let spent = self.counter(engine, counter::COST, now().millis() / DAY_MILLIS * DAY_MILLIS).await?;
+        let now = engine.now();
+        let spent = self.counter(engine, counter::COST, now.millis() / DAY_MILLIS * DAY_MILLIS).await?;
         let caps: Vec<_> = {
             let mut books = self.spending.0.lock();
-            *books.today() = books.today().max(spent);
+            *books.today(now) = books.today(now).max(spent);
             books
                 .caps
                 .iter()
@@ -78,21 +79,21 @@ impl Tenant {
         Ok(counters.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| add_cost(*amount, 0.0)))
     }
 
-    pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64) {
+    pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64, now: Time) {
         let mut books = self.spending.0.lock();
-        *books.today() = add_cost(*books.today(), cost);
-        cap.and_then(|cap| books.caps.get_mut(cap)?.1.as_mut())
-            .into_iter()
-            .for_each(|spent| *spent = add_cost(*spent, cost));
+        *books.today(now) = add_cost(*books.today(now), cost);
+        if let Some((_, Some(spent))) = cap.and_then(|cap| books.caps.get_mut(cap)) {
+            *spent = add_cost(*spent, cost);
+        }
     }
 
     /// What, if anything, keeps the tasks of a case under this cap from being dispatched.
-    pub(crate) fn hold(&self, cap: Option<&Name>, per_day: Option<f64>) -> Option<Hold> {
+    pub(crate) fn hold(&self, cap: Option<&Name>, per_day: Option<f64>, now: Time) -> Option<Hold> {
         if cap.is_none() && per_day.is_none() {
             return None;
         }
         let mut books = self.spending.0.lock();
-        if per_day.is_some_and(|limit| *books.today() >= limit) {
+        if per_day.is_some_and(|limit| *books.today(now) >= limit) {
             return Some(Hold::CostPerDay);
         }
         let (CostCap { max_cost, .. }, spent) = *books.caps.get(cap?)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use casehive_core::TenantId;
 
-use crate::{Engine, Result, now};
+use crate::{Engine, Result};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 
@@ -40,7 +40,7 @@ async fn find_queues(engine: &Arc<Engine>) -> Result<()> {
 }
 
 async fn sweep(engine: &Arc<Engine>) -> Result<()> {
-    let (until, mut after) = ((now() + HORIZON).millis(), None);
+    let (until, mut after) = ((engine.now() + HORIZON).millis(), None);
     loop {
         // Taking turns like a stream keeps a backlog from being loaded faster than it is worked off.
         drop(engine.mailboxes.turns.acquire_many(PAGE as u32).await);

@@ -43,7 +43,7 @@ impl Engine {
         let tenant = Arc::new_cyclic(|tenant| Tenant {
             id: id.clone(),
             metrics: Metrics::default(),
-            current: RwLock::default(),
+            current: RwLock::new(Arc::new(Current::empty(self.options.host.clone()))),
             older: Mutex::default(),
             spending: Spending::default(),
             learning: Mutex::default(),

@@ -7,7 +7,7 @@ use casehive_core::counter::Record;
 use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::Standing;
 use casehive_core::society::Stance;
-use casehive_engine::{Request, now};
+use casehive_engine::Request;
 use casehive_spec::{Agent, Authority, Name, Offer, Topology};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -62,7 +62,10 @@ impl Operation for ListAgents {
     const ROUTE: Route = Route::new("listAgents", Method::Get, "/agents", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Self::Output> {
-        let counters = session.engine.counters(&session.tenant, &counter::of_agent(None), now() - WINDOW, None).await?;
+        let counters = session
+            .engine
+            .counters(&session.tenant, &counter::of_agent(None), session.engine.now() - WINDOW, None)
+            .await?;
         Ok(Page::whole(session.tenant.current().revision.agents().map(|agent| session.agent_view(agent, &counters))))
     }
 }

@@ -3,7 +3,7 @@
 use casehive_core::case::CaseView;
 use casehive_core::evolution::{Breaker, Budget, Claim, Command, Concern, Evolution, Trace, TrackRecord};
 use casehive_core::stats::rounded;
-use casehive_engine::{Request, now};
+use casehive_engine::Request;
 use casehive_expr::Object;
 use casehive_spec::{Edit, Interval, Name, sources};
 use schemars::JsonSchema;
@@ -152,7 +152,7 @@ impl Operation for GetOverlay {
 
 impl Session {
     fn evolution_view(&self, state: &Evolution) -> EvolutionView {
-        let (current, now) = (self.tenant.current(), now());
+        let (current, now) = (self.tenant.current(), self.engine.now());
         let (project, settings) = (&current.files.project, &current.files.project.evolution);
         let area = |category: &str| settings.category(category).unwrap_or_default().area();
         let category = |name: &str| {

@@ -2,7 +2,6 @@
 
 use casehive_core::Time;
 use casehive_core::society::{ChannelKind, Command, Group, GroupState, Origin, Team, TeamStatus};
-use casehive_engine::now;
 use casehive_spec::{Authority, Communication, Motion, Name, Pheromone, Topology};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -172,7 +171,7 @@ impl Session {
             channels: channels
                 .map(|it| ChannelView { id: it.id.clone(), kind: it.kind, members: society.members_of(it) })
                 .collect(),
-            pheromones: groups.pheromones(&name, now()),
+            pheromones: groups.pheromones(&name, self.engine.now()),
             name,
             topology,
             state,

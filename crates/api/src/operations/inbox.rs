@@ -6,7 +6,7 @@ use casehive_core::evolution::{self, Improvement};
 use casehive_core::inbox::InboxEntry;
 use casehive_core::lists;
 use casehive_core::society::{self, Society};
-use casehive_engine::{Request, now};
+use casehive_engine::Request;
 use casehive_expr::Object;
 use casehive_spec::Interval;
 use casehive_store::Query;
@@ -39,7 +39,7 @@ impl Operation for ListInbox {
         }
         let mut page: Self::Output = session.page(query, self.limit, self.after).await?;
         // With no server running, an entry can expire and nobody be there to record it.
-        page.items.retain(|entry| !entry.question.has_expired(now()));
+        page.items.retain(|entry| !entry.question.has_expired(session.engine.now()));
         Ok(page)
     }
 }

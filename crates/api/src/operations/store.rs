@@ -6,7 +6,6 @@ use casehive_core::case::{Case, CaseSummary, Status};
 use casehive_core::lists;
 use casehive_core::receipt::Receipt;
 use casehive_core::{Stream, Time};
-use casehive_engine::now;
 use casehive_spec::Interval;
 use casehive_store::Query;
 use schemars::JsonSchema;
@@ -104,7 +103,7 @@ impl Operation for PruneStore {
     const ROUTE: Route = Route::new("pruneStore", Method::Post, "/store/prune", Need::Operator);
 
     async fn perform(self, session: &Session) -> Result<Pruned> {
-        let (store, tenant, began) = (&session.engine.store, &session.tenant.id, now());
+        let (store, tenant, began) = (&session.engine.store, &session.tenant.id, session.engine.now());
         let is_old = |time: Time| time + self.older_than.0 <= began;
         let ended = Status::ALL.into_iter().filter(|status| status.has_ended());
         let lists = ended.map(|status| (lists::CASES, Some(status.as_str().to_owned()))).chain([(Receipt::LIST, None)]);

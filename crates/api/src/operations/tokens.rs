@@ -1,6 +1,6 @@
 use casehive_core::access::{Access, Caller, Change, Role, Token};
 use casehive_core::{TenantId, digest};
-use casehive_engine::{Request, now};
+use casehive_engine::Request;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +47,7 @@ impl Operation for CreateToken {
             tenant: session.tenant.id.clone(),
             role: self.role,
             groups: self.groups,
-            created_at: now(),
+            created_at: session.engine.now(),
         };
         session.change_access(Change::TokenCreated { hash: hash_token(&secret), token: token.clone() }).await?;
         Ok(CreatedToken { token: secret, allows: token })

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use casehive_core::{Time, counter};
-use casehive_engine::now;
 use casehive_spec::{Interval, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,7 +48,7 @@ impl Operation for GetTraffic {
     const ROUTE: Route = Route::new("getTraffic", Method::Get, "/traffic", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Traffic> {
-        let (now, current, prefix) = (now(), session.tenant.current(), counter::of_agent(None));
+        let (now, current, prefix) = (session.engine.now(), session.tenant.current(), counter::of_agent(None));
         let between = async |from: Time, to| session.engine.counters(&session.tenant, &prefix, from, Some(to)).await;
         let ([.., longest], ago) = (WINDOWS, |seconds| now - Duration::from_secs(seconds));
         let mut chosen = longest;

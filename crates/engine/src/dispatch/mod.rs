@@ -162,7 +162,8 @@ impl Dispatcher {
 
     /// Gives a busy agent nothing for a while.
     pub fn rest(self: &Arc<Self>, agent: &Agent, asked: Option<Duration>) {
-        let Some(current) = self.tenant.upgrade().map(|tenant| tenant.current()) else { return };
+        let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else { return };
+        let current = tenant.current();
         let routing = &current.revision.project.routing;
         // An agent that keeps asking for no rest at all must not be called in a tight loop.
         let until =
@@ -171,7 +172,7 @@ impl Dispatcher {
         let slots = scheduler.agents.entry(agent.id.clone()).or_default();
         slots.resting_until = slots.resting_until.max(Some(until));
         let dispatcher = self.clone();
-        tokio::spawn(async move {
+        engine.spawn(async move {
             tokio::time::sleep_until(until).await;
             dispatcher.serve_all();
         });
@@ -209,7 +210,7 @@ impl Dispatcher {
         scheduler.queues.retain(|_, queue| queue.is_waiting());
         for (pool, queue) in &mut scheduler.queues {
             if let Some(page) = queue.begin_refill() {
-                tokio::spawn(self.clone().refill(pool.clone(), page));
+                engine.spawn(self.clone().refill(pool.clone(), page));
             }
         }
         // A permit that finds no taker is dropped, which takes the lock again.
@@ -244,8 +245,8 @@ impl Scheduler {
             let mut available =
                 pool.agents.iter().filter_map(|id| Some((id, tenant.capacity(engine, current.agent(id)?)?))).peekable();
             let cap = if let Some(Hold::CostCap(cap)) = &pool.hold { Some(cap) } else { None };
-            let still_held =
-                pool.hold.is_none() || tenant.hold(cap, current.revision.project.budget.cost_per_day).is_some();
+            let still_held = pool.hold.is_none()
+                || tenant.hold(cap, current.revision.project.budget.cost_per_day, engine.now()).is_some();
             let agent =
                 match pool.edition == current.edition && pool.available == available.peek().is_some() && still_held {
                     true => available.find(|(id, capacity)| is_free(id, *capacity))?.0.clone(),

@@ -14,7 +14,7 @@ use casehive_spec::{Agent, Level, Name, areas};
 use casehive_store::Query;
 
 use crate::runner::Place;
-use crate::{Recorded, Result, now};
+use crate::{Recorded, Result};
 
 /// How many of the latest cases are looked through for an agent's failures, and how many of those are wanted.
 const CASES_MAX: usize = 200;
@@ -27,7 +27,7 @@ pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
     let reach = health.area(areas::EXECUTION).map_or(health.window, |area| area.window).0;
     // Counters begin on a second at the finest, so the one in which an improvement ended is left out.
     let since = |target: &str| {
-        state.last_tried(target).map(|at| at + Duration::from_secs(1)).unwrap_or_default().max(now() - reach)
+        state.last_tried(target).map(|at| at + Duration::from_secs(1)).unwrap_or_default().max(engine.now() - reach)
     };
     let mut suspects = Vec::new();
     for agent in current.revision.agents() {
@@ -83,7 +83,7 @@ impl Place {
     }
 
     async fn vitals(&self, health: &HealthReport) -> Result<Vitals> {
-        let (edge, window) = (now() - health.window.0, health.window.0);
+        let (edge, window) = (self.engine.now() - health.window.0, health.window.0);
         let windows = [self.counts(edge, None).await?, self.counts(edge - window, Some(edge)).await?];
         let recent = self.tenant.learning.lock().recent;
         let vital = |area: &str, recent| {

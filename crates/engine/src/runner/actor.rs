@@ -9,8 +9,8 @@ use tokio::time::Instant;
 
 use super::turn::Resident;
 use super::{Answer, Driven, Input, Outlook, Place, Seen, Wait};
+use crate::Error;
 use crate::sweeper::HORIZON;
-use crate::{Error, now};
 
 /// On a server, a stream that may soon be wanted again stays this long, unless this many are in memory.
 const LINGER: Duration = Duration::from_secs(1);
@@ -71,7 +71,7 @@ impl<S: Driven> Actor<S> {
             }
             self.answer_waiters();
             batch.extend(std::iter::from_fn(|| self.mailbox.try_recv().ok()).take(BATCH_MAX));
-            let due = self.resident.as_ref().and_then(|it| it.state.wake_at()).map(|due| due.since(now()));
+            let due = self.resident.as_ref().and_then(|it| it.state.wake_at()).map(|due| due.since(engine.now()));
             if !batch.is_empty() || (due == Some(Duration::ZERO) && !engine.is_stopping()) {
                 return true;
             }

@@ -41,7 +41,7 @@ impl Place {
         sender.send(input).ok();
         mailboxes.insert(key.clone(), Box::new(sender));
         drop(mailboxes);
-        tokio::spawn(Actor::new(self.clone(), key, receiver).run());
+        self.engine.spawn(Actor::new(self.clone(), key, receiver).run());
     }
 }
 

@@ -8,7 +8,7 @@ use casehive_store::{Append, Checkpoint, Loaded, MESSAGES_MAX, Message};
 
 use super::actor::Actor;
 use super::{Driven, Input, replay};
-use crate::{Error, Result, damaged, now};
+use crate::{Error, Result, damaged};
 
 /// A snapshot is written when the events since the last one outweigh it twice over, and this much more. So snapshots
 /// add at most half to what is written, and loading never reads much more than the state's own size.
@@ -51,7 +51,7 @@ impl<S: Driven> Actor<S> {
             stored.rows = state.rows(&world);
         }
 
-        let (mut effects, at) = (Effects::default(), now());
+        let (mut effects, at) = (Effects::default(), engine.now());
         let (outcomes, checkpoints) = self.decide(Arc::make_mut(&mut state), &mut effects, at, &world, mailed, batch);
 
         let wrote = !effects.events.is_empty() || !effects.outbox.is_empty() || !messages.is_empty();

@@ -11,7 +11,7 @@ use casehive_spec::{Interval, Name};
 use casehive_store::Query;
 use parking_lot::Mutex;
 
-use crate::{Engine, Result, Tenant, damaged, now};
+use crate::{Engine, Result, Tenant};
 
 #[derive(Default)]
 pub(crate) struct GroupMonitor {
@@ -45,7 +45,7 @@ impl Engine {
     /// The teams among the agents that are in no group, and the promoted groups that have drifted apart.
     pub async fn teams(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<(Vec<Team>, Vec<Name>)> {
         let (footprints, current) = (self.footprints(tenant).await?, tenant.current());
-        let search = tokio::task::spawn_blocking(move || {
+        let search = self.blocking(move || {
             let (project, society) = (&current.revision.project, &current.society);
             let (cases, affinity) = (footprints.iter().map(|it| &**it).collect::<Vec<_>>(), project.society.affinity);
             let teams = detect(&cases, |agent| project.agent(agent).is_some() && !society.is_grouped(agent), affinity);
@@ -53,12 +53,12 @@ impl Engine {
             let drifted = promoted.filter(|group| has_drifted(&cases, &group.names(), group.formed_at, affinity));
             (teams, drifted.map(|group| group.name.clone()).collect())
         });
-        search.await.map_err(|error| damaged("a footprint", error))
+        search.await
     }
 
     pub async fn society_round(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
         let ((teams, drifted), current, mut stable) = (self.teams(tenant).await?, tenant.current(), Vec::new());
-        let since = current.society.living().map(|group| group.formed_at).min().unwrap_or(now());
+        let since = current.society.living().map(|group| group.formed_at).min().unwrap_or(self.now());
         let counters = self.counters(tenant, "group", since, None).await?;
         for group in current.society.living() {
             let is_stable =
@@ -70,7 +70,7 @@ impl Engine {
     }
 
     pub(crate) async fn watch_capacity(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
-        let (current, now) = (tenant.current(), now());
+        let (current, now) = (tenant.current(), self.now());
         for group in current.society.living() {
             let Some(terms) = current.revision.project.group(&group.name).and_then(|it| it.provision.as_ref()) else {
                 continue;

@@ -6,7 +6,7 @@ use casehive_api::{
 };
 use casehive_core::Time;
 use casehive_core::case::{CaseView, Status};
-use casehive_engine::now;
+use casehive_engine::{Host, System};
 use maud::{Markup, html};
 
 use super::chart::percent;
@@ -126,7 +126,7 @@ fn timeline(events: &[EventView], ended: Option<Time>) -> Markup {
     let Some(last) = events.last().filter(|_| !bars.is_empty()) else {
         return empty("Nothing has been tried", html! { "The bindings below say what each needs in order to fire." });
     };
-    let end = ended.unwrap_or(if bars.iter().any(|bar| bar.closed.is_none()) { now() } else { last.at });
+    let end = ended.unwrap_or(if bars.iter().any(|bar| bar.closed.is_none()) { System.now() } else { last.at });
     // A wait of days must not squeeze the attempts out of sight, so no silence is drawn longer than the longest of those.
     let attempts = bars.iter().filter(|bar| bar.opened.kind == "TASK_DISPATCHED");
     let longest =

@@ -4,7 +4,7 @@ use casehive_api::{
     GetEvolution, GetHealth, GetHealthHistory, GetReadiness, HealthPoint, ListAgents, ListInbox, Result,
 };
 use casehive_core::health::{Assessment, Point};
-use casehive_engine::now;
+use casehive_engine::{Host, System};
 use maud::{Markup, html};
 
 use super::chart::{self, Axes, Series};
@@ -55,7 +55,7 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
 }
 
 fn over_time(history: &[HealthPoint]) -> Markup {
-    let (Some(first), end) = (history.first(), now()) else {
+    let (Some(first), end) = (history.first(), System.now()) else {
         return empty(
             "No history yet",
             html! { a href="/cases" { "Start a case" } ". A point is kept at each tick that changes a score." },

@@ -1,0 +1,62 @@
+//! What the engine takes from the machine that it runs on. The simulation supplies its own, and so can run the real
+//! engine on a virtual clock, freeze it and crash it.
+
+use std::sync::Arc;
+
+use casehive_core::Time;
+use futures_util::future::BoxFuture;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+
+use crate::{Engine, Error, Result};
+
+pub trait Host: Send + Sync {
+    /// The wall clock, which may jump. Lengths of time are measured on tokio's.
+    fn now(&self) -> Time;
+
+    fn spawn(&self, task: BoxFuture<'static, ()>) -> JoinHandle<()>;
+
+    /// Runs work that would hold up other tasks.
+    fn spawn_blocking(&self, work: Box<dyn FnOnce() + Send>);
+
+    /// An environment variable.
+    fn variable(&self, name: &str) -> Option<String>;
+}
+
+/// The operating system, and the tokio runtime that the caller is in.
+pub struct System;
+
+impl Host for System {
+    fn now(&self) -> Time {
+        jiff::Timestamp::now().into()
+    }
+
+    fn spawn(&self, task: BoxFuture<'static, ()>) -> JoinHandle<()> {
+        tokio::spawn(task)
+    }
+
+    fn spawn_blocking(&self, work: Box<dyn FnOnce() + Send>) {
+        tokio::task::spawn_blocking(work);
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
+}
+
+impl Engine {
+    pub fn now(&self) -> Time {
+        self.options.host.now()
+    }
+
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
+        self.options.host.spawn(Box::pin(task))
+    }
+
+    /// Waits for work that is done away from the threads that serve requests.
+    pub async fn blocking<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        let (sender, outcome) = oneshot::channel();
+        self.options.host.spawn_blocking(Box::new(move || drop(sender.send(work()))));
+        outcome.await.map_err(|_| Error::Aborted)
+    }
+}

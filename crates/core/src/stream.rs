@@ -147,6 +147,8 @@ pub struct Row {
     pub body: String,
 }
 
-pub(crate) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default()
+/// The JSON of one of casehive's own values. Only a map whose keys are not text has none, which would be a fault in
+/// its type. Panicking then ends one turn, where any text in its place would be stored as damage.
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("casehive's own types can be written as JSON")
 }

@@ -1,158 +1,194 @@
-//! What the engine learns from cases: evidence for the roster, and precedents for recall.
+//! What a node learns from the committed events of many cases: evidence for routing, and the latest results.
+//!
+//! Each part is saved as a checkpoint a moment after it changes, so a busy agent's evidence is written a few times a
+//! second and not once for each attempt. Where nodes differ on a part, the latest to have changed it is right.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_core::Time;
-use casehive_core::case::{Case, Command, Event, World, most_similar};
+use casehive_core::case::{Case, Event, World};
 use casehive_core::evolution::Recent;
-use casehive_core::lists;
-use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::{Ended, Observation, Roster};
-use casehive_expr::Object;
-use casehive_spec::Agent;
-use casehive_store::{Checkpoint, Query};
+use casehive_core::{Time, to_json};
+use casehive_spec::{Agent, Name};
+use casehive_store::Checkpoint;
 
-use crate::runner::{Driven, Input, Place};
+use crate::runner::Place;
 use crate::{Engine, Result, Tenant};
 
-/// No name can hold this character.
-const SEPARATOR: &str = "\t";
+/// A crash loses what was learnt in this last stretch of time, and nothing else.
+const SAVE_AFTER: Duration = Duration::from_millis(250);
 
-/// The checkpoint that holds the latest results.
-const RECENT: &str = "recent";
-const RECALL_RETRY: Duration = Duration::from_secs(1);
-
-/// What a node folds from the results of many cases. Each part is saved as a checkpoint, in the commit that changed it, so it
-/// survives a crash. Where nodes differ on a part, the latest to have changed it is right.
 #[derive(Default)]
 pub(crate) struct Learning {
     pub roster: Roster,
     /// Of cases, and of attempts.
     pub recent: [Recent; 2],
-    /// By the checkpoint's name.
-    versions: HashMap<String, i64>,
+    versions: BTreeMap<Part, i64>,
+    unsaved: BTreeSet<Part>,
+    /// Whether a task is about to save them.
+    is_saving: bool,
+}
+
+/// What one checkpoint holds.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    Recent,
+    Evidence { capability: Name, agent: Name },
+}
+
+impl Part {
+    /// No name can hold this character.
+    const SEPARATOR: &str = "\t";
+
+    fn evidence(agent: &Agent, capability: &Name) -> Self {
+        Self::Evidence { capability: capability.clone(), agent: agent.evidence_id.clone() }
+    }
+
+    fn named(name: &str) -> Self {
+        match name.split_once(Self::SEPARATOR) {
+            Some((capability, agent)) => Self::Evidence { capability: capability.into(), agent: agent.into() },
+            None => Self::Recent,
+        }
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::Recent => "recent".into(),
+            Self::Evidence { capability, agent } => [capability, Self::SEPARATOR, agent].concat(),
+        }
+    }
 }
 
 impl Learning {
-    fn checkpoint(&mut self, name: String, body: serde_json::Result<String>, at: Time) -> Checkpoint {
-        let version = self.versions.get(&name).map_or(0, |it| it + 1).max(at.millis() * 1000);
-        match self.versions.get_mut(&name) {
-            Some(known) => *known = version,
-            None => drop(self.versions.insert(name.clone(), version)),
+    const CASES: usize = 0;
+    const ATTEMPTS: usize = 1;
+
+    fn learn(&mut self, case: &Case, event: &Event, world: &World, at: Time) {
+        let settings = &world.current.project.routing;
+        let (ended, tried) = match event {
+            Event::TaskCompleted { tried, .. } => (Ended::Completed, tried),
+            Event::TaskDeclined(setback) => (Ended::Declined, &setback.tried),
+            Event::TaskFailed(setback) | Event::TaskExpired(setback) => (Ended::Failed, &setback.tried),
+            Event::TaskDispatched { agent, capability, domain, .. } if let Some(agent) = world.agent(agent) => {
+                return self.roster.note_task(agent, capability, domain.as_deref());
+            }
+            Event::FeedbackGiven { score, credited, .. } => {
+                for (agent, capability) in credited {
+                    let Some(agent) = world.agent(agent) else { continue };
+                    self.roster.feedback(agent, capability, *score, settings);
+                    self.note_change(Part::evidence(agent, capability), at);
+                }
+                return;
+            }
+            _ if event.ends_case()
+                && let Some(completed) = case.is_stable() =>
+            {
+                return self.note_result(case, Self::CASES, completed, at);
+            }
+            _ => return,
+        };
+        self.note_result(case, Self::ATTEMPTS, ended == Ended::Completed, at);
+        let Some(agent) = world.agent(&tried.agent) else { return };
+        let took = Duration::from_millis(tried.duration_ms);
+        let seen = Observation { ended, at, took, domain: tried.domain.as_deref() };
+        self.roster.observe(agent, &tried.capability, &seen, settings);
+        self.note_change(Part::evidence(agent, &tried.capability), at);
+    }
+
+    fn note_result(&mut self, case: &Case, ring: usize, is_good: bool, at: Time) {
+        if case.system.is_none() {
+            self.recent[ring].push(is_good);
+            self.note_change(Part::Recent, at);
         }
-        Checkpoint { name, version, body: body.unwrap_or_default() }
+    }
+
+    fn note_change(&mut self, part: Part, at: Time) {
+        let version = self.versions.entry(part.clone()).or_default();
+        *version = (*version + 1).max(at.millis() * 1000);
+        self.unsaved.insert(part);
+    }
+
+    fn checkpoint(&self, part: &Part) -> Checkpoint {
+        let body = match part {
+            Part::Recent => to_json(&self.recent),
+            Part::Evidence { capability, agent } => to_json(self.roster.saved(capability, agent)),
+        };
+        Checkpoint { name: part.name(), version: self.versions[part], body }
     }
 
     /// Evidence is only ever advice, so what cannot be read is started afresh.
     fn restore(&mut self, Checkpoint { name, version, body }: Checkpoint) {
-        if self.versions.get(&name).is_some_and(|known| *known >= version) {
+        let part = Part::named(&name);
+        if self.versions.get(&part).is_some_and(|known| *known >= version) {
             return;
         }
-        match name.split_once(SEPARATOR) {
-            Some((capability, agent)) => {
-                self.roster.restore(capability.into(), agent.into(), serde_json::from_str(&body).unwrap_or_default())
+        match part.clone() {
+            Part::Recent => self.recent = serde_json::from_str(&body).unwrap_or_default(),
+            Part::Evidence { capability, agent } => {
+                self.roster.restore(capability, agent, serde_json::from_str(&body).unwrap_or_default());
             }
-            None => self.recent = serde_json::from_str(&body).unwrap_or_default(),
         }
-        self.versions.insert(name, version);
+        self.versions.insert(part, version);
     }
+}
 
-    pub fn learn(
-        &mut self,
-        case: &Case,
-        events: &[&Event],
-        at: Time,
-        world: &World,
-        checkpoints: &mut Vec<Checkpoint>,
-    ) {
-        let (settings, mut has_results) = (&world.current.project.routing, false);
-        let name = |agent: &Agent, capability: &str| [capability, SEPARATOR, &agent.evidence_id].concat();
+impl Place {
+    /// Teaches the tenant's evidence and spending what a case has committed.
+    pub(crate) fn learn_from(&self, case: &Case, events: &[Event], world: &World, at: Time) {
+        for (_, tried) in events.iter().filter_map(Event::attempt).filter(|(_, tried)| tried.usage.cost > 0.0) {
+            self.tenant.spend(case.cost_cap.as_ref(), tried.usage.cost, at);
+        }
+        let mut learning = self.tenant.learning.lock();
         for event in events {
-            let (ended, tried) = match event {
-                Event::TaskCompleted { tried, .. } => (Ended::Completed, tried),
-                Event::TaskDeclined(setback) => (Ended::Declined, &setback.tried),
-                Event::TaskFailed(setback) | Event::TaskExpired(setback) => (Ended::Failed, &setback.tried),
-                Event::FeedbackGiven { score, credited, .. } => {
-                    for (agent, capability) in
-                        credited.iter().filter_map(|(agent, capability)| Some((world.agent(agent)?, capability)))
-                    {
-                        let body = serde_json::to_string(self.roster.feedback(agent, capability, *score, settings));
-                        checkpoints.push(self.checkpoint(name(agent, capability), body, at));
-                    }
-                    continue;
-                }
-                _ => {
-                    has_results |= self.note(case, 0, case.is_stable().filter(|_| event.ends_case()));
-                    continue;
-                }
-            };
-            has_results |= self.note(case, 1, Some(ended == Ended::Completed));
-            let Some(agent) = world.agent(&tried.agent) else { continue };
-            let seen = Observation {
-                ended,
-                at,
-                took: Duration::from_millis(tried.duration_ms),
-                domain: tried.domain.as_deref(),
-            };
-            let body = serde_json::to_string(self.roster.observe(agent, &tried.capability, &seen, settings));
-            checkpoints.push(self.checkpoint(name(agent, &tried.capability), body, at));
+            learning.learn(case, event, world, at);
         }
-        if has_results {
-            checkpoints.push(self.checkpoint(RECENT.into(), serde_json::to_string(&self.recent), at));
+        if !learning.unsaved.is_empty() && !learning.is_saving {
+            learning.is_saving = true;
+            self.engine.spawn(save_soon(self.engine.clone(), self.tenant.clone()));
         }
     }
+}
 
-    fn note(&mut self, case: &Case, ring: usize, good: Option<bool>) -> bool {
-        good.filter(|_| case.system.is_none()).map(|good| self.recent[ring].push(good)).is_some()
+/// An engine that stops saves what is left itself.
+async fn save_soon(engine: Arc<Engine>, tenant: Arc<Tenant>) {
+    while tokio::time::timeout(SAVE_AFTER, engine.stopping()).await.is_err() {
+        // The turns that meet the same fault report it.
+        tenant.save_checkpoints(&engine).await.ok();
+        let mut learning = tenant.learning.lock();
+        if learning.unsaved.is_empty() {
+            learning.is_saving = false;
+            return;
+        }
     }
 }
 
 impl Tenant {
     pub(crate) async fn load_checkpoints(&self, engine: &Engine) -> Result<()> {
-        engine
-            .store
-            .checkpoints(&self.id)
-            .await?
-            .into_iter()
-            .for_each(|checkpoint| self.learning.lock().restore(checkpoint));
-        Ok(())
-    }
-}
-
-/// Finds a case's precedents, and posts them to it.
-pub(crate) async fn recall(features: Object, place: Place, world: World) {
-    let Some(recall) = &world.definition.spec.cbr else { return };
-    let (name, limit) = (Some(lists::precedents_of(&world.definition.id)), world.current.project.routing.recall_cases);
-    let query = Query { list: lists::PRECEDENTS, name, newest_first: true, limit, ..Query::default() };
-    let rows = loop {
-        match place.engine.store.rows(&place.tenant.id, query.clone()).await {
-            Ok(rows) => break rows,
-            Err(error) => tracing::error!(tenant = %place.tenant.id, %error, "cannot read precedents"),
+        for checkpoint in engine.store.checkpoints(&self.id).await? {
+            self.learning.lock().restore(checkpoint);
         }
-        tokio::time::sleep(RECALL_RETRY).await;
-    };
-    let precedents =
-        rows.iter().filter_map(|listed| casehive_expr::from_trusted_slice(listed.row.body.as_bytes()).ok());
-    place.post::<Case>(Input::Tell(Command::Recalled {
-        experiences: most_similar(recall, &features, precedents.collect()),
-    }));
-}
-
-impl Driven for Pauses {
-    type Local = ();
-    type Hint = ();
-    const IS_KEPT: bool = true;
-
-    async fn world(&self, _: &Place, _: &[&Switch]) -> Result<()> {
         Ok(())
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Switch]) {
-        let mut pauses = place.tenant.pauses.write();
-        *pauses = std::cmp::max_by_key(pauses.clone(), self.clone(), |it| it.version);
-        drop(pauses);
-        place.tenant.dispatcher.serve_all();
+    /// Returns once all that has been learnt so far is on disk.
+    pub async fn save_checkpoints(&self, engine: &Engine) -> Result<()> {
+        let checkpoints: Vec<_> = {
+            let learning = self.learning.lock();
+            learning.unsaved.iter().map(|part| learning.checkpoint(part)).collect()
+        };
+        if checkpoints.is_empty() {
+            return Ok(());
+        }
+        engine.store.save_checkpoints(&self.id, checkpoints.clone()).await?;
+        let mut learning = self.learning.lock();
+        for saved in checkpoints {
+            let part = Part::named(&saved.name);
+            if learning.versions[&part] == saved.version {
+                learning.unsaved.remove(&part);
+            }
+        }
+        Ok(())
     }
 }

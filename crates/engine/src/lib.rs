@@ -52,6 +52,9 @@ pub use runner::{Driven, Request, Seen};
 pub use tenant::Tenant;
 pub use verify::Verification;
 
+/// How long an engine that is closing waits for a store that does not answer.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -168,8 +171,18 @@ impl Engine {
         tokio::time::timeout(grace, self.quiet()).await.ok();
         self.halted.cancel();
         self.quiet().await;
-        self.agents.close().await;
+        self.close().await;
         self.leave().await;
+    }
+
+    /// Saves what it has learnt, and lets the servers that it started for agents end in good order.
+    pub async fn close(&self) {
+        for tenant in self.tenants() {
+            if let Ok(Err(error)) = tokio::time::timeout(SAVE_TIMEOUT, tenant.save_checkpoints(self)).await {
+                tracing::warn!(tenant = %tenant.id, %error, "cannot save the latest evidence");
+            }
+        }
+        self.agents.close().await;
     }
 
     /// The tenants that this node has met.

@@ -87,17 +87,18 @@ impl Tenant {
         }
     }
 
-    /// What, if anything, keeps the tasks of a case under this cap from being dispatched.
-    pub(crate) fn hold(&self, cap: Option<&Name>, per_day: Option<f64>, now: Time) -> Option<Hold> {
+    /// What, if anything, keeps the tasks of a case under this cap from being dispatched. `uncommitted` is what the
+    /// case has spent in the turn that it is taking.
+    pub(crate) fn hold(&self, cap: Option<&Name>, per_day: Option<f64>, uncommitted: f64, now: Time) -> Option<Hold> {
         if cap.is_none() && per_day.is_none() {
             return None;
         }
         let mut books = self.spending.0.lock();
-        if per_day.is_some_and(|limit| *books.today(now) >= limit) {
+        if per_day.is_some_and(|limit| add_cost(*books.today(now), uncommitted) >= limit) {
             return Some(Hold::CostPerDay);
         }
         let (CostCap { max_cost, .. }, spent) = *books.caps.get(cap?)?;
-        (spent? >= max_cost?).then_some(Hold::CostCap(cap?.clone()))
+        (add_cost(spent?, uncommitted) >= max_cost?).then_some(Hold::CostCap(cap?.clone()))
     }
 }
 

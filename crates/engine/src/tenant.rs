@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use casehive_core::config::Config;
 use casehive_core::evolution::Evolution;
-use casehive_core::pauses::Pauses;
+use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::{Presence, Standing};
 use casehive_core::society::Trail;
 use casehive_core::{Stream, TenantId};
@@ -16,7 +16,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::dispatch::Dispatcher;
 use crate::learning::Learning;
 use crate::metrics::{Metrics, Series};
-use crate::runner::replay;
+use crate::runner::{Driven, Place, replay};
 use crate::society::GroupMonitor;
 use crate::spending::Spending;
 use crate::{Current, Engine, Result};
@@ -99,5 +99,22 @@ impl Tenant {
     /// One of its streams as it is on disk.
     pub(crate) async fn stored<S: Stream>(&self, engine: &Engine, id: &str) -> Result<S> {
         replay(&engine.store.load(&self.key::<S>(id)).await?)
+    }
+}
+
+impl Driven for Pauses {
+    type Local = ();
+    type Hint = ();
+    const IS_KEPT: bool = true;
+
+    async fn world(&self, _: &Place, _: &[&Switch]) -> Result<()> {
+        Ok(())
+    }
+
+    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Switch]) {
+        let mut pauses = place.tenant.pauses.write();
+        *pauses = std::cmp::max_by_key(pauses.clone(), self.clone(), |it| it.version);
+        drop(pauses);
+        place.tenant.dispatcher.serve_all();
     }
 }

@@ -1,9 +1,9 @@
-//! What the appends of one transaction add up to, so that each counter and checkpoint is written once.
+//! What the appends of one transaction add up to, so that each counter is written once.
 
 use std::collections::{BTreeMap, HashMap};
 
+use crate::Append;
 use crate::spans::{SECOND, SPANS};
-use crate::{Append, Checkpoint};
 
 pub(crate) const BATCH_MAX: usize = 1024;
 /// Some amounts come from agents. Under this no sum overflows, which in PostgreSQL would fail everyone's batch.
@@ -13,8 +13,6 @@ const AMOUNT_MAX: f64 = 1e18;
 pub(crate) struct Sums<'a> {
     /// By tenant, second and name.
     seconds: HashMap<(&'a str, i64, &'a str), f64>,
-    /// By tenant and name.
-    pub checkpoints: HashMap<(&'a str, &'a str), &'a Checkpoint>,
 }
 
 impl<'a> Sums<'a> {
@@ -22,10 +20,6 @@ impl<'a> Sums<'a> {
         for (name, amount) in &append.counters {
             *self.seconds.entry((&append.key.tenant, append.at / SECOND * SECOND, name)).or_default() +=
                 amount.min(AMOUNT_MAX);
-        }
-        for checkpoint in &append.checkpoints {
-            let latest = self.checkpoints.entry((&append.key.tenant, &checkpoint.name)).or_insert(checkpoint);
-            *latest = std::cmp::max_by_key(*latest, checkpoint, |checkpoint| checkpoint.version);
         }
     }
 

@@ -70,11 +70,10 @@ pub struct Append {
     pub consume: Vec<i64>,
     /// Amounts to add to the tenant's counters.
     pub counters: Vec<(String, f64)>,
-    pub checkpoints: Vec<Checkpoint>,
 }
 
 /// The saved state of something that a node folds in memory from many streams. Of two with one name, the higher version
-/// stays, whichever is committed first.
+/// stays, whichever is saved first.
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
     pub name: String,
@@ -179,6 +178,8 @@ pub trait Store: Send + Sync {
     async fn counters(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>>;
 
     async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>>;
+
+    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()>;
 
     /// The streams whose names lie in a range, in order.
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>>;

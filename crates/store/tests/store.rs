@@ -110,15 +110,13 @@ async fn counters_add_up_to_the_second_while_recent_and_to_the_hour_for_good(sto
     }
 }
 
-async fn the_later_mark_stays_and_any_name_is_safe_to_ask_for(store: &dyn Store) {
+async fn the_later_checkpoint_stays_and_any_name_is_safe_to_ask_for(store: &dyn Store) {
     let long: String = (0..2000).map(|n| format!("{:x}", n * 7919)).collect();
-    for (version, checkpoint) in [7, 3].into_iter().enumerate() {
-        let checkpoints = vec![Checkpoint { name: "m".into(), version: checkpoint, body: checkpoint.to_string() }];
-        store
-            .commit(Append { checkpoints, put_rows: vec![row("", &long)], ..append(&key("t", "a"), version as u64) })
-            .await
-            .unwrap();
+    for version in [7, 3] {
+        let checkpoint = Checkpoint { name: "m".into(), version, body: version.to_string() };
+        store.save_checkpoints("t", vec![checkpoint]).await.unwrap();
     }
+    store.commit(Append { put_rows: vec![row("", &long)], ..append(&key("t", "a"), 0) }).await.unwrap();
     assert_eq!(store.checkpoints("t").await.unwrap()[0].body, "7");
     assert_eq!(listed(store, "t", Query { name: Some(long), ..Query::default() }).await, ["a"]);
     assert!(listed(store, "t", Query { name: Some("\0'".into()), ..Query::default() }).await.is_empty());
@@ -160,7 +158,7 @@ on_both_stores!(
     a_message_makes_its_receiver_due_and_is_consumed_once,
     rows_are_filtered_and_paged_and_no_tenant_sees_another_s,
     counters_add_up_to_the_second_while_recent_and_to_the_hour_for_good,
-    the_later_mark_stays_and_any_name_is_safe_to_ask_for
+    the_later_checkpoint_stays_and_any_name_is_safe_to_ask_for
 );
 
 #[tokio::test]

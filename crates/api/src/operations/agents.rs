@@ -62,6 +62,8 @@ impl Operation for ListAgents {
     const ROUTE: Route = Route::new("listAgents", Method::Get, "/agents", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Self::Output> {
+        // So that no standing is shown which a crash could take back. A store that is failing is still worth a look.
+        session.tenant.save_checkpoints(&session.engine).await.ok();
         let counters = session
             .engine
             .counters(&session.tenant, &counter::of_agent(None), session.engine.now() - WINDOW, None)

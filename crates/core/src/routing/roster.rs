@@ -65,23 +65,26 @@ impl Fitness {
 }
 
 impl Roster {
-    /// Takes in what [`observe`](Self::observe) or [`feedback`](Self::feedback) once gave.
+    /// What to save of an agent, by its `evidence_id`.
+    pub fn saved(&self, capability: &str, agent: &str) -> &Evidence {
+        self.capabilities.get(capability).and_then(|field| field.agents.get(agent)).unwrap_or(&self.blank)
+    }
+
+    /// Takes in what [`saved`](Self::saved) once gave.
     pub fn restore(&mut self, capability: Name, agent: Name, evidence: Evidence) {
         let field = self.capabilities.entry(capability).or_default();
         field.clock = field.clock.max(evidence.clock);
         field.agents.insert(agent, evidence);
     }
 
-    pub fn observe(&mut self, agent: &Agent, capability: &Name, seen: &Observation, settings: &Routing) -> &Evidence {
+    pub fn observe(&mut self, agent: &Agent, capability: &Name, seen: &Observation, settings: &Routing) {
         let (evidence, clock) = self.evidence_mut(agent, capability);
         evidence.observe(seen, agent.offer(capability).and_then(Offer::latency_hint), clock, settings);
-        evidence
     }
 
-    pub fn feedback(&mut self, agent: &Agent, capability: &Name, score: f64, settings: &Routing) -> &Evidence {
+    pub fn feedback(&mut self, agent: &Agent, capability: &Name, score: f64, settings: &Routing) {
         let (evidence, clock) = self.evidence_mut(agent, capability);
         evidence.credit(score, settings.trust.feedback, clock, settings);
-        evidence
     }
 
     /// Evidence starts afresh when the agent's body changes.
@@ -128,9 +131,9 @@ impl Roster {
         Fitness { available: presence.available, sound, trust: trust(successes, failures), free: presence.free }
     }
 
-    /// Asks the strategy, and notes the task if it goes to an agent.
+    /// Asks the strategy. It changes nothing, since the decision may never be committed.
     pub fn route<'a>(
-        &mut self,
+        &self,
         task: &ReadyTask<'a>,
         presence: impl Fn(&Agent) -> Presence,
         strategy: &dyn RoutingStrategy,
@@ -162,7 +165,7 @@ impl Roster {
             trust: rounded(trust(it.successes, it.failures)),
             violations: it.violations,
         });
-        self.note_task(agent, task);
+
         Routed::To(agent, Decision { reason, candidates: scored.collect(), passed_over })
     }
 
@@ -222,13 +225,13 @@ impl Roster {
         (ranked.into_iter().map(|(_, candidate)| candidate).collect(), passed_over)
     }
 
-    fn note_task(&mut self, agent: &Agent, task: &ReadyTask) {
-        self.capabilities.entry(task.capability.clone()).or_default().clock += 1;
-        let (evidence, clock) = self.evidence_mut(agent, task.capability);
+    /// Counts a task that has been given to an agent.
+    pub fn note_task(&mut self, agent: &Agent, capability: &Name, domain: Option<&str>) {
+        self.capabilities.entry(capability.clone()).or_default().clock += 1;
+        let (evidence, clock) = self.evidence_mut(agent, capability);
         evidence.trial.given(clock);
-        task.domain
-            .and_then(|domain| evidence.declines.get_mut(domain))
-            .into_iter()
-            .for_each(|(_, trial)| trial.given(clock));
+        if let Some((_, retest)) = domain.and_then(|domain| evidence.declines.get_mut(domain)) {
+            retest.given(clock);
+        }
     }
 }

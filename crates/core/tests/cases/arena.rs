@@ -70,6 +70,7 @@ impl Arena {
         else {
             return None;
         };
+        self.roster.note_task(agent, task.capability, domain);
         let presence = &mut self.presences[index(agent)];
         presence.in_flight += 1;
         presence.free = presence.in_flight < agent.max_concurrent();

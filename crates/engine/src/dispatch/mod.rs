@@ -246,7 +246,7 @@ impl Scheduler {
                 pool.agents.iter().filter_map(|id| Some((id, tenant.capacity(engine, current.agent(id)?)?))).peekable();
             let cap = if let Some(Hold::CostCap(cap)) = &pool.hold { Some(cap) } else { None };
             let still_held = pool.hold.is_none()
-                || tenant.hold(cap, current.revision.project.budget.cost_per_day, engine.now()).is_some();
+                || tenant.hold(cap, current.revision.project.budget.cost_per_day, 0.0, engine.now()).is_some();
             let agent =
                 match pool.edition == current.edition && pool.available == available.peek().is_some() && still_held {
                     true => available.find(|(id, capacity)| is_free(id, *capacity))?.0.clone(),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::{Stream, Turn};
-use casehive_store::{Checkpoint, Loaded};
+use casehive_store::Loaded;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -34,16 +34,8 @@ pub trait Driven: Stream {
     /// Loads what deciding these commands may consult.
     fn world(&self, place: &Place, commands: &[&Self::Command]) -> impl Future<Output = Result<Self::World>> + Send;
 
-    /// The last word of a turn, which goes into the same commit, as do the checkpoints that it gives.
-    fn conclude(
-        _: &mut Turn<Self>,
-        _: &mut Self::Local,
-        _: &Place,
-        _: &Self::World,
-        _: Vec<Self::Hint>,
-    ) -> Vec<Checkpoint> {
-        Vec::new()
-    }
+    /// The last word of a turn, which goes into the same commit.
+    fn conclude(_: &mut Turn<Self>, _: &mut Self::Local, _: &Place, _: &Self::World, _: Vec<Self::Hint>) {}
 
     /// Acts on a turn that is now on disk.
     fn committed(self: &Arc<Self>, _: &mut Self::Local, _: &Place, _: &Self::World, _: &[Self::Event]) {}

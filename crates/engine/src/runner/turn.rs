@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use casehive_core::{Effects, Row, Stream, Time, Turn};
-use casehive_store::{Append, Checkpoint, Loaded, MESSAGES_MAX, Message};
+use casehive_store::{Append, Loaded, MESSAGES_MAX, Message};
 
 use super::actor::Actor;
 use super::{Driven, Input, replay};
@@ -52,17 +52,13 @@ impl<S: Driven> Actor<S> {
         }
 
         let (mut effects, at) = (Effects::default(), engine.now());
-        let (outcomes, checkpoints) = self.decide(Arc::make_mut(&mut state), &mut effects, at, &world, mailed, batch);
+        let outcomes = self.decide(Arc::make_mut(&mut state), &mut effects, at, &world, mailed, batch);
 
         let wrote = !effects.events.is_empty() || !effects.outbox.is_empty() || !messages.is_empty();
         if wrote {
             engine
                 .store
-                .commit(Append {
-                    checkpoints,
-                    node,
-                    ..self.append(&state, &world, &effects, at, &messages, &mut stored)?
-                })
+                .commit(Append { node, ..self.append(&state, &world, &effects, at, &messages, &mut stored)? })
                 .await?;
             engine.committed.notify_waiters();
         }
@@ -102,7 +98,7 @@ impl<S: Driven> Actor<S> {
         world: &S::World,
         mailed: Vec<S::Command>,
         batch: &mut Vec<Input<S>>,
-    ) -> (Vec<Result<bool>>, Vec<Checkpoint>) {
+    ) -> Vec<Result<bool>> {
         let mut turn = Turn::new(state, effects, at);
         let tick = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at));
         // Nobody hears the refusal of a message: it only means that the stream has moved on.
@@ -119,7 +115,8 @@ impl<S: Driven> Actor<S> {
         }
         let hints = batch.extract_if(.., |input| matches!(input, Input::Hint(_)));
         let hints = hints.filter_map(|input| if let Input::Hint(hint) = input { Some(hint) } else { None });
-        (outcomes, S::conclude(&mut turn, &mut self.local, &self.place, world, hints.collect()))
+        S::conclude(&mut turn, &mut self.local, &self.place, world, hints.collect());
+        outcomes
     }
 
     /// Also moves `stored` on, which is safe because a failed commit drops it.

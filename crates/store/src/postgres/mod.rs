@@ -217,6 +217,14 @@ impl Store for Postgres {
         self.all("SELECT name, version, body FROM marks WHERE tenant = $1", &[&tenant], read).await
     }
 
+    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {
+        let sql = "INSERT INTO marks SELECT $1, c.* FROM (SELECT FROM head FOR UPDATE) locked, unnest($2::text[], $3::bigint[], $4::text[]) c
+            ON CONFLICT (tenant, name) DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > marks.version";
+        let (names, versions, bodies): (Vec<_>, Vec<_>, Vec<_>) =
+            checkpoints.into_iter().map(|it| (it.name, it.version, it.body)).collect();
+        self.all(sql, &[&tenant, &names, &versions, &bodies], |_| ()).await.map(drop)
+    }
+
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {
         let sql = "SELECT name FROM streams WHERE tenant = $1 AND name >= $2 AND name < $3 ORDER BY name LIMIT $4";
         self.all(sql, &[&tenant, &text(&names.start), &text(&names.end), &(limit as i64)], |row| row.get(0)).await

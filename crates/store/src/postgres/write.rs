@@ -68,7 +68,7 @@ fn numbered<'a, T>(appends: &[&'a Append], of: fn(&'a Append) -> &'a [T]) -> Vec
 async fn commit(pool: &Pool, appends: &[&Append], sweeps: bool) -> Result<Vec<i64>> {
     let mut sums = Sums::default();
     appends.iter().for_each(|append| sums.add(append));
-    let (counters, checkpoints) = (Vec::from_iter(sums.counters()), Vec::from_iter(sums.checkpoints));
+    let counters = Vec::from_iter(sums.counters());
     let (consumed, sent) = (numbered(appends, |it| &it.consume), numbered(appends, |it| &it.send));
     let (put, gone) = (numbered(appends, |it| &it.put_rows), numbered(appends, |it| &it.delete_rows));
     let rows: Vec<_> = put
@@ -105,13 +105,10 @@ async fn commit(pool: &Pool, appends: &[&Append], sweeps: bool) -> Result<Vec<i6
         column(&counters, |((.., name), _)| name),
         column(&counters, |(_, amount)| amount),
         column(if sweeps { &counters[..] } else { &[] }, |((_, span, start, _), _)| oldest(*span, *start)),
-        column(&checkpoints, |((tenant, _), _)| tenant),
-        column(&checkpoints, |(_, checkpoint)| &checkpoint.name),
-        column(&checkpoints, |(_, checkpoint)| checkpoint.version),
-        column(&checkpoints, |(_, checkpoint)| &checkpoint.body),
     ];
+    // The function's last four arguments are checkpoints, which are saved apart from commits.
     let sql = "SELECT append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, $28, $29, $30, $31)";
+        $24, $25, $26, $27, '{}', '{}', '{}', '{}')";
     let parameters: Vec<_> = columns.iter().map(|column| &**column as &(dyn ToSql + Sync)).collect();
     let rows = query(pool, PATIENCE, sql, &parameters).await?;
     Ok(rows.first().ok_or_else(|| unavailable("the database gave no outcome"))?.try_get(0)?)

@@ -158,6 +158,10 @@ impl Store for Sqlite {
         self.read(move |db| read::checkpoints(db, &tenant)).await
     }
 
+    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {
+        self.write(Write::Checkpoints { tenant: tenant.to_owned(), checkpoints }).await
+    }
+
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {
         let tenant = tenant.to_owned();
         self.read(move |db| read::streams(db, &tenant, &names, limit)).await

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::{Damage, checksum};
 use crate::batch::{BATCH_MAX, Sums};
 use crate::spans::outdated;
-use crate::{Append, Error, Key, Result};
+use crate::{Append, Checkpoint, Error, Key, Result};
 
 const CROWD: u32 = 6;
 const GATHERING: Duration = Duration::from_micros(30);
@@ -19,6 +19,7 @@ const GATHERING_MAX: Duration = Duration::from_millis(2);
 
 pub(super) enum Write {
     Append(Box<Append>),
+    Checkpoints { tenant: String, checkpoints: Vec<Checkpoint> },
     Prune { tenant: String, streams: Vec<String> },
 }
 
@@ -48,6 +49,7 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
     for write in writes {
         outcomes.push(match write {
             Write::Prune { tenant, streams } => Ok(streams.iter().try_for_each(|stream| prune(&tx, tenant, stream))?),
+            Write::Checkpoints { tenant, checkpoints } => Ok(save(&tx, tenant, checkpoints)?),
             Write::Append(turn) if append(&tx, turn)? => {
                 sums.add(turn);
                 Ok(())
@@ -67,13 +69,17 @@ fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
             }
         }
     }
-    for ((tenant, name), checkpoint) in sums.checkpoints {
-        let put = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT
-                   DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > version";
-        tx.prepare_cached(put)?.execute(params![tenant, name, checkpoint.version, checkpoint.body])?;
-    }
     tx.commit()?;
     Ok(outcomes)
+}
+
+fn save(tx: &Transaction, tenant: &str, checkpoints: &[Checkpoint]) -> Result<()> {
+    let put = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT
+               DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > version";
+    for Checkpoint { name, version, body } in checkpoints {
+        tx.prepare_cached(put)?.execute(params![tenant, name, version, body])?;
+    }
+    Ok(())
 }
 
 /// Returns false on a conflict. That is known before anything is written, so the rest of the batch needs no savepoint.

@@ -164,7 +164,7 @@ impl Client {
             session.engine.quiet().await;
             // History is a convenience, and the command has done what it was asked.
             session.engine.record_health(&session.tenant).await.ok();
-            session.engine.agents.close().await;
+            session.engine.close().await;
         }
     }
 }

@@ -1,0 +1,50 @@
+//! Gathers the values that a case decides under.
+
+use casehive_core::case::{Case, Command, Start, World};
+use casehive_core::evolution::Arm;
+
+use crate::runner::Place;
+use crate::{Result, damaged};
+
+/// None for a case that has not started, unless one of the commands starts it.
+pub(super) async fn gather(case: &Case, place: &Place, commands: &[&Command]) -> Result<Option<World>> {
+    let Place { engine, tenant, .. } = place;
+    let start = commands.iter().find_map(|command| as_start(command)).filter(|_| !case.exists());
+    let (number, id, cap) = match start {
+        Some(start) => (start.revision, &start.definition, &start.cost_cap),
+        None if case.exists() => (case.revision, &case.definition, &case.cost_cap),
+        None => return Ok(None),
+    };
+    if let Some(cap) = cap {
+        Box::pin(tenant.cost_cap(engine, cap)).await?;
+    }
+    let own = tenant.revision(engine, number).await?;
+    let definition = own.definition(id).cloned().or_else(|| id.built_in());
+    let definition = definition.ok_or_else(|| damaged("a case", "its definition is missing"))?;
+
+    let current = tenant.current();
+    let revision = current.revision_for(|trial| match start {
+        Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
+        None => case.arm(trial) == Some(Arm::Trial),
+    });
+    let mut groups = engine.groups(tenant, &current);
+    for (name, capability) in case.voters(&definition, &current.society) {
+        if let Some(agent) = revision.project.agent(name) {
+            tenant.rate(&mut groups, agent, capability, &revision.project.routing);
+        }
+    }
+    Ok(Some(World {
+        definition,
+        own,
+        current: revision,
+        current_number: current.number,
+        edition: current.edition,
+        node: engine.nodes().own,
+        groups,
+        experiments: current.experiments.clone(),
+    }))
+}
+
+fn as_start(command: &Command) -> Option<&Start> {
+    if let Command::Start(start) = command { Some(start) } else { None }
+}

@@ -12,7 +12,7 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
     /// Those that its rows may be in.
     const LISTS: &'static [&'static str] = &[];
 
-    type Command: Clone + Serialize + DeserializeOwned + Send + Sync;
+    type Command: Clone + Serialize + DeserializeOwned + Send + Sync + 'static;
     type Event: Serialize + DeserializeOwned + Send + Sync;
     /// What deciding may consult besides the state.
     type World: Send + Sync;

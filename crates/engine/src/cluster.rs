@@ -14,8 +14,7 @@ use parking_lot::RwLock;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::kinds::by_kind;
-use crate::runner::{Driven, Input};
+use crate::runner::Input;
 use crate::{Engine, Result, Tenant};
 
 const RENEWAL: Duration = Duration::from_secs(1);
@@ -141,7 +140,7 @@ impl Engine {
         self.meet(changes.nodes);
         for Key { tenant, stream } in &changes.streams {
             let tenant = self.tenant(&TenantId::stored(tenant)).await?;
-            by_kind!(stream, |S, id| self.refresh::<S>(&tenant, id).await?, ());
+            self.refresh(&tenant, stream).await?;
             self.membership.stirred.lock().insert(tenant.id.clone());
         }
         if !changes.streams.is_empty() {
@@ -151,13 +150,13 @@ impl Engine {
         Ok(())
     }
 
-    async fn refresh<S: Driven>(self: &Arc<Self>, tenant: &Arc<Tenant>, id: &str) -> Result<()> {
-        if S::IS_KEPT {
-            let seen = self.read::<S>(tenant, id).await?;
-            seen.state.committed(&mut Default::default(), &self.place(tenant, id), &seen.world, &[]);
+    async fn refresh(self: &Arc<Self>, tenant: &Arc<Tenant>, address: &str) -> Result<()> {
+        let Some(place) = self.place_at(tenant, address.to_owned()) else { return Ok(()) };
+        if place.kind.is_kept {
+            place.load().await?.keep(&place);
         }
-        if self.mailboxes.holds(&tenant.key::<S>(id)) {
-            self.place(tenant, id).post::<S>(Input::Stale);
+        if self.mailboxes.holds(&place.key) {
+            place.post([Input::Stale]);
         }
         Ok(())
     }
@@ -171,10 +170,9 @@ impl Engine {
         if before.alive.iter().any(|peer| nodes.is_dead(peer.id)) {
             let tenants = self.tenants.lock().clone();
             for key in self.mailboxes.keys() {
-                tenants
-                    .get(&TenantId::stored(&key.tenant))
-                    .into_iter()
-                    .for_each(|tenant| self.wake(tenant, &key.stream));
+                if let Some(tenant) = tenants.get(&TenantId::stored(&key.tenant)) {
+                    self.wake(tenant, &key.stream);
+                }
             }
         }
         if *before != nodes {

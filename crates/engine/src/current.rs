@@ -162,11 +162,11 @@ impl Driven for Config {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, _: &Place, _: &[&Self::Command]) -> Result<()> {
+    async fn world(&self, _: &Arc<Place>, _: Option<&[&Self::Command]>) -> Result<()> {
         Ok(())
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[config::Event]) {
+    fn keep(self: &Arc<Self>, place: &Place) {
         if let Err(error) = place.tenant.install(&place.engine, self) {
             tracing::error!(tenant = %place.tenant.id, %error, "the revision cannot be put in force");
         }

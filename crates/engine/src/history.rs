@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use casehive_core::Time;
+use casehive_core::{Time, case};
+use casehive_expr::Object;
 use casehive_store::{Commit, Feed, Key};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
@@ -26,7 +27,16 @@ impl<E: DeserializeOwned> Recorded<E> {
 }
 
 impl Engine {
-    /// Some of a stream's events after `seq`: none only if there are none.
+    /// Some of a case's events after `seq`: none only if there are none.
+    pub async fn case_history(&self, key: &Key, seq: u64, limit: usize) -> Result<Vec<Recorded<case::Event>>> {
+        self.history(key, seq, limit).await
+    }
+
+    /// The same, for a stream of any kind and as they are stored.
+    pub async fn raw_history(&self, key: &Key, seq: u64, limit: usize) -> Result<Vec<Recorded<Object>>> {
+        self.history(key, seq, limit).await
+    }
+
     pub async fn history<E: DeserializeOwned>(&self, key: &Key, seq: u64, limit: usize) -> Result<Vec<Recorded<E>>> {
         let mut events = Vec::new();
         for commit in self.store.commits(key, seq, limit).await? {

@@ -13,7 +13,7 @@ mod health;
 mod history;
 mod host;
 mod jobs;
-mod kinds;
+
 mod learning;
 pub mod metrics;
 mod remote;
@@ -25,9 +25,10 @@ mod sweeper;
 mod tenant;
 mod verify;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use casehive_agents::{Agents, Closure};
@@ -110,13 +111,15 @@ pub struct Engine {
     pub store: Arc<dyn Store>,
     pub options: Options,
     pub agents: Agents,
-    tenants: Mutex<HashMap<TenantId, Arc<Tenant>>>,
+    tenants: Mutex<BTreeMap<TenantId, Arc<Tenant>>>,
     access: Mutex<Option<Arc<Access>>>,
     mailboxes: Mailboxes,
     membership: cluster::Membership,
     committed: Notify,
     /// No new attempt starts, and nobody is kept waiting.
     stopping: CancellationToken,
+    /// The same, to be read in every turn without a lock.
+    is_stopping: AtomicBool,
     /// Attempts in flight are dropped too.
     halted: CancellationToken,
 }
@@ -133,6 +136,7 @@ impl Engine {
             membership: Default::default(),
             committed: Notify::new(),
             stopping: CancellationToken::new(),
+            is_stopping: AtomicBool::new(false),
             halted: CancellationToken::new(),
         })
     }
@@ -167,9 +171,12 @@ impl Engine {
 
     /// Gives attempts in flight `grace` to end. Those that do not are made again, at no cost, on the next start.
     pub async fn stop(&self, grace: Duration) {
+        self.is_stopping.store(true, Ordering::SeqCst);
         self.stopping.cancel();
+        self.mailboxes.interrupt_all();
         tokio::time::timeout(grace, self.quiet()).await.ok();
         self.halted.cancel();
+        self.mailboxes.close();
         self.quiet().await;
         self.close().await;
         self.leave().await;
@@ -200,7 +207,7 @@ impl Engine {
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stopping.is_cancelled()
+        self.is_stopping.load(Ordering::SeqCst)
     }
 }
 

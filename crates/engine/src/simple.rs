@@ -27,13 +27,15 @@ impl Driven for Access {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, _: &Place, _: &[&Change]) -> Result<()> {
+    async fn world(&self, _: &Arc<Place>, _: Option<&[&Change]>) -> Result<()> {
         Ok(())
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Change]) {
+    fn keep(self: &Arc<Self>, place: &Place) {
         let mut access = place.engine.access.lock();
-        *access = access.take().into_iter().chain([self.clone()]).max_by_key(|it| it.version);
+        if access.as_ref().is_none_or(|known| known.version < self.version) {
+            *access = Some(self.clone());
+        }
     }
 }
 
@@ -43,7 +45,7 @@ macro_rules! needs_nothing {
             type Local = ();
             type Hint = ();
 
-            async fn world(&self, _: &Place, _: &[&Self::Command]) -> Result<()> {
+            async fn world(&self, _: &Arc<Place>, _: Option<&[&Self::Command]>) -> Result<()> {
                 Ok(())
             }
         }

@@ -107,12 +107,12 @@ impl Driven for CostCap {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, _: &Place, _: &[&Limit]) -> Result<()> {
+    async fn world(&self, _: &Arc<Place>, _: Option<&[&Limit]>) -> Result<()> {
         Ok(())
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Limit]) {
-        place.tenant.spending.0.lock().note(Name::from(&*place.id), **self);
+    fn keep(self: &Arc<Self>, place: &Place) {
+        place.tenant.spending.0.lock().note(Name::from(place.id()), **self);
         place.tenant.dispatcher.serve_all();
     }
 }

@@ -107,11 +107,11 @@ impl Driven for Pauses {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, _: &Place, _: &[&Switch]) -> Result<()> {
+    async fn world(&self, _: &Arc<Place>, _: Option<&[&Switch]>) -> Result<()> {
         Ok(())
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, (): &(), _: &[Switch]) {
+    fn keep(self: &Arc<Self>, place: &Place) {
         let mut pauses = place.tenant.pauses.write();
         *pauses = std::cmp::max_by_key(pauses.clone(), self.clone(), |it| it.version);
         drop(pauses);

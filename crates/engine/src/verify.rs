@@ -1,14 +1,14 @@
 //! Holds everything that the store derives against a replay of its events.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use casehive_core::TenantId;
 use casehive_expr::Json;
 use casehive_store::{Error as StoreError, Loaded, Query};
 
-use crate::kinds::by_kind;
-use crate::runner::{Driven, due, replay};
-use crate::{Engine, Error, Result, Tenant, damaged};
+use crate::runner::Place;
+use crate::{Engine, Error, Result, damaged};
 
 const PAGE: usize = 1000;
 const FAULTS_MAX: usize = 100;
@@ -37,8 +37,10 @@ impl Engine {
             loop {
                 let streams = self.store.streams(&id, from.clone()..char::MAX.into(), PAGE).await?;
                 for address in &streams {
-                    let unknown = || Err(damaged("a stream", "its kind is unknown"));
-                    let outcome = by_kind!(address, |S, id| self.verify_stream::<S>(&tenant, id).await, unknown());
+                    let outcome = match self.place_at(&tenant, address.clone()) {
+                        Some(place) => place.verify().await,
+                        None => Err(damaged("a stream", "its kind is unknown")),
+                    };
                     verification.streams += 1;
                     verification.events += verification.note(&format!("{id}/{address}"), outcome)?.unwrap_or(0);
                 }
@@ -48,52 +50,64 @@ impl Engine {
         }
         Ok(())
     }
+}
 
+impl Place {
     /// Gives the number of its events.
-    async fn verify_stream<S: Driven>(self: &Arc<Self>, tenant: &Arc<Tenant>, id: &str) -> Result<u64> {
-        let key = tenant.key::<S>(id);
-        let loaded = self.store.load(&key).await?;
-        let state: S = replay(&loaded)?;
-        if loaded.snapshot.is_some() {
-            let mut whole = Loaded { version: loaded.version, ..Loaded::default() };
-            while let Some(version) =
-                Some(whole.commits.last().map_or(0, |last| last.version)).filter(|it| *it < loaded.version)
-            {
-                let page = self.store.commits(&key, version, PAGE).await?;
-                if page.is_empty() {
-                    break;
-                }
-                whole.commits.extend(page.into_iter().filter(|commit| commit.version <= loaded.version));
-            }
-            if Json::of(&replay::<S>(&whole)?) != Json::of(&state) {
-                return Err(StoreError::Damaged("its snapshot differs from its events".into()).into());
-            }
+    async fn verify(self: &Arc<Self>) -> Result<u64> {
+        let store = &self.engine.store;
+        let fault = |what: &str| Err(StoreError::Damaged(what.into()).into());
+        let loaded = store.load(&self.key).await?;
+        let mut machine = (self.kind.machine)();
+        machine.restore(&loaded)?;
+        if loaded.snapshot.is_some() && read(&machine.snapshot())? != self.replay_whole(loaded.version).await? {
+            return fault("its snapshot differs from its events");
         }
-        if due(&state) != loaded.wake_at {
-            return Err(StoreError::Damaged("it would not be woken when it is due".into()).into());
+        if machine.due() != loaded.wake_at {
+            return fault("it would not be woken when it is due");
         }
 
-        let derived = state.rows(&state.world(&self.place(tenant, id), &[]).await?);
-        let mut derived: Vec<_> =
-            derived.into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), row.name)).collect();
-        let mut stored = Vec::new();
-        for list in S::LISTS {
-            let query = Query { list, stream: Some(key.stream.clone()), limit: usize::MAX >> 1, ..Query::default() };
-            stored.extend(
-                self.store
-                    .rows(&tenant.id, query)
-                    .await?
-                    .into_iter()
-                    .map(|it| (it.row.list, it.row.key, it.row.status, it.row.name)),
-            );
-        }
-        derived.sort();
-        stored.sort();
-        if derived != stored && self.store.commits(&key, loaded.version, 1).await?.is_empty() {
-            return Err(StoreError::Damaged("its rows differ from its events".into()).into());
+        machine.gather_world(self, None).await?;
+        let derived =
+            machine.rows().into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), row.name));
+        let has_moved_on = async || Ok::<_, Error>(!store.commits(&self.key, loaded.version, 1).await?.is_empty());
+        if derived.collect::<BTreeSet<_>>() != self.stored_rows().await? && !has_moved_on().await? {
+            return fault("its rows differ from its events");
         }
         Ok(loaded.version)
     }
+
+    /// The state at a version, from the events alone.
+    async fn replay_whole(&self, version: u64) -> Result<Json> {
+        let mut whole = Loaded { version, ..Loaded::default() };
+        let mut read_to = 0;
+        while read_to < version {
+            let page = self.engine.store.commits(&self.key, read_to, PAGE).await?;
+            let Some(last) = page.last() else { break };
+            read_to = last.version;
+            whole.commits.extend(page.into_iter().filter(|commit| commit.version <= version));
+        }
+        let mut machine = (self.kind.machine)();
+        machine.restore(&whole)?;
+        read(&machine.snapshot())
+    }
+
+    /// Each as its list, key, status and name. A body may name agents as they were when it was written.
+    async fn stored_rows(&self) -> Result<BTreeSet<(String, String, String, String)>> {
+        let mut rows = BTreeSet::new();
+        for list in self.kind.lists {
+            let stream = Some(self.key.stream.clone());
+            let query = Query { list, stream, limit: usize::MAX >> 1, ..Query::default() };
+            for listed in self.engine.store.rows(&self.tenant.id, query).await? {
+                rows.insert((listed.row.list, listed.row.key, listed.row.status, listed.row.name));
+            }
+        }
+        Ok(rows)
+    }
+}
+
+fn read(state: &str) -> Result<Json> {
+    casehive_expr::from_trusted_slice(state.as_bytes()).map_err(|error| damaged("a state", error))
 }
 
 impl Verification {

@@ -63,7 +63,7 @@ impl Operation for ListCaseEvents {
     async fn perform(self, session: &Session) -> Result<Self::Output> {
         let (engine, key) = (&session.engine, session.tenant.key::<Case>(&session.case_id(&self.id).await?));
         let after = self.after.map_or(Ok(0), |after| after.parse().map_err(|_| bad_cursor()))?;
-        let events = engine.history::<Object>(&key, after, limit(self.limit, LIMIT_MAX)?).await?;
+        let events = engine.raw_history(&key, after, limit(self.limit, LIMIT_MAX)?).await?;
         let last = events.last().map(|event| event.seq);
         // One more look says whether there is a next page or, after an empty one, whether there is a case at all.
         let more = !engine.store.commits(&key, last.unwrap_or(0), 1).await?.is_empty();
@@ -100,7 +100,7 @@ impl Operation for GetContext {
         let (key, mut case, mut seq) =
             (session.tenant.key::<Case>(&session.case_id(&self.id).await?), Case::default(), 0);
         loop {
-            let (events, before) = (session.engine.history::<Event>(&key, seq, LIMIT_MAX).await?, seq);
+            let (events, before) = (session.engine.case_history(&key, seq, LIMIT_MAX).await?, seq);
             for recorded in events.into_iter().take_while(|it| self.seq.is_none_or(|last| it.seq <= last.max(1))) {
                 case.apply(&recorded.event, recorded.at);
                 seq = recorded.seq;
@@ -145,7 +145,7 @@ impl Operation for ExplainCase {
         let seen = session.read_case(&self.id).await?;
         let (key, mut choices, mut after) = (session.tenant.key::<Case>(&seen.state.id), Vec::new(), 0);
         loop {
-            let events = session.engine.history::<Event>(&key, after, LIMIT_MAX).await?;
+            let events = session.engine.case_history(&key, after, LIMIT_MAX).await?;
             let Some(last) = events.last() else { break };
             after = last.seq;
             for recorded in events {

@@ -1,6 +1,7 @@
 //! Calls the agents that a case owes a call, and posts their replies to it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use casehive_agents::Call;
 use casehive_core::case::{Attempt, Case, Command, Work, World};
@@ -22,7 +23,7 @@ impl Attempts {
     }
 
     /// Starts the attempts that the case now has on this node, and stops those that it no longer has.
-    pub fn follow(&mut self, case: &Case, mut permits: BTreeMap<u64, Permit>, place: &Place, world: &World) {
+    pub fn follow(&mut self, case: &Case, mut permits: BTreeMap<u64, Permit>, place: &Arc<Place>, world: &World) {
         let mut already_running = std::mem::take(&mut self.0);
         for attempt in case.attempts_owed().filter(|attempt| attempt.node == world.node) {
             let key = (attempt.dispatch, attempt.node);
@@ -39,7 +40,13 @@ impl Attempts {
 }
 
 /// An attempt that has no permit was cut off by a crash or taken over, and is first in the queue for one.
-async fn make(attempt: Attempt, work: Result<Work, String>, mut permit: Option<Permit>, place: Place, world: World) {
+async fn make(
+    attempt: Attempt,
+    work: Result<Work, String>,
+    mut permit: Option<Permit>,
+    place: Arc<Place>,
+    world: World,
+) {
     let dispatcher = &place.tenant.dispatcher;
     let reply: Reply = match (world.agent(&attempt.agent), work) {
         (None, _) => Outcome::Failed("the agent is no longer in the project".into()).into(),
@@ -58,11 +65,9 @@ async fn make(attempt: Attempt, work: Result<Work, String>, mut permit: Option<P
             reply
         }
     };
-    let handover = permit.map(|permit| Handover::after(&reply, permit));
-    place.post::<Case>(Input::Tell(Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply }));
-    if let Some(handover) = handover {
-        place.post::<Case>(Input::Hint(handover));
-    }
+    let handover = permit.map(|permit| Input::hint::<Case>(Handover::after(&reply, permit)));
+    let reply = Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply };
+    place.post([Input::tell::<Case>(reply)].into_iter().chain(handover));
 }
 
 pub(super) fn call<'a>(
@@ -80,7 +85,7 @@ pub(super) fn call<'a>(
         resumed: false,
         began: place.engine.now().timestamp(),
         used: Default::default(),
-        case: &place.id,
+        case: place.id(),
         key: &work.key,
         capability: &work.capability,
         declared: world.definition.capability(&work.capability),

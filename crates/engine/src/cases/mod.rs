@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use casehive_core::case::{Case, Command, Event, Status, World};
 use casehive_core::lifecycle::Lifecycle;
-use casehive_core::{Stream, Turn};
+use casehive_core::{Stream, Time, Turn};
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use assign::Handover;
@@ -32,7 +32,7 @@ impl Driven for Case {
     type Local = InFlight;
     type Hint = Handover;
 
-    async fn world(&self, place: &Place, commands: &[&Command]) -> Result<Option<World>> {
+    async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<Option<World>> {
         world::gather(self, place, commands).await
     }
 
@@ -46,15 +46,22 @@ impl Driven for Case {
         assign::assign(turn, &mut local.permits, place, world, hints);
     }
 
-    fn committed(self: &Arc<Self>, local: &mut InFlight, place: &Place, world: &Option<World>, events: &[Event]) {
+    fn roll_back(local: &mut InFlight) {
+        local.permits = Permits::default();
+    }
+
+    fn learn(&self, place: &Arc<Place>, world: &Option<World>, events: &[Event], at: Time) {
         let Some(world) = world else { return };
-        place.learn_from(self, events, world, place.engine.now());
+        place.learn_from(self, events, world, at);
         place.tenant.metrics.count_events(self, events);
         for event in events {
             log(event, place);
         }
         place.announce(events.iter().filter_map(|event| Lifecycle::of_case(event, &self.id)));
+    }
 
+    fn act(&self, local: &mut InFlight, place: &Arc<Place>, world: &Option<World>) {
+        let Some(world) = world else { return };
         let permits = std::mem::take(&mut local.permits);
         local.attempts.follow(self, permits.taken, place, world);
         local.recall = self.recall_owed().map(|features| match local.recall.take() {
@@ -65,10 +72,6 @@ impl Driven for Case {
         for pool in self.pools() {
             place.tenant.dispatcher.enqueue(pool, &self.id);
         }
-    }
-
-    fn failed(local: &mut InFlight) {
-        local.permits = Permits::default();
     }
 
     fn outlook(&self, local: &InFlight) -> Outlook {
@@ -86,7 +89,7 @@ impl Driven for Case {
 /// Says what happened and to whom, and leaves out the case's data.
 fn log(event: &Event, place: &Place) {
     let tenant = &*place.tenant.id;
-    let case = &*place.id;
+    let case = place.id();
     if let Event::CaseFaulted(ending) = event {
         tracing::warn!(tenant, case, reason = ending.reason, "CASE_FAULTED");
     } else if tracing::enabled!(tracing::Level::DEBUG) {

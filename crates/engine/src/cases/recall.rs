@@ -1,5 +1,6 @@
 //! Finds a case's precedents, and posts them to it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::case::{Case, Command, World, most_similar};
@@ -12,11 +13,11 @@ use crate::runner::{Input, Place};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-pub(super) fn start(features: &Object, place: &Place, world: &World) -> AbortOnDropHandle<()> {
+pub(super) fn start(features: &Object, place: &Arc<Place>, world: &World) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(place.engine.spawn(recall(features.clone(), place.clone(), world.clone())))
 }
 
-async fn recall(features: Object, place: Place, world: World) {
+async fn recall(features: Object, place: Arc<Place>, world: World) {
     let Some(recall) = &world.definition.spec.cbr else { return };
     let query = Query {
         list: lists::PRECEDENTS,
@@ -35,5 +36,5 @@ async fn recall(features: Object, place: Place, world: World) {
     let precedents =
         rows.iter().filter_map(|listed| casehive_expr::from_trusted_slice(listed.row.body.as_bytes()).ok());
     let experiences = most_similar(recall, &features, precedents.collect());
-    place.post::<Case>(Input::Tell(Command::Recalled { experiences }));
+    place.post([Input::tell::<Case>(Command::Recalled { experiences })]);
 }

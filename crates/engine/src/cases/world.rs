@@ -7,9 +7,9 @@ use crate::runner::Place;
 use crate::{Result, damaged};
 
 /// None for a case that has not started, unless one of the commands starts it.
-pub(super) async fn gather(case: &Case, place: &Place, commands: &[&Command]) -> Result<Option<World>> {
+pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Command]>) -> Result<Option<World>> {
     let Place { engine, tenant, .. } = place;
-    let start = commands.iter().find_map(|command| as_start(command)).filter(|_| !case.exists());
+    let start = commands.unwrap_or_default().iter().find_map(|command| as_start(command)).filter(|_| !case.exists());
     let (number, id, cap) = match start {
         Some(start) => (start.revision, &start.definition, &start.cost_cap),
         None if case.exists() => (case.revision, &case.definition, &case.cost_cap),

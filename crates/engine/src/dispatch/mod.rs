@@ -6,7 +6,7 @@
 
 mod queue;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -36,7 +36,7 @@ pub(crate) struct Dispatcher {
 #[derive(Default)]
 struct Scheduler {
     /// By agent id.
-    agents: HashMap<Name, AgentSlots>,
+    agents: BTreeMap<Name, AgentSlots>,
     queues: BTreeMap<Pool, Queue>,
     /// Counts joinings, so that the queues which share an agent are served in one order.
     tickets: u64,
@@ -215,10 +215,12 @@ impl Dispatcher {
         }
         // A permit that finds no taker is dropped, which takes the lock again.
         drop(scheduler);
-        reclaimed.into_iter().for_each(|(sender, permit)| drop(sender.send(permit)));
-        handed.into_iter().for_each(|(case, permit)| {
-            engine.place(&tenant, &case).post::<Case>(Input::Hint(Handover::Offered(permit)))
-        });
+        for (sender, permit) in reclaimed {
+            sender.send(permit).ok();
+        }
+        for (case, permit) in handed {
+            engine.place::<Case>(&tenant, &case).post([Input::hint::<Case>(Handover::Offered(permit))]);
+        }
     }
 }
 

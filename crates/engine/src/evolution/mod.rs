@@ -5,7 +5,7 @@ mod research;
 
 use std::sync::Arc;
 
-use casehive_core::evolution::{BreakerState, Command, Event, Evolution, Improvement, Trial, TrialCommand, World};
+use casehive_core::evolution::{BreakerState, Command, Evolution, Improvement, Trial, TrialCommand, World};
 
 use crate::runner::{Driven, Outlook, Place};
 use crate::{Engine, Request, Result, Tenant};
@@ -49,13 +49,14 @@ impl Driven for Evolution {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, place: &Place, commands: &[&Command]) -> Result<World> {
+    async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<World> {
         let current = place.tenant.current();
-        let facts = if commands.is_empty() { None } else { Some(Box::pin(facts::gather(place, self)).await?) };
+        let facts =
+            if commands.is_none_or(<[_]>::is_empty) { None } else { Some(Box::pin(facts::gather(place, self)).await?) };
         Ok(World { files: current.files.clone(), number: current.number, facts })
     }
 
-    fn committed(self: &Arc<Self>, (): &mut (), place: &Place, _: &World, _: &[Event]) {
+    fn keep(self: &Arc<Self>, place: &Place) {
         place.tenant.keep_evolution(self.clone());
     }
 }
@@ -64,7 +65,7 @@ impl Driven for Trial {
     type Local = ();
     type Hint = ();
 
-    async fn world(&self, _: &Place, _: &[&TrialCommand]) -> Result<()> {
+    async fn world(&self, _: &Arc<Place>, _: Option<&[&TrialCommand]>) -> Result<()> {
         Ok(())
     }
 

@@ -1,14 +1,18 @@
-//! A stream's life in memory: when it takes a turn, whom it answers, and when it leaves.
+//! A stream's life in memory: when it takes a turn, what it does when one fails, and when it leaves.
 
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
-use casehive_store::{Error as StoreError, Key};
-use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::time::Instant;
+use casehive_store::Error as StoreError;
+use tokio::time::{Instant, Sleep};
 
-use super::turn::Resident;
-use super::{Answer, Driven, Input, Outlook, Place, Seen, Wait};
+use super::machine::Machine;
+use super::mailboxes::Mailbox;
+use super::turn::Stored;
+use super::{Input, Outlook, Place};
 use crate::Error;
 use crate::sweeper::HORIZON;
 
@@ -21,160 +25,159 @@ const BATCH_MAX: usize = 256;
 /// The pause before a turn is taken again, after the store failed.
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
-pub(super) struct Actor<S: Driven> {
-    pub place: Place,
-    pub key: Key,
-    pub resident: Option<Resident<S>>,
-    pub local: S::Local,
-    mailbox: UnboundedReceiver<Input<S>>,
-    waiters: Vec<Waiter<S>>,
+/// The wall clock may jump, so a far deadline is held against it again this often.
+const SLEEP_MAX: Duration = Duration::from_secs(60);
+
+pub(super) struct Actor {
+    pub place: Arc<Place>,
+    pub machine: Box<dyn Machine>,
+    /// None until the stream is loaded, and after a turn that failed.
+    pub stored: Option<Stored>,
+    /// The version on which a commit was made whose outcome is not known.
+    pub unconfirmed_at: Option<u64>,
+    pub is_woken: bool,
+    pub is_stale: bool,
+    mailbox: Arc<Mailbox>,
+    /// After a turn that failed, only a request brings the next one forward from this.
+    paused_until: Option<Instant>,
     has_left: bool,
 }
 
-struct Waiter<S: Driven> {
-    answer: Answer<S>,
-    wait: Option<Wait<S>>,
-    changed: bool,
-}
-
-/// A panic in one stream must not leave it registered and deaf.
-impl<S: Driven> Drop for Actor<S> {
+/// A panic in one stream must not leave it with a mailbox and deaf.
+impl Drop for Actor {
     fn drop(&mut self) {
         if !self.has_left {
-            self.place.engine.mailboxes.leave::<()>(&self.key, None);
+            self.place.engine.mailboxes.leave(&self.place.key, &self.mailbox, true);
         }
     }
 }
 
-impl<S: Driven> Actor<S> {
-    pub fn new(place: Place, key: Key, mailbox: UnboundedReceiver<Input<S>>) -> Self {
-        Self { place, key, resident: None, local: S::Local::default(), mailbox, waiters: Vec::new(), has_left: false }
+impl Actor {
+    pub fn spawn(place: Arc<Place>, mailbox: Arc<Mailbox>) {
+        let actor = Self {
+            machine: (place.kind.machine)(),
+            place: place.clone(),
+            stored: None,
+            unconfirmed_at: None,
+            is_woken: false,
+            is_stale: false,
+            mailbox,
+            paused_until: None,
+            has_left: false,
+        };
+        place.engine.spawn(actor.run());
     }
 
-    pub async fn run(mut self) {
-        let mut batch = Vec::new();
-        while self.gather(&mut batch).await {
+    async fn run(mut self) {
+        let mut alarm = pin!(tokio::time::sleep_until(Instant::now()));
+        while self.wait_for_work(alarm.as_mut()).await {
             // Boxed, so that an actor which is only waiting stays small.
-            match Box::pin(self.turn(&mut batch)).await {
-                Ok(outcomes) => self.answer(batch.drain(..), outcomes),
-                Err(error) => self.recover(&mut batch, error).await,
+            match Box::pin(self.turn()).await {
+                Ok(()) => self.paused_until = None,
+                Err(error) => Box::pin(self.recover(error)).await,
             }
         }
     }
 
-    /// Waits for a reason to take a turn. Returns false once the stream has left memory.
-    async fn gather(&mut self, batch: &mut Vec<Input<S>>) -> bool {
-        let (engine, idle_since) = (self.place.engine.clone(), Instant::now());
-        loop {
-            if engine.halted.is_cancelled() {
-                return false;
-            }
-            self.answer_waiters();
-            batch.extend(std::iter::from_fn(|| self.mailbox.try_recv().ok()).take(BATCH_MAX));
-            let due = self.resident.as_ref().and_then(|it| it.state.wake_at()).map(|due| due.since(engine.now()));
-            if !batch.is_empty() || (due == Some(Duration::ZERO) && !engine.is_stopping()) {
+    /// Returns false once the stream is to leave memory.
+    async fn wait_for_work(&mut self, mut alarm: Pin<&mut Sleep>) -> bool {
+        let idle_since = Instant::now();
+        while !self.place.engine.mailboxes.are_closed() {
+            let is_stopping = self.place.engine.is_stopping();
+            let deadline = self.machine.answer_waiters(is_stopping);
+            self.collect();
+
+            let now = Instant::now();
+            let due_in = self.machine.wake_at().filter(|_| !is_stopping).map(|due| due.since(self.place.engine.now()));
+            let turn_at = self.next_turn(now, due_in);
+            if turn_at.is_some_and(|at| at <= now) {
                 return true;
             }
-            let leave_at = self.stay(due).map(|stay| idle_since + stay);
-            if leave_at.is_some_and(|at| at <= Instant::now()) {
-                self.has_left = engine.mailboxes.leave(&self.key, Some(&self.mailbox));
+            let leave_at = self.stay(deadline.is_some(), due_in).map(|stay| idle_since + stay);
+            if leave_at.is_some_and(|at| at <= now) {
+                self.has_left = self.place.engine.mailboxes.leave(&self.place.key, &self.mailbox, false);
                 if self.has_left {
-                    return false;
+                    break;
                 }
                 continue;
             }
-            let deadlines = self.waiters.iter().filter_map(|waiter| waiter.wait).map(|(_, deadline)| deadline);
-            let due =
-                due.filter(|_| !engine.is_stopping()).map(|due| Instant::now() + due.min(Duration::from_secs(60)));
-            let alarm = deadlines.chain(leave_at).chain(due).min();
-            tokio::select! {
-                biased;
-                input = self.mailbox.recv() => batch.extend(input),
-                () = sleep_until(alarm) => {}
-                () = if engine.is_stopping() { engine.halted.cancelled() } else { engine.stopping.cancelled() } => {}
+            self.sleep(alarm.as_mut(), [turn_at, leave_at, deadline].into_iter().flatten().min()).await;
+        }
+        false
+    }
+
+    fn collect(&mut self) {
+        for input in self.mailbox.take(BATCH_MAX) {
+            match input {
+                Input::Mail(mail) => self.machine.accept(mail),
+                Input::Wake => self.is_woken = true,
+                Input::Stale => self.is_stale = true,
             }
         }
     }
 
-    /// How long to stay with an empty mailbox; None for as long as it takes.
-    fn stay(&self, due_in: Option<Duration>) -> Option<Duration> {
+    fn has_input(&self) -> bool {
+        self.is_woken || self.is_stale || self.machine.backlog().len > 0
+    }
+
+    fn next_turn(&self, now: Instant, due_in: Option<Duration>) -> Option<Instant> {
+        if self.machine.backlog().has_request {
+            return Some(now);
+        }
+        let wanted = if self.has_input() { now } else { now + due_in?.min(SLEEP_MAX) };
+        Some(self.paused_until.map_or(wanted, |until| until.max(wanted)))
+    }
+
+    /// How long to stay with nothing to do; None for as long as it takes.
+    fn stay(&self, has_waiters: bool, due_in: Option<Duration>) -> Option<Duration> {
         let engine = &self.place.engine;
-        let outlook = self.resident.as_ref().map_or(Outlook::Over, |it| it.state.outlook(&self.local));
-        match outlook {
+        match self.machine.outlook() {
             Outlook::Working => None,
+            _ if self.has_input() => None,
             _ if engine.is_stopping() => Some(Duration::ZERO),
-            _ if !self.waiters.is_empty() => None,
+            _ if has_waiters => None,
             // With no sweeper, nothing would bring it back.
             Outlook::Pending if !engine.options.serving => None,
             Outlook::Over => Some(Duration::ZERO),
             _ if !engine.options.serving => Some(Duration::ZERO),
             _ if due_in.is_some_and(|due_in| due_in <= HORIZON) => None,
-            _ => Some(if engine.mailboxes.len() < LINGERING_MAX { LINGER } else { Duration::ZERO }),
+            _ if engine.mailboxes.len() < LINGERING_MAX => Some(LINGER),
+            _ => Some(Duration::ZERO),
         }
     }
 
-    /// `outcomes` has an entry for each request, in order: whether it changed anything, or its refusal.
-    fn answer(&mut self, batch: impl Iterator<Item = Input<S>>, outcomes: Vec<crate::Result<bool>>) {
-        let requests =
-            batch.filter_map(
-                |input| {
-                    if let Input::Request(request, answer) = input { Some((request, answer)) } else { None }
-                },
-            );
-        for ((request, answer), outcome) in requests.zip(outcomes) {
-            match outcome {
-                Ok(changed) => self.waiters.push(Waiter { answer, wait: request.wait, changed }),
-                Err(error) => drop(answer.send(Err(error))),
-            }
+    /// Until there is news in the mailbox, or until a time.
+    async fn sleep(&self, mut alarm: Pin<&mut Sleep>, until: Option<Instant>) {
+        // A caller's deadline stays the same from turn to turn, and its timer is then set only once.
+        if let Some(until) = until.filter(|until| *until != alarm.deadline()) {
+            alarm.as_mut().reset(until);
         }
-        self.answer_waiters();
-        self.resident.take_if(|resident| resident.assumed);
+        poll_fn(|context| match self.mailbox.poll_news(context) {
+            Poll::Pending if until.is_some() => alarm.as_mut().poll(context),
+            news => news,
+        })
+        .await;
     }
 
-    fn answer_waiters(&mut self) {
-        let Some(Resident { state, world, .. }) = self.resident.as_ref().filter(|_| !self.waiters.is_empty()) else {
-            return;
-        };
-        let (stopping, now) = (self.place.engine.is_stopping(), Instant::now());
-        let is_over = |waiter: &mut Waiter<S>| {
-            stopping
-                || waiter.answer.is_closed()
-                || waiter.wait.is_none_or(|(met, deadline)| met(state) || deadline <= now)
-        };
-        for Waiter { answer, changed, .. } in self.waiters.extract_if(.., is_over) {
-            answer.send(Ok(Seen { state: Arc::clone(state), world: Arc::clone(world), changed })).ok();
-        }
-    }
-
-    /// The state has run ahead of the store, so it is dropped, and what is left of the batch is decided again on
-    /// whatever the store turns out to hold. A reply that did get through is then refused as a late one.
-    async fn recover(&mut self, batch: &mut Vec<Input<S>>, error: Error) {
-        self.resident = None;
-        S::failed(&mut self.local);
+    /// The state has run ahead of the store, so it is dropped, and the commands that nobody waits for are decided again
+    /// on whatever the store turns out to hold. A reply that did get through is then refused as a late one.
+    async fn recover(&mut self, error: Error) {
+        let engine = self.place.engine.clone();
+        let is_passing = matches!(error, Error::Store(StoreError::Unavailable(_)));
+        self.machine.roll_back(is_passing);
+        self.is_woken = true;
         if matches!(error, Error::Store(StoreError::Conflict)) {
             // The cause may be a lost lease, and then no turn is of use until the node knows that.
-            self.place.engine.catch_up().await.ok();
-            return batch.push(Input::Wake);
+            engine.catch_up().await.ok();
+            return;
         }
-        tracing::error!(tenant = %self.key.tenant, stream = %self.key.stream, %error, "a turn failed");
-        let asked = batch.extract_if(.., |input| !matches!(input, Input::Tell(_)));
-        let asked = asked.filter_map(|input| if let Input::Request(_, answer) = input { Some(answer) } else { None });
-        for answer in asked.chain(self.waiters.drain(..).map(|waiter| waiter.answer)) {
-            answer.send(Err(error.clone())).ok();
-        }
-        if matches!(error, Error::Store(StoreError::Unavailable(_))) && !self.place.engine.is_stopping() {
-            batch.push(Input::Wake);
-            tokio::time::sleep(RETRY_AFTER).await;
+        tracing::error!(tenant = %self.place.key.tenant, stream = %self.place.key.stream, %error, "a turn failed");
+        self.machine.refuse(&error);
+        if is_passing && !engine.is_stopping() {
+            self.paused_until = Some(Instant::now() + RETRY_AFTER);
         } else {
-            batch.clear();
-            self.local = S::Local::default();
+            self.machine = (self.place.kind.machine)();
+            self.is_woken = false;
         }
-    }
-}
-
-async fn sleep_until(alarm: Option<Instant>) {
-    match alarm {
-        Some(alarm) => tokio::time::sleep_until(alarm).await,
-        None => std::future::pending().await,
     }
 }

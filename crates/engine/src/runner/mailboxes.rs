@@ -1,74 +1,161 @@
-//! The mailboxes of the streams that are in memory.
+//! The mailboxes of the streams that are in memory. A stream has an actor for exactly as long as it has a mailbox.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Waker};
 
 use casehive_store::Key;
 use parking_lot::Mutex;
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::{Notify, Semaphore};
 
 use super::actor::Actor;
-use super::{Driven, Input, Place};
+use super::machine::Mail;
+use super::{Driven, Place};
 
 /// How many streams may be loading or committing at once. The rest wait with nothing loaded.
 const TURNS_MAX: usize = 1024;
 
+pub(crate) enum Input {
+    /// A [`Mail`] of the stream's own type.
+    Mail(Box<dyn Any + Send>),
+    /// There may be messages, or a deadline.
+    Wake,
+    /// Another node has written to it.
+    Stale,
+}
+
+impl Input {
+    /// A command that nobody waits for, and so is kept until a commit holds it.
+    pub fn tell<S: Driven>(command: S::Command) -> Self {
+        Self::Mail(Box::new(Mail::<S>::Tell(command)))
+    }
+
+    pub fn hint<S: Driven>(hint: S::Hint) -> Self {
+        Self::Mail(Box::new(Mail::<S>::Hint(hint)))
+    }
+}
+
 pub(crate) struct Mailboxes {
-    mailboxes: Mutex<HashMap<Key, Box<dyn Any + Send>>>,
+    by_stream: Mutex<HashMap<Key, Arc<Mailbox>, foldhash::fast::RandomState>>,
     emptied: Notify,
+    are_closed: AtomicBool,
     pub turns: Semaphore,
 }
 
-impl Default for Mailboxes {
-    fn default() -> Self {
-        Self { mailboxes: Mutex::default(), emptied: Notify::new(), turns: Semaphore::new(TURNS_MAX) }
+#[derive(Default)]
+pub(super) struct Mailbox(Mutex<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    inputs: VecDeque<Input>,
+    /// Set when the engine's state has changed, so that the actor looks up even with no input.
+    is_interrupted: bool,
+    waker: Option<Waker>,
+}
+
+impl Mailbox {
+    pub fn take(&self, most: usize) -> Vec<Input> {
+        let inputs = &mut self.0.lock().inputs;
+        inputs.drain(..most.min(inputs.len())).collect()
+    }
+
+    /// Ready when there is an input, or after an interruption.
+    pub fn poll_news(&self, context: &mut Context) -> Poll<()> {
+        let mut contents = self.0.lock();
+        if std::mem::take(&mut contents.is_interrupted) || !contents.inputs.is_empty() {
+            return Poll::Ready(());
+        }
+        contents.waker = Some(context.waker().clone());
+        Poll::Pending
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Contents)) -> Option<Waker> {
+        let mut contents = self.0.lock();
+        change(&mut contents);
+        contents.waker.take()
     }
 }
 
 impl Place {
-    /// Sends under the mailboxes's lock, which an actor also holds to leave, so no input reaches one that has left.
-    pub(crate) fn post<S: Driven>(&self, input: Input<S>) {
-        let key = self.tenant.key::<S>(&self.id);
-        let mut mailboxes = self.engine.mailboxes.mailboxes.lock();
-        if let Some(sender) = mailboxes.get(&key).and_then(|sender| sender.downcast_ref::<UnboundedSender<Input<S>>>())
-        {
-            let unsent = sender.send(input);
-            drop(mailboxes);
-            return drop(unsent);
+    /// Delivers under the lock that an actor also holds to leave, so no input reaches one that has left.
+    pub(crate) fn post(self: &Arc<Self>, inputs: impl IntoIterator<Item = Input>) {
+        let mut by_stream = self.engine.mailboxes.by_stream.lock();
+        if let Some(mailbox) = by_stream.get(&self.key) {
+            let waker = mailbox.change(|contents| contents.inputs.extend(inputs));
+            drop(by_stream);
+            if let Some(waker) = waker {
+                waker.wake();
+            }
+            return;
         }
-        let (sender, receiver) = mpsc::unbounded_channel();
-        sender.send(input).ok();
-        mailboxes.insert(key.clone(), Box::new(sender));
-        drop(mailboxes);
-        self.engine.spawn(Actor::new(self.clone(), key, receiver).run());
+        let mailbox =
+            Arc::new(Mailbox(Mutex::new(Contents { inputs: inputs.into_iter().collect(), ..Contents::default() })));
+        by_stream.insert(self.key.clone(), mailbox.clone());
+        drop(by_stream);
+        Actor::spawn(self.clone(), mailbox);
+    }
+}
+
+impl Default for Mailboxes {
+    fn default() -> Self {
+        Self {
+            by_stream: Mutex::default(),
+            emptied: Notify::new(),
+            are_closed: AtomicBool::new(false),
+            turns: Semaphore::new(TURNS_MAX),
+        }
     }
 }
 
 impl Mailboxes {
-    /// Takes a stream off the register, unless it has mail.
-    pub(super) fn leave<M>(&self, key: &Key, mailbox: Option<&UnboundedReceiver<M>>) -> bool {
-        let mut mailboxes = self.mailboxes.lock();
-        if mailbox.is_some_and(|mailbox| !mailbox.is_empty()) {
+    /// Removes a stream's mailbox. Gives false, and leaves it, if it has an input and `is_forced` is false.
+    pub(super) fn leave(&self, key: &Key, mailbox: &Mailbox, is_forced: bool) -> bool {
+        let mut by_stream = self.by_stream.lock();
+        if !is_forced && !mailbox.0.lock().inputs.is_empty() {
             return false;
         }
-        mailboxes.remove(key);
-        if mailboxes.is_empty() {
+        by_stream.remove(key);
+        if by_stream.is_empty() {
             self.emptied.notify_waiters();
         }
         true
     }
 
-    pub fn holds(&self, key: &Key) -> bool {
-        self.mailboxes.lock().contains_key(key)
+    /// Has every actor look at the engine's state again.
+    pub fn interrupt_all(&self) {
+        for key in self.keys() {
+            let mailbox = self.by_stream.lock().get(&key).cloned();
+            if let Some(waker) = mailbox.and_then(|it| it.change(|contents| contents.is_interrupted = true)) {
+                waker.wake();
+            }
+        }
     }
 
+    /// Has every actor leave once its turn is over, whatever it has in flight.
+    pub fn close(&self) {
+        self.are_closed.store(true, Ordering::SeqCst);
+        self.interrupt_all();
+    }
+
+    pub fn are_closed(&self) -> bool {
+        self.are_closed.load(Ordering::SeqCst)
+    }
+
+    pub fn holds(&self, key: &Key) -> bool {
+        self.by_stream.lock().contains_key(key)
+    }
+
+    /// In order, so that a seed of the simulation always gives the same run.
     pub fn keys(&self) -> Vec<Key> {
-        self.mailboxes.lock().keys().cloned().collect()
+        let mut keys: Vec<_> = self.by_stream.lock().keys().cloned().collect();
+        keys.sort();
+        keys
     }
 
     pub fn len(&self) -> usize {
-        self.mailboxes.lock().len()
+        self.by_stream.lock().len()
     }
 
     pub async fn empty(&self) {

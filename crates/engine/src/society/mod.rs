@@ -7,14 +7,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use casehive_core::lifecycle::Lifecycle;
-use casehive_core::lists;
 use casehive_core::society::{Command, Event, GroupState, GroupTopology, Groups, Society, Stance, Trail, World};
+use casehive_core::{Time, lists};
 use casehive_spec::{Agent, Name, Revision, Routing};
 use casehive_store::Query;
 
 pub(crate) use monitor::GroupMonitor;
 
-use crate::runner::{Driven, Place};
+use crate::runner::{Driven, Input, Place};
 use crate::{Current, Engine, Request, Result, Tenant};
 
 impl Engine {
@@ -50,8 +50,13 @@ impl Place {
     /// A listener that panics must not take a stream down with it.
     pub(crate) fn announce(&self, events: impl Iterator<Item = Lifecycle>) {
         let listeners = &self.engine.options.listeners;
-        for event in events.take(if listeners.is_empty() { 0 } else { usize::MAX }) {
-            listeners.iter().for_each(|it| drop(catch_unwind(AssertUnwindSafe(|| it.hear(&self.tenant.id, &event)))));
+        if listeners.is_empty() {
+            return;
+        }
+        for event in events {
+            for listener in listeners {
+                catch_unwind(AssertUnwindSafe(|| listener.hear(&self.tenant.id, &event))).ok();
+            }
         }
     }
 }
@@ -92,7 +97,8 @@ impl Driven for Society {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, Place { engine, tenant, .. }: &Place, _: &[&Command]) -> Result<World> {
+    async fn world(&self, place: &Arc<Place>, _: Option<&[&Command]>) -> Result<World> {
+        let Place { engine, tenant, .. } = &**place;
         let mut at_work = Vec::new();
         for group in self.living().filter(|group| group.state == GroupState::Dissolving) {
             let query =
@@ -111,12 +117,15 @@ impl Driven for Society {
         Ok(World { current: current.revision.clone(), current_number: current.number, groups, at_work, url })
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, _: &World, events: &[Event]) {
+    fn keep(self: &Arc<Self>, place: &Place) {
         place.tenant.keep_society(self.clone());
+    }
+
+    fn learn(&self, place: &Arc<Place>, _: &World, events: &[Event], _: Time) {
         place.announce(events.iter().filter_map(Lifecycle::of_society));
         // What a group has in flight can be looked up only now that it takes no more.
         if events.iter().any(|event| matches!(event, Event::GroupStateChanged { state: GroupState::Dissolving, .. })) {
-            place.post::<Self>(crate::runner::Input::Tell(Command::Review));
+            place.post([Input::tell::<Self>(Command::Review)]);
         }
     }
 }
@@ -126,11 +135,11 @@ impl Driven for Trail {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, place: &Place, _: &[&Self::Command]) -> Result<Arc<Revision>> {
+    async fn world(&self, place: &Arc<Place>, _: Option<&[&Self::Command]>) -> Result<Arc<Revision>> {
         Ok(place.tenant.current().revision.clone())
     }
 
-    fn committed(self: &Arc<Self>, _: &mut (), place: &Place, _: &Arc<Revision>, _: &[Self::Event]) {
-        place.tenant.keep_trail(&place.id, self.clone());
+    fn keep(self: &Arc<Self>, place: &Place) {
+        place.tenant.keep_trail(place.id(), self.clone());
     }
 }

@@ -1,6 +1,6 @@
 //! What is looked for away from the cases' own path: teams, stable groups, long queues and idle members.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use casehive_core::case::{Case, Status};
@@ -16,7 +16,7 @@ use crate::{Engine, Result, Tenant};
 #[derive(Default)]
 pub(crate) struct GroupMonitor {
     /// Those of the latest round, by stream. A completed case does not change, so each is read once.
-    footprints: Mutex<HashMap<String, Arc<Footprint>>>,
+    footprints: Mutex<BTreeMap<String, Arc<Footprint>>>,
     /// Since when each group's queue has been long.
     crowded: Mutex<HashMap<Name, Time>>,
 }
@@ -26,7 +26,7 @@ impl Engine {
         let (status, limit) =
             (Some(Status::Completed.as_str().into()), tenant.current().revision.project.society.cases);
         let query = Query { list: lists::CASES, status, newest_first: true, limit, ..Query::default() };
-        let (known, mut latest) = (tenant.monitor.footprints.lock().clone(), HashMap::new());
+        let (known, mut latest) = (tenant.monitor.footprints.lock().clone(), BTreeMap::new());
         for stream in self.store.rows(&tenant.id, query).await?.into_iter().map(|listed| listed.stream) {
             let footprint = match known.get(&stream) {
                 Some(footprint) => footprint.clone(),

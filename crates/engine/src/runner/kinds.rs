@@ -1,0 +1,40 @@
+//! Every kind of stream, for whatever must go from a stream's address to its type.
+
+use casehive_core::{access, cap, case, config, evolution, health, pauses, receipt, society};
+
+use super::Driven;
+use super::machine::{Machine, Typed};
+
+pub(crate) struct Kind {
+    pub name: &'static str,
+    pub lists: &'static [&'static str],
+    pub is_kept: bool,
+    pub machine: fn() -> Box<dyn Machine>,
+}
+
+static KINDS: [Kind; 13] = [
+    Kind::of::<case::Case>(),
+    Kind::of::<config::Config>(),
+    Kind::of::<cap::CostCap>(),
+    Kind::of::<pauses::Pauses>(),
+    Kind::of::<access::Access>(),
+    Kind::of::<receipt::Receipt>(),
+    Kind::of::<health::HealthLog>(),
+    Kind::of::<health::Observations>(),
+    Kind::of::<society::Society>(),
+    Kind::of::<society::Trail>(),
+    Kind::of::<society::Transcript>(),
+    Kind::of::<evolution::Evolution>(),
+    Kind::of::<evolution::Trial>(),
+];
+
+impl Kind {
+    const fn of<S: Driven>() -> Self {
+        Self { name: S::KIND, lists: S::LISTS, is_kept: S::IS_KEPT, machine: || Box::<Typed<S>>::default() }
+    }
+
+    pub fn at(address: &str) -> Option<&'static Self> {
+        let (name, _) = address.split_once('/')?;
+        KINDS.iter().find(|kind| kind.name == name)
+    }
+}

@@ -1,0 +1,320 @@
+//! The part of an actor that knows its stream's type: the state, the inputs, and the callers who wait.
+
+use std::any::Any;
+use std::mem::take;
+use std::sync::Arc;
+
+use casehive_core::counter::Counters;
+use casehive_core::{Effects, OutboxMessage, Row, Stream, Time, Turn, to_json};
+use casehive_expr::from_trusted_slice;
+use casehive_store::{Commit, Loaded, Message};
+use futures_util::future::BoxFuture;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::request::Wait;
+use super::{Driven, Outlook, Place, Request, Seen};
+use crate::{Error, Recorded, Result, damaged};
+
+/// How many commits of unknown outcome are remembered, the latest.
+const UNCONFIRMED_MAX: usize = 8;
+
+/// A stream of any type. The methods are in the order of a turn.
+pub(crate) trait Machine: Send + Sync {
+    fn accept(&mut self, mail: Box<dyn Any + Send>);
+    fn backlog(&self) -> Backlog;
+
+    fn restore(&mut self, loaded: &Loaded) -> Result<()>;
+    /// Learns from a turn whose commit seemed to fail, if this is that commit.
+    fn confirm(&mut self, place: &Arc<Place>, commit: &Commit);
+    /// With no messages at all, the stream is only being read.
+    fn gather_world<'a>(
+        &'a mut self,
+        place: &'a Arc<Place>,
+        messages: Option<&'a [Message]>,
+    ) -> BoxFuture<'a, Result<()>>;
+    /// The state runs ahead of the store from here until `committed` or `roll_back`.
+    fn decide(&mut self, place: &Place, at: Time) -> Decided;
+    fn committed(&mut self, place: &Arc<Place>);
+    /// Keeps the commands, to be decided again on whatever the store turns out to hold.
+    fn roll_back(&mut self, may_have_committed: bool);
+
+    /// Answers those whose wait is over. Gives the earliest deadline of the rest.
+    fn answer_waiters(&mut self, is_stopping: bool) -> Option<Instant>;
+    /// Answers every caller with this.
+    fn refuse(&mut self, error: &Error);
+
+    fn keep(&self, place: &Place);
+    fn rows(&self) -> Vec<Row>;
+    fn snapshot(&self) -> String;
+    fn wake_at(&self) -> Option<Time>;
+    /// When the store should hand the stream to a node that does not have it in memory.
+    fn due(&self) -> Option<i64>;
+    fn outlook(&self) -> Outlook;
+    /// A [`Seen`] of its type, once it has a world.
+    fn into_seen(self: Box<Self>) -> Option<Box<dyn Any + Send>>;
+}
+
+/// The inputs that wait for a turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Backlog {
+    pub len: usize,
+    pub has_request: bool,
+    /// Whether it is one request, which takes the stream to be new.
+    pub is_probably_new: bool,
+}
+
+/// What a turn has to commit.
+pub(crate) struct Decided {
+    /// How many events there are, and the list of them as JSON.
+    pub events: Option<(u64, String)>,
+    pub outbox: Vec<OutboxMessage>,
+    pub counters: Counters,
+    pub workers: Vec<i64>,
+    pub weight: usize,
+}
+
+type Answer<S> = oneshot::Sender<Result<Seen<S>>>;
+
+pub(super) enum Mail<S: Driven> {
+    Request(Request<S>, Answer<S>),
+    Tell(S::Command),
+    Hint(S::Hint),
+}
+
+pub(super) struct Typed<S: Driven> {
+    state: Arc<S>,
+    /// None while the state is not to be shown to anybody.
+    world: Option<Arc<S::World>>,
+    local: S::Local,
+    /// The commands that other streams have sent.
+    messages: Vec<S::Command>,
+    entries: Vec<Entry<S>>,
+    hints: Vec<S::Hint>,
+    waiters: Vec<Waiter<S>>,
+    /// The events of the turn under way, and its time.
+    recorded: (Vec<S::Event>, Time),
+    unconfirmed: Vec<Unconfirmed<S>>,
+}
+
+/// A request or a command that is yet to be committed.
+struct Entry<S: Stream> {
+    request: Request<S>,
+    answer: Option<Answer<S>>,
+    /// Whether it changed anything, once it has been decided.
+    outcome: Result<bool>,
+}
+
+struct Waiter<S: Stream> {
+    answer: Answer<S>,
+    wait: Option<Wait<S>>,
+    changed: bool,
+}
+
+/// A turn whose commit was reported to have failed, and may be on disk all the same.
+struct Unconfirmed<S: Stream> {
+    state: Arc<S>,
+    world: Arc<S::World>,
+    events: Vec<S::Event>,
+    at: Time,
+}
+
+impl<S: Driven> Default for Typed<S> {
+    fn default() -> Self {
+        Self {
+            state: Arc::default(),
+            world: None,
+            local: S::Local::default(),
+            messages: Vec::new(),
+            entries: Vec::new(),
+            hints: Vec::new(),
+            waiters: Vec::new(),
+            recorded: Default::default(),
+            unconfirmed: Vec::new(),
+        }
+    }
+}
+
+impl<S: Driven> Machine for Typed<S> {
+    fn accept(&mut self, mail: Box<dyn Any + Send>) {
+        let (request, answer) = match *mail.downcast::<Mail<S>>().expect("mail is of its stream's type") {
+            Mail::Request(request, answer) => (request, Some(answer)),
+            Mail::Tell(command) => (Request::new(command), None),
+            Mail::Hint(hint) => return self.hints.push(hint),
+        };
+        self.entries.push(Entry { request, answer, outcome: Ok(false) });
+    }
+
+    fn backlog(&self) -> Backlog {
+        let len = self.entries.len() + self.hints.len();
+        Backlog {
+            len,
+            has_request: self.entries.iter().any(|entry| entry.answer.is_some()),
+            is_probably_new: len == 1 && self.entries.iter().any(|entry| entry.request.probably_new),
+        }
+    }
+
+    fn restore(&mut self, loaded: &Loaded) -> Result<()> {
+        self.world = None;
+        self.state = Arc::new(replay(loaded)?);
+        Ok(())
+    }
+
+    fn confirm(&mut self, place: &Arc<Place>, commit: &Commit) {
+        let is_this = |turn: &Unconfirmed<S>| turn.at.millis() == commit.at && to_json(&turn.events) == commit.events;
+        if let Some(turn) = take(&mut self.unconfirmed).into_iter().find(is_this) {
+            turn.state.learn(place, &turn.world, &turn.events, turn.at);
+        }
+    }
+
+    fn gather_world<'a>(
+        &'a mut self,
+        place: &'a Arc<Place>,
+        messages: Option<&'a [Message]>,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            self.messages.clear();
+            for message in messages.unwrap_or_default() {
+                let command = from_trusted_slice(message.body.as_bytes());
+                self.messages.push(command.map_err(|error| damaged("a message", error))?);
+            }
+            let asked = self.entries.iter().filter_map(|entry| entry.request.command.as_ref());
+            let commands: Vec<_> = self.messages.iter().chain(asked).collect();
+            let world = self.state.world(place, messages.map(|_| &commands[..])).await?;
+            self.world = Some(Arc::new(world));
+            Ok(())
+        })
+    }
+
+    fn decide(&mut self, place: &Place, at: Time) -> Decided {
+        let world = self.world.as_ref().expect("the world is gathered before a turn is decided");
+        let mut effects = Effects::default();
+        let mut turn = Turn::new(Arc::make_mut(&mut self.state), &mut effects, at);
+        let tick = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at));
+        // Nobody hears the refusal of a message: it only means that the stream has moved on.
+        for command in tick.into_iter().chain(self.messages.drain(..)) {
+            S::decide(&mut turn, command, world).ok();
+        }
+        for entry in &mut self.entries {
+            let Some(command) = entry.request.command.clone() else { continue };
+            let before = turn.recorded().len();
+            let outcome = S::decide(&mut turn, command, world);
+            entry.outcome = outcome.map(|()| turn.recorded().len() > before).map_err(Error::from);
+        }
+        S::conclude(&mut turn, &mut self.local, place, world, take(&mut self.hints));
+
+        let Effects { events, outbox } = effects;
+        let decided = Decided {
+            events: (!events.is_empty()).then(|| (events.len() as u64, to_json(&events))),
+            outbox,
+            counters: self.state.counters(&events, world),
+            workers: self.state.workers(),
+            weight: self.state.weight(),
+        };
+        self.recorded = (events, at);
+        decided
+    }
+
+    fn committed(&mut self, place: &Arc<Place>) {
+        let world = self.world.as_ref().expect("a turn that is committed has been decided");
+        let (events, at) = take(&mut self.recorded);
+        self.state.keep(place);
+        if !events.is_empty() {
+            // They were made on the version that this turn has now taken.
+            self.unconfirmed.clear();
+            self.state.learn(place, world, &events, at);
+        }
+        self.state.act(&mut self.local, place, world);
+        for Entry { request, answer, outcome } in self.entries.drain(..) {
+            match (answer, outcome) {
+                (Some(answer), Ok(changed)) => self.waiters.push(Waiter { answer, wait: request.wait, changed }),
+                (Some(answer), Err(refusal)) => drop(answer.send(Err(refusal))),
+                (None, _) => {}
+            }
+        }
+    }
+
+    fn roll_back(&mut self, may_have_committed: bool) {
+        let state = take(&mut self.state);
+        let (events, at) = take(&mut self.recorded);
+        if let Some(world) = self.world.take().filter(|_| may_have_committed && !events.is_empty()) {
+            self.unconfirmed.push(Unconfirmed { state, world, events, at });
+            self.unconfirmed.drain(..self.unconfirmed.len().saturating_sub(UNCONFIRMED_MAX));
+        }
+        self.hints.clear();
+        S::roll_back(&mut self.local);
+    }
+
+    fn answer_waiters(&mut self, is_stopping: bool) -> Option<Instant> {
+        if self.waiters.is_empty() {
+            return None;
+        }
+        let world = self.world.as_ref()?;
+        let now = Instant::now();
+        let is_over = |waiter: &mut Waiter<S>| match &waiter.wait {
+            Some(wait) => {
+                is_stopping || waiter.answer.is_closed() || wait.deadline <= now || (wait.condition)(&self.state)
+            }
+            None => true,
+        };
+        for Waiter { answer, changed, .. } in self.waiters.extract_if(.., is_over) {
+            answer.send(Ok(Seen { state: self.state.clone(), world: world.clone(), changed })).ok();
+        }
+        self.waiters.iter().filter_map(|waiter| Some(waiter.wait.as_ref()?.deadline)).min()
+    }
+
+    fn refuse(&mut self, error: &Error) {
+        let asking = self.entries.extract_if(.., |entry| entry.answer.is_some()).filter_map(|entry| entry.answer);
+        for answer in asking.chain(self.waiters.drain(..).map(|waiter| waiter.answer)) {
+            answer.send(Err(error.clone())).ok();
+        }
+    }
+
+    fn keep(&self, place: &Place) {
+        self.state.keep(place);
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        self.world.as_ref().map_or_else(Vec::new, |world| self.state.rows(world))
+    }
+
+    fn snapshot(&self) -> String {
+        to_json(&*self.state)
+    }
+
+    fn wake_at(&self) -> Option<Time> {
+        self.state.wake_at()
+    }
+
+    fn due(&self) -> Option<i64> {
+        let due = if self.state.owes_work() { Some(Time::EPOCH) } else { self.state.wake_at() };
+        due.map(Time::millis)
+    }
+
+    fn outlook(&self) -> Outlook {
+        self.state.outlook(&self.local)
+    }
+
+    fn into_seen(self: Box<Self>) -> Option<Box<dyn Any + Send>> {
+        Some(Box::new(Seen::<S> { world: self.world?, state: self.state, changed: false }))
+    }
+}
+
+pub(crate) fn replay<S: Stream>(loaded: &Loaded) -> Result<S> {
+    let (mut version, mut state) = match &loaded.snapshot {
+        Some((version, state)) => {
+            (*version, from_trusted_slice(state.as_bytes()).map_err(|error| damaged("a snapshot", error))?)
+        }
+        None => (0, S::default()),
+    };
+    for commit in &loaded.commits {
+        for Recorded { seq, at, event } in Recorded::<S::Event>::all_in(commit)? {
+            if seq != version + 1 {
+                return Err(damaged("a stream", format_args!("event {} is missing", version + 1)));
+            }
+            state.apply(&event, at);
+            version = seq;
+        }
+    }
+    if version == loaded.version { Ok(state) } else { Err(damaged("a stream", "its last events are missing")) }
+}

@@ -1,4 +1,7 @@
+use std::any::Any;
+
 use casehive_core::access::Role;
+use casehive_core::to_json;
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
@@ -8,7 +11,7 @@ use crate::{Problem, Result, Session};
 
 /// A request. Its fields are all of its input, whether they travel in a path, a query, a header or a body.
 pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
-    type Output: Serialize + DeserializeOwned + JsonSchema + Send;
+    type Output: Serialize + DeserializeOwned + JsonSchema + Send + 'static;
     const ROUTE: Route;
 
     fn perform(self, session: &Session) -> impl Future<Output = Result<Self::Output>> + Send;
@@ -65,12 +68,15 @@ impl Route {
     }
 }
 
-/// An operation with its types erased, for whatever serves them all alike.
-#[derive(Clone, Copy)]
+type Erased = Box<dyn Any + Send>;
+
+/// An operation with its types erased. Other crates reach it only through this, so its code is compiled once.
 pub struct Described {
     pub route: Route,
     pub input: fn(&mut SchemaGenerator) -> Schema,
     pub output: fn(&mut SchemaGenerator) -> Schema,
+    /// From the request's own type to its output's.
+    pub(crate) perform: for<'a> fn(&'a Session, Erased) -> BoxFuture<'a, Result<Erased>>,
     /// From JSON to JSON text.
     pub invoke: for<'a> fn(&'a Session, serde_json::Value) -> BoxFuture<'a, Result<Vec<u8>>>,
 }
@@ -81,14 +87,20 @@ impl Described {
             route: O::ROUTE,
             input: O::json_schema,
             output: SchemaGenerator::subschema_for::<O::Output>,
+            perform: perform::<O>,
             invoke: invoke::<O>,
         }
     }
 }
 
+fn perform<O: Operation>(session: &Session, request: Erased) -> BoxFuture<'_, Result<Erased>> {
+    let request: O = *request.downcast().expect("an operation is found by its request's name");
+    Box::pin(async move { Ok(Box::new(request.perform(session).await?) as Erased) })
+}
+
 fn invoke<O: Operation>(session: &Session, input: serde_json::Value) -> BoxFuture<'_, Result<Vec<u8>>> {
     Box::pin(async move {
         let request: O = serde_path_to_error::deserialize(input).map_err(Problem::invalid)?;
-        serde_json::to_vec(&session.call(request).await?).map_err(|error| Problem::new(500, error))
+        Ok(to_json(&session.call(request).await?).into_bytes())
     })
 }

@@ -6,7 +6,7 @@ use casehive_core::access::{Caller, Role, Token};
 use casehive_core::{TenantId, digest};
 use casehive_engine::{Engine, Tenant};
 
-use crate::{Need, Operation, Problem, Result};
+use crate::{Need, OPERATIONS, Operation, Problem, Result};
 
 /// How every token that is not the operator's begins, so that a leaked one can be searched for.
 pub const TOKEN_PREFIX: &str = "chv_";
@@ -53,7 +53,9 @@ impl Session {
 
     pub async fn call<O: Operation>(&self, request: O) -> Result<O::Output> {
         self.permit(O::ROUTE.need)?;
-        request.perform(self).await
+        let operation = OPERATIONS.iter().find(|it| it.route.name == O::ROUTE.name).expect("every operation is listed");
+        let output = (operation.perform)(self, Box::new(request)).await?;
+        Ok(*output.downcast().expect("an operation gives its own output"))
     }
 
     pub fn permit(&self, need: Need) -> Result<()> {

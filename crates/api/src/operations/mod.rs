@@ -38,7 +38,7 @@ pub use traffic::*;
 
 use crate::Described;
 
-pub const OPERATIONS: &[Described] = &[
+pub static OPERATIONS: &[Described] = &[
     Described::of::<StartCase>(),
     Described::of::<ListCases>(),
     Described::of::<GetCase>(),

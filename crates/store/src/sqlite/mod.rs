@@ -1,49 +1,31 @@
-//! The store as one SQLite file: one thread writes, and a few connections read beside it.
+//! The store in SQLite: a `file`, or a database in memory.
 
+mod file;
 mod open;
 mod read;
 mod write;
 
-use std::fs::{self, File};
 use std::ops::Range;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, mpsc};
-use std::thread::JoinHandle;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
-use tokio::sync::{Semaphore, oneshot};
 
 use crate::{Append, Checkpoint, Commit, Error, Feed, Key, Listed, Loaded, Message, Query, Result, Store, unavailable};
-use write::{Request, Write};
-
-const READERS_MAX: usize = 4;
+use file::File;
+use write::Write;
 
 pub struct Sqlite {
-    // Declared first, so that the readers close first and the writer, closing last, folds the WAL into the file.
-    readers: Arc<Readers>,
-    turns_to_read: Arc<Semaphore>,
-    writer: Option<Writer>,
+    medium: Medium,
     damage: Damage,
 }
 
-struct Readers {
-    path: PathBuf,
-    idle: Mutex<Vec<Connection>>,
-}
-
-struct Writer {
-    requests: Option<mpsc::Sender<Request>>,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.requests.take();
-        self.thread.take().map(JoinHandle::join);
-    }
+enum Medium {
+    File(File),
+    /// Used on the caller's own thread, so that nothing happens outside a virtual clock.
+    Memory(Mutex<Connection>),
 }
 
 /// Remembers that the file is damaged, so that nothing more is written to it.
@@ -67,48 +49,37 @@ impl Sqlite {
     /// Opens the store, making it if there is none. The caller sees to it that only one process does so at a time.
     pub fn open(path: &Path) -> Result<Self> {
         open::inspect(path)?;
-        let (db, mut store) = (open::writer(path)?, Self::reading(path));
-        let ((requests, received), damage) = (mpsc::channel(), store.damage.clone());
-        let thread = std::thread::Builder::new().name("store".into()).spawn(move || write::run(db, &received, &damage));
-        store.writer = Some(Writer { requests: Some(requests), thread: Some(thread.map_err(unavailable)?) });
-        Ok(store)
+        let damage = Damage::default();
+        Ok(Self { medium: Medium::File(File::writing(path, damage.clone())?), damage })
     }
 
     /// Opens the store beside whoever is writing to it. None if it must first be made or migrated.
     pub fn open_read_only(path: &Path) -> Result<Option<Self>> {
-        Ok(open::inspect(path)?.then(|| Self::reading(path)))
+        Ok(open::inspect(path)?.then(|| Self { medium: Medium::File(File::reading(path)), damage: Damage::default() }))
     }
 
-    fn reading(path: &Path) -> Self {
-        let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() });
-        Self { readers, turns_to_read: Arc::new(Semaphore::new(READERS_MAX)), writer: None, damage: Damage::default() }
+    /// An empty store that lasts as long as this value.
+    pub fn in_memory() -> Result<Self> {
+        let db = open::writer(Path::new(":memory:"))?;
+        Ok(Self { medium: Medium::Memory(Mutex::new(db)), damage: Damage::default() })
     }
 
     async fn write(&self, write: Write) -> Result<()> {
-        let requests = self.writer.as_ref().and_then(|writer| writer.requests.as_ref());
-        let (reply, outcome) = oneshot::channel();
-        requests
-            .ok_or_else(|| unavailable("it is open for reading only"))?
-            .send((write, reply))
-            .map_err(unavailable)?;
-        outcome.await.map_err(unavailable)?
+        match &self.medium {
+            Medium::File(file) => file.write(write).await,
+            Medium::Memory(db) => write::commit(&mut db.lock(), &[write])?.into_iter().collect(),
+        }
     }
 
     async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.turns_to_read.clone().acquire_owned().await.map_err(unavailable)?;
-        let readers = self.readers.clone();
-        let outcome = tokio::task::spawn_blocking(move || {
-            let idle = readers.idle.lock().pop();
-            let mut db = idle.map_or_else(|| open::reader(&readers.path), Ok)?;
-            let outcome = db.transaction().map_err(Error::from).and_then(|tx| query(&tx));
-            readers.idle.lock().push(db);
-            drop((readers, turn));
-            outcome
-        });
-        self.damage.note(outcome.await.map_err(unavailable)?)
+        let outcome = match &self.medium {
+            Medium::File(file) => file.read(query).await,
+            Medium::Memory(db) => query(&db.lock()),
+        };
+        self.damage.note(outcome)
     }
 }
 
@@ -184,21 +155,11 @@ impl Store for Sqlite {
     }
 
     async fn backup(&self, to: PathBuf) -> Result<u64> {
-        let from = self.readers.path.clone();
-        tokio::task::spawn_blocking(move || copy(&from, &to)).await.map_err(unavailable)?
+        match &self.medium {
+            Medium::File(file) => file.backup(to).await,
+            Medium::Memory(_) => Err(unavailable("a store in memory has no file to copy")),
+        }
     }
-}
-
-/// The copy gets its name only when it is whole, so that one cut short is never taken for a backup.
-fn copy(from: &Path, to: &Path) -> Result<u64> {
-    let partial = to.with_added_extension("partial");
-    let file =
-        File::options().write(true).create(true).truncate(true).mode(0o600).open(&partial).map_err(unavailable)?;
-    let copied = open::reader(from).and_then(|db| Ok(db.execute("VACUUM INTO ?", [partial.to_string_lossy()])?));
-    let named = copied.and_then(|_| file.sync_all().and_then(|()| fs::rename(&partial, to)).map_err(unavailable));
-    named.inspect_err(|_| drop(fs::remove_file(&partial)))?;
-    to.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all()).map_err(unavailable)?;
-    Ok(file.metadata().map_err(unavailable)?.len())
 }
 
 /// SQLite checks the shape of its pages, and not what is in them.

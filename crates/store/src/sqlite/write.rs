@@ -42,7 +42,7 @@ pub(super) fn run(mut db: Connection, requests: &Receiver<Request>, damage: &Dam
     }
 }
 
-fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
+pub(super) fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result<()>>> {
     let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let mut sums = Sums::default();
     let mut outcomes = Vec::with_capacity(writes.len());

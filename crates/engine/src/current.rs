@@ -7,15 +7,15 @@ use std::sync::{Arc, OnceLock};
 use casehive_agents::Secrets;
 use casehive_core::config::{self, Config};
 use casehive_core::digest;
-use casehive_core::evolution::{Evolution, Experiment, Experiments};
-use casehive_core::society::{Society, Stance};
+use casehive_core::evolution::{self, Evolution, Experiment, Experiments};
+use casehive_core::society::{self, Society, Stance};
 use casehive_expr::Json;
-use casehive_spec::{Agent, Name, Revision};
+use casehive_spec::{Agent, Documents, Name, Revision};
 use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::runner::{Driven, Place};
-use crate::{Engine, Host, Result, Tenant, damaged};
+use crate::{Engine, Host, Request, Result, Tenant, damaged};
 
 /// How many revisions besides the current one stay loaded.
 const OLDER_MAX: usize = 16;
@@ -150,6 +150,18 @@ impl Tenant {
         }
         older.insert(number, revision.clone());
         Ok(revision)
+    }
+}
+
+impl Engine {
+    /// Makes checked files the tenant's revision, and has its groups and its evolution follow them. Gives its number.
+    pub async fn apply(self: &Arc<Self>, tenant: &Arc<Tenant>, documents: Documents) -> Result<u64> {
+        let applied = self.send::<Config>(tenant, Config::ID, Request::new(config::Apply(documents))).await?;
+        self.govern(tenant, society::Command::Review).await?;
+        if tenant.current().evolution.all().next().is_some() {
+            self.evolve(tenant, evolution::Command::Review).await?;
+        }
+        Ok(applied.state.revision)
     }
 }
 

@@ -2,9 +2,6 @@
 
 use std::path::Path;
 
-use casehive_core::config::{Apply, Config};
-use casehive_core::{evolution, society};
-use casehive_engine::Request;
 use casehive_expr::Json;
 use casehive_spec::{DefinitionId, Name, PROJECT_FILE, Revision, SourceFile, Sources};
 use schemars::JsonSchema;
@@ -73,12 +70,7 @@ impl Operation for ApplyProject {
         let changes = changes(&before.files, &revision);
         let mut number = before.number;
         if !self.dry_run {
-            let apply = Request::new(Apply(revision.documents));
-            number = session.engine.send::<Config>(&session.tenant, Config::ID, apply).await?.state.revision;
-            session.engine.govern(&session.tenant, society::Command::Review).await?;
-            if session.tenant.current().evolution.all().next().is_some() {
-                session.engine.evolve(&session.tenant, evolution::Command::Review).await?;
-            }
+            number = session.engine.apply(&session.tenant, revision.documents).await?;
         }
         Ok(Applied {
             revision: number,

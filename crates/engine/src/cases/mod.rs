@@ -70,7 +70,7 @@ impl Driven for Case {
         });
         drop(permits.held);
         for pool in self.pools() {
-            place.tenant.dispatcher.enqueue(pool, &self.id);
+            place.tenant.dispatcher.enqueue(pool, &self.id, &world.definition);
         }
     }
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 use casehive_core::CaseId;
 use casehive_core::case::Case;
 use casehive_core::routing::{Assignment, Hold, Pool, Presence, ReadyTask, Routed};
-use casehive_spec::{Agent, Name};
+use casehive_spec::{Agent, Definition, Name};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -179,12 +179,12 @@ impl Dispatcher {
     }
 
     /// Call after the commit that records the wait, so that a queue which has spilled finds the case in the store.
-    pub fn enqueue(self: &Arc<Self>, pool: &Pool, case: &CaseId) {
+    pub fn enqueue(self: &Arc<Self>, pool: &Pool, case: &CaseId, definition: &Arc<Definition>) {
         let may_spill = self.engine.upgrade().is_some_and(|engine| engine.options.serving);
         let mut scheduler = self.scheduler.lock();
         scheduler.tickets += 1;
         let ticket = scheduler.tickets;
-        scheduler.queues.entry(pool.clone()).or_default().join(case, ticket, may_spill);
+        scheduler.queues.entry(pool.clone()).or_default().join(case, definition, ticket, may_spill);
         drop(scheduler);
         self.serve_all();
     }
@@ -241,21 +241,33 @@ impl Scheduler {
 
     /// The queue whose first case has waited longest, among those that a free permit would help, and whose permit that is.
     fn next_to_serve(&self, engine: &Engine, tenant: &Tenant, current: &Current) -> Option<(Pool, Name)> {
+        let mut next: Option<(u64, &Pool, Name)> = None;
+        for (pool, queue) in &self.queues {
+            let Some(ticket) = queue.first_ticket() else { continue };
+            if next.as_ref().is_none_or(|(earliest, ..)| ticket < *earliest)
+                && let Some(agent) = self.free_agent(pool, queue, engine, tenant, current)
+            {
+                next = Some((ticket, pool, agent));
+            }
+        }
+        next.map(|(_, pool, agent)| (pool.clone(), agent))
+    }
+
+    /// The agent whose permit a queue's first case can have now.
+    fn free_agent(&self, pool: &Pool, queue: &Queue, engine: &Engine, tenant: &Tenant, current: &Current) -> Option<Name> {
         let is_free = |id: &Name, capacity| self.agents.get(id).map_or(capacity > 0, |slots| slots.is_free(capacity));
-        let servable = self.queues.iter().filter_map(|(pool, queue)| {
-            let ticket = queue.first_ticket()?;
-            let mut available =
-                pool.agents.iter().filter_map(|id| Some((id, tenant.capacity(engine, current.agent(id)?)?))).peekable();
-            let cap = if let Some(Hold::CostCap(cap)) = &pool.hold { Some(cap) } else { None };
-            let still_held = pool.hold.is_none()
-                || tenant.hold(cap, current.revision.project.budget.cost_per_day, 0.0, engine.now()).is_some();
-            let agent =
-                match pool.edition == current.edition && pool.available == available.peek().is_some() && still_held {
-                    true => available.find(|(id, capacity)| is_free(id, *capacity))?.0.clone(),
-                    false => Some(Name::default()).filter(|nobody| is_free(nobody, REQUEUEING_MAX))?,
-                };
-            Some((ticket, pool, agent))
-        });
+        let capacity = |id| Some((id, tenant.capacity(engine, queue.agent(id, current)?)?));
+        let mut available = pool.agents.iter().filter_map(capacity).peekable();
+
+        let cap = if let Some(Hold::CostCap(cap)) = &pool.hold { Some(cap) } else { None };
+        let per_day = current.revision.project.budget.cost_per_day;
+        let is_released = pool.hold.is_some() && tenant.hold(cap, per_day, 0.0, engine.now()).is_none();
+        let is_unknown = pool.agents.iter().any(|id| queue.agent(id, current).is_none());
+        if pool.edition != current.edition || pool.available != available.peek().is_some() || is_released || is_unknown {
+            return Some(Name::default()).filter(|nobody| is_free(nobody, REQUEUEING_MAX));
+        }
+        available.find(|(id, capacity)| is_free(id, *capacity)).map(|(id, _)| id.clone())
+    });
         servable.min_by_key(|(ticket, ..)| *ticket).map(|(_, pool, agent)| (pool.clone(), agent))
     }
 }

@@ -9,10 +9,11 @@ use casehive_core::CaseId;
 use casehive_core::lists;
 use casehive_core::routing::Pool;
 use casehive_expr::Json;
+use casehive_spec::{Agent, Definition, Name};
 use casehive_store::{Cursor, Listed, Query};
 
 use super::Dispatcher;
-use crate::{Result, damaged};
+use crate::{Current, Result, damaged};
 
 const IN_MEMORY_MAX: usize = 2048;
 const PAGE: usize = 1024;
@@ -22,6 +23,8 @@ pub(super) struct Queue {
     front: VecDeque<(u64, CaseId)>,
     members: HashSet<CaseId>,
     spill: Option<Spill>,
+    /// That of the latest case to join. Its private agents may be in no current definition.
+    definition: Option<Arc<Definition>>,
 }
 
 /// Some of the queue is only in the store.
@@ -37,7 +40,13 @@ struct Spill {
 pub(super) struct Page(Option<Cursor>);
 
 impl Queue {
-    pub fn join(&mut self, case: &CaseId, ticket: u64, may_spill: bool) {
+    /// One of the agents of its pool. A private one may be unknown until a case has joined on this node.
+    pub fn agent<'a>(&'a self, id: &Name, current: &'a Current) -> Option<&'a Agent> {
+        current.agent(id).or_else(|| self.definition.as_ref()?.spec.workers.iter().find(|agent| agent.id == *id))
+    }
+
+    pub fn join(&mut self, case: &CaseId, definition: &Arc<Definition>, ticket: u64, may_spill: bool) {
+        self.definition = Some(definition.clone());
         match &mut self.spill {
             _ if self.members.contains(case) => {}
             Some(spill) => spill.needs_another_pass = true,

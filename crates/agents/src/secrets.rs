@@ -1,10 +1,11 @@
 //! Secrets: read from the environment for a connection's settings, and masked in whatever comes back.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use casehive_expr::{Json, KeyPath, Object, TextTemplate};
-use casehive_spec::{Busy, Outcome, Reply, Revision, secret_variable};
+use casehive_spec::{Busy, Outcome, Reply, secret_variable};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Call, failed};
@@ -22,44 +23,51 @@ pub(crate) const URL_UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b
 /// Reads an environment variable.
 pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
-/// Every secret that a revision's agents use. A command inherits the environment, so it could echo any of them.
+/// Every secret that a tenant's agents use, or ever have. A command inherits the environment, and a service remembers
+/// what it was sent, so any of them could be echoed.
 pub struct Secrets {
     environment: Environment,
+    variables: BTreeSet<String>,
     /// Longest first, so that one which holds another is masked whole.
     spellings: Vec<String>,
 }
 
 impl Secrets {
     pub fn new(environment: Environment) -> Self {
-        Self { environment, spellings: Vec::new() }
+        Self { environment, variables: BTreeSet::new(), spellings: Vec::new() }
+    }
+
+    /// The names of the variables that hold them.
+    pub fn variables(&self) -> &BTreeSet<String> {
+        &self.variables
     }
 
     pub(crate) fn read(&self, path: &KeyPath) -> Result<String, Outcome> {
         let name = secret_variable(&path.0).map_err(failed)?;
-        let value = (self.environment)(&name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        value.ok_or_else(|| {
-            failed(format_args!("`$secret{path}` is not set: put it in casehive's environment as {name}"))
-        })
+        let unset = || failed(format_args!("`$secret{path}` is not set: put it in casehive's environment as {name}"));
+        self.value(&name).ok_or_else(unset)
     }
 
+    fn value(&self, variable: &str) -> Option<String> {
+        (self.environment)(variable).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// These, and those in some more variables.
     #[must_use]
-    pub fn and_those_of<'a>(&self, revisions: impl IntoIterator<Item = &'a Revision>) -> Self {
-        let paths = revisions.into_iter().flat_map(Revision::agents).flat_map(|agent| agent.secrets());
+    pub fn and(&self, more: impl IntoIterator<Item = String>) -> Self {
+        let variables: BTreeSet<_> = self.variables.iter().cloned().chain(more).collect();
         let mut spellings = self.spellings.clone();
-        for value in paths.filter_map(|path| self.read(&path).ok()) {
-            let (value, quoted) = (&*value, Json::from(&*value).to_string());
-            let in_url = utf8_percent_encode(value, URL_UNSAFE).to_string();
-            spellings.extend([
-                value.to_owned(),
-                quoted[1..quoted.len() - 1].to_owned(),
-                value.replace('/', "\\/"),
-                in_url,
-            ]);
+        for value in variables.iter().filter_map(|variable| self.value(variable)) {
+            let quoted = Json::from(&*value).to_string();
+            spellings.push(quoted[1..quoted.len() - 1].to_owned());
+            spellings.push(value.replace('/', "\\/"));
+            spellings.push(utf8_percent_encode(&value, URL_UNSAFE).to_string());
+            spellings.push(value);
         }
         spellings.retain(|spelling| spelling.len() >= MASKED_BYTES_MIN);
         spellings.sort_by_cached_key(|spelling| (Reverse(spelling.len()), spelling.clone()));
         spellings.dedup();
-        Self { environment: self.environment.clone(), spellings }
+        Self { environment: self.environment.clone(), variables, spellings }
     }
 
     pub fn mask_reply(&self, reply: Reply) -> Reply {

@@ -1,5 +1,7 @@
 //! A tenant's configuration: a stream whose nth event is revision n.
 
+use std::collections::BTreeSet;
+
 use casehive_spec::Documents;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,9 @@ pub struct Config {
     pub revision: u64,
     pub digest: String,
     pub documents: Documents,
+    /// The names of the variables that have held a secret, in this revision or an earlier one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub secrets: BTreeSet<String>,
 }
 
 impl Config {
@@ -19,7 +24,10 @@ impl Config {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Apply(pub Documents);
+pub struct Apply {
+    pub documents: Documents,
+    pub secrets: BTreeSet<String>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "SCREAMING_SNAKE_CASE")]
@@ -33,10 +41,11 @@ impl Stream for Config {
     type Event = Event;
     type World = ();
 
-    fn decide(turn: &mut Turn<Self>, Apply(documents): Apply, (): &()) -> Result<(), Refusal> {
+    fn decide(turn: &mut Turn<Self>, Apply { documents, mut secrets }: Apply, (): &()) -> Result<(), Refusal> {
         let digest = documents.digest();
         if digest != turn.digest {
-            turn.record(Event::RevisionApplied(Self { revision: turn.revision + 1, digest, documents }));
+            secrets.extend(turn.secrets.iter().cloned());
+            turn.record(Event::RevisionApplied(Self { revision: turn.revision + 1, digest, documents, secrets }));
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use casehive_core::digest;
 use casehive_core::evolution::{self, Evolution, Experiment, Experiments};
 use casehive_core::society::{self, Society, Stance};
 use casehive_expr::Json;
-use casehive_spec::{Agent, Documents, Name, Revision};
+use casehive_spec::{Agent, Name, Revision};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -102,8 +102,12 @@ impl Current {
         }
         self.stances = OnceLock::new();
         self.experiments = Arc::new(self.evolution.experiments());
-        // Attempts that are in flight under an earlier revision may yet echo its secrets.
-        self.secrets = Arc::new(self.secrets.and_those_of([&*self.revision, &self.revision_for(|_| true)]));
+        let with_trials = self.revision_for(|_| true);
+        self.mask(self.revision.clone().secret_variables().chain(with_trials.secret_variables()));
+    }
+
+    fn mask(&mut self, variables: impl IntoIterator<Item = String>) {
+        self.secrets = Arc::new(self.secrets.and(variables));
     }
 }
 
@@ -130,7 +134,9 @@ impl Tenant {
         self.change(|current| {
             if config.revision > current.number {
                 current.folder = engine.options.folder.join(files.documents.folder.as_deref().unwrap_or_default());
-                (current.number, current.files) = (config.revision, files);
+                current.number = config.revision;
+                current.files = files;
+                current.mask(config.secrets.iter().cloned());
             }
         });
         Ok(())
@@ -144,7 +150,12 @@ impl Tenant {
         }
         let event = engine.history(&self.key::<Config>(Config::ID), number.saturating_sub(1), 1).await?.pop();
         let config::Event::RevisionApplied(config) = event.ok_or_else(|| damaged("a revision", "it is missing"))?.event;
-        let (revision, mut older) = (load(&config)?, self.older.lock());
+        let revision = load(&config)?;
+        // The release 0.1 did not store the secrets of earlier revisions with later ones.
+        if revision.secret_variables().any(|variable| !current.secrets.variables().contains(&variable)) {
+            self.change(|current| current.mask(revision.secret_variables()));
+        }
+        let mut older = self.older.lock();
         if older.len() >= OLDER_MAX {
             older.pop_first();
         }
@@ -155,8 +166,10 @@ impl Tenant {
 
 impl Engine {
     /// Makes checked files the tenant's revision, and has its groups and its evolution follow them. Gives its number.
-    pub async fn apply(self: &Arc<Self>, tenant: &Arc<Tenant>, documents: Documents) -> Result<u64> {
-        let applied = self.send::<Config>(tenant, Config::ID, Request::new(config::Apply(documents))).await?;
+    pub async fn apply(self: &Arc<Self>, tenant: &Arc<Tenant>, revision: &Revision) -> Result<u64> {
+        let secrets = revision.secret_variables().chain(tenant.current().secrets.variables().clone()).collect();
+        let apply = config::Apply { documents: revision.documents.clone(), secrets };
+        let applied = self.send::<Config>(tenant, Config::ID, Request::new(apply)).await?;
         self.govern(tenant, society::Command::Review).await?;
         if tenant.current().evolution.all().next().is_some() {
             self.evolve(tenant, evolution::Command::Review).await?;

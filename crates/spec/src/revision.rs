@@ -7,7 +7,7 @@ use casehive_expr::{Json, Scope};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Agent, Binding, Definition, DefinitionId, Name, Project, SubCase, Target, nearest};
+use crate::{Agent, Binding, Definition, DefinitionId, Name, Project, SubCase, Target, nearest, secret_variable};
 
 /// What is stored of a revision: the files as JSON, each key in its main spelling.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -86,6 +86,11 @@ impl Revision {
     /// Every agent, private ones included.
     pub fn agents(&self) -> impl Iterator<Item = &Agent> {
         self.project.agents.iter().chain(self.definitions.iter().flat_map(|definition| &definition.spec.workers))
+    }
+
+    /// The environment variables that hold its agents' secrets.
+    pub fn secret_variables(&self) -> impl Iterator<Item = String> {
+        self.agents().flat_map(Agent::secrets).filter_map(|path| secret_variable(&path.0).ok())
     }
 
     /// The agents that serve a case of `definition`, which may come from an older revision.

@@ -37,6 +37,7 @@ impl EventView {
     fn new(Recorded { seq, at, mut event }: Recorded<Object>) -> Self {
         // A project's files are the operator's business, and may hold a key written out.
         event.remove("documents");
+        event.remove("secrets");
         event.remove("change");
         // And a channel is closed to all but its members.
         event.remove("body");

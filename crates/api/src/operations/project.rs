@@ -70,7 +70,7 @@ impl Operation for ApplyProject {
         let changes = changes(&before.files, &revision);
         let mut number = before.number;
         if !self.dry_run {
-            number = session.engine.apply(&session.tenant, revision.documents).await?;
+            number = session.engine.apply(&session.tenant, &revision).await?;
         }
         Ok(Applied {
             revision: number,

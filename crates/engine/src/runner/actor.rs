@@ -39,7 +39,7 @@ pub(super) struct Actor {
     pub is_stale: bool,
     mailbox: Arc<Mailbox>,
     /// After a turn that failed, only a request brings the next one forward from this.
-    paused_until: Option<Instant>,
+    pub paused_until: Option<Instant>,
     has_left: bool,
 }
 
@@ -72,9 +72,8 @@ impl Actor {
         let mut alarm = pin!(tokio::time::sleep_until(Instant::now()));
         while self.wait_for_work(alarm.as_mut()).await {
             // Boxed, so that an actor which is only waiting stays small.
-            match Box::pin(self.turn()).await {
-                Ok(()) => self.paused_until = None,
-                Err(error) => Box::pin(self.recover(error)).await,
+            if let Err(error) = Box::pin(self.turn()).await {
+                Box::pin(self.recover(error)).await;
             }
         }
     }

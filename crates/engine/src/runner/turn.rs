@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::mem::take;
+use std::time::Duration;
 
 use casehive_core::{Row, Time};
 use casehive_store::{Append, Error as StoreError, Loaded, MESSAGES_MAX, Message};
+use tokio::time::Instant;
 
 use super::actor::Actor;
 use super::machine::Decided;
@@ -13,6 +15,8 @@ use crate::{Error, Result};
 /// A snapshot is written when the events since the last one outweigh it twice over, and this much more. So snapshots
 /// add at most half to what is written, and loading never reads much more than the state's own size.
 const SNAPSHOT_SLACK: usize = 32 << 10;
+
+const STUCK_PAUSE: Duration = Duration::from_secs(1);
 
 /// What the store holds for the stream.
 #[derive(Default)]
@@ -40,12 +44,17 @@ impl Actor {
 
         let at = engine.now();
         let decided = self.machine.decide(&place, at);
+        let is_stuck = decided.events.is_none() && self.machine.wake_at().is_some_and(|due| due <= at);
+        debug_assert!(!is_stuck, "a tick must move the deadline of {} on", place.key.stream);
+        
         let receivers: Vec<_> = decided.outbox.iter().map(|message| message.to.clone()).collect();
         if decided.events.is_some() || !receivers.is_empty() || !messages.is_empty() {
             let append = Append { node, ..self.append(decided, at, &messages, &mut stored) };
             self.commit(append, &receivers).await?;
             stored.is_assumed = false;
         }
+        // Were that ever not so, the stream must not take a processor for itself.
+        self.paused_until = is_stuck.then(|| Instant::now() + STUCK_PAUSE);
         self.is_woken = messages.len() == MESSAGES_MAX;
         self.machine.committed(&place);
         self.stored = Some(stored).filter(|stored| !stored.is_assumed);

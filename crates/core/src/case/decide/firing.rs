@@ -106,7 +106,8 @@ impl<'a> Decider<'a, '_> {
         let number = progress.map_or(0, |progress| progress.fired) + 1;
         let scope = self.scope.clone().with("$firing", number).with("$event", event.cloned());
 
-        if let Some(redone) = redone.filter(|redone| binding.for_each.is_some() && !redone.plan.is_one()) {
+        if let Some(redone) = redone.filter(|redone| binding.for_each.is_some() && matches!(redone.plan, Plan::Each(_)))
+        {
             (fired.plan, fired.kept) = (redone.plan.clone(), redone.results.clone());
         } else if let Some(jq) = &binding.for_each {
             let limit = self.world.limits().for_each_items;

@@ -32,6 +32,7 @@ impl Decider<'_, '_> {
             return;
         }
         let spec = &self.definition.spec;
+        self.stop_orphaned_slas();
         // One milestone may wait for another.
         while spec.milestones.iter().filter(|milestone| self.move_milestone(milestone)).count() > 0 {}
         for goal in &spec.goals {
@@ -64,6 +65,17 @@ impl Decider<'_, '_> {
             }
         });
         self.end(status, Ending { outcome: Some(outcome), reason, ..Ending::default() });
+    }
+
+    /// A retry may have brought a milestone that this definition lacks. Nothing could complete or breach it.
+    fn stop_orphaned_slas(&mut self) {
+        let is_defined = |name: &Name| self.definition.spec.milestones.iter().any(|it| it.name == *name);
+        let orphans =
+            self.case.milestones.iter().filter(|(name, it)| it.sla_status == Sla::OnTrack && !is_defined(name));
+        for (milestone, state) in orphans.map(|(name, state)| (name.clone(), *state)).collect::<Vec<_>>() {
+            let state = MilestoneState { sla_status: Sla::NotStarted, sla_deadline: None, ..state };
+            self.record(Event::MilestoneChanged { milestone, state });
+        }
     }
 
     /// Whether it changed.

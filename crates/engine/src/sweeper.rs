@@ -16,7 +16,7 @@ const PAGE: usize = 256;
 
 pub(crate) async fn run(engine: Arc<Engine>) {
     let mut has_queues = false;
-    while !engine.is_stopping() {
+    while !engine.is_stopping() && engine.store.writable().is_ok() {
         if !has_queues {
             has_queues = find_queues(&engine)
                 .await

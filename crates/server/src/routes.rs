@@ -77,10 +77,11 @@ impl Server {
     }
 }
 
-/// Whether the store answers. It needs no token, and says nothing else.
+/// Whether the store answers, and can be written to. It needs no token, and says nothing else.
 async fn healthz(State(server): State<Arc<Server>>) -> std::result::Result<Response, Failure> {
     match server.engine.store.feed("", None, 1).await {
         Ok(_) if server.engine.is_stopping() => Err(Problem::from(casehive_engine::Error::Stopping).into()),
+        Ok(_) if server.engine.store.writable().is_err() => Err(Problem::new(503, "the store is damaged").into()),
         Ok(_) => Ok(json_response(200, br#"{"status":"ok"}"#.to_vec())),
         Err(_) => Err(Problem::new(503, "the store does not answer").into()),
     }

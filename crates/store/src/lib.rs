@@ -199,6 +199,11 @@ pub trait Store: Send + Sync {
     /// Writes a copy that is a store by itself, while commits go on. Gives its size.
     async fn backup(&self, to: PathBuf) -> Result<u64>;
 
+    /// An error once the store has met damage, and so will take no more writes from this process.
+    fn writable(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// None for a store that only one process writes to.
     fn cluster(&self) -> Option<&dyn Cluster> {
         None

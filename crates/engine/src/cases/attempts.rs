@@ -56,6 +56,10 @@ async fn make(
             if resumed {
                 permit = dispatcher.reclaim(agent).await;
             }
+            if place.engine.store.writable().is_err() {
+                // The turn that this brings about fails, and so tells whoever waits for the case.
+                return place.post([Input::Wake]);
+            }
             let current = place.tenant.current();
             let call = Call { resumed, ..call(agent, &work, &place, &world, &current) };
             let reply = place.engine.agents.call(call).await;

@@ -25,6 +25,9 @@ const BATCH_MAX: usize = 256;
 /// The pause before a turn is taken again, after the store failed.
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
+/// The same, after a fault that will not pass unless somebody mends it.
+const RETRY_BROKEN_AFTER: Duration = Duration::from_secs(10);
+
 /// The wall clock may jump, so a far deadline is held against it again this often.
 const SLEEP_MAX: Duration = Duration::from_secs(60);
 
@@ -120,7 +123,7 @@ impl Actor {
     }
 
     fn next_turn(&self, now: Instant, due_in: Option<Duration>) -> Option<Instant> {
-        if self.machine.backlog().has_request {
+        if self.machine.backlog().requests > 0 {
             return Some(now);
         }
         let wanted = if self.has_input() { now } else { now + due_in?.min(SLEEP_MAX) };
@@ -163,6 +166,8 @@ impl Actor {
     async fn recover(&mut self, error: Error) {
         let engine = self.place.engine.clone();
         let is_passing = matches!(error, Error::Store(StoreError::Unavailable(_)));
+        let backlog = self.machine.backlog();
+        let has_own_work = self.is_woken || backlog.len > backlog.requests || self.machine.outlook() == Outlook::Working;
         self.machine.roll_back(is_passing);
         self.is_woken = true;
         if matches!(error, Error::Store(StoreError::Conflict)) {
@@ -172,8 +177,10 @@ impl Actor {
         }
         tracing::error!(tenant = %self.place.key.tenant, stream = %self.place.key.stream, %error, "a turn failed");
         self.machine.refuse(&error);
-        if is_passing && !engine.is_stopping() {
-            self.paused_until = Some(Instant::now() + RETRY_AFTER);
+        // To give up drops replies that have been paid for, and the sweeper would then have their agents called again.
+        let is_worth_waiting = has_own_work && engine.options.serving && engine.store.writable().is_ok();
+        if (is_passing || is_worth_waiting) && !engine.is_stopping() {
+            self.paused_until = Some(Instant::now() + if is_passing { RETRY_AFTER } else { RETRY_BROKEN_AFTER });
         } else {
             self.machine = (self.place.kind.machine)();
             self.is_woken = false;

@@ -59,7 +59,8 @@ pub(crate) trait Machine: Send + Sync {
 #[derive(Clone, Copy)]
 pub(crate) struct Backlog {
     pub len: usize,
-    pub has_request: bool,
+    /// How many of them somebody waits for.
+    pub requests: usize,
     /// Whether it is one request, which takes the stream to be new.
     pub is_probably_new: bool,
 }
@@ -149,7 +150,7 @@ impl<S: Driven> Machine for Typed<S> {
         let len = self.entries.len() + self.hints.len();
         Backlog {
             len,
-            has_request: self.entries.iter().any(|entry| entry.answer.is_some()),
+            requests: self.entries.iter().filter(|entry| entry.answer.is_some()).count(),
             is_probably_new: len == 1 && self.entries.iter().any(|entry| entry.request.probably_new),
         }
     }

@@ -36,6 +36,8 @@ impl Actor {
         let place = self.place.clone();
         let engine = &place.engine;
         let _turn = engine.mailboxes.turns.acquire().await.map_err(|_| Error::Stopping)?;
+        // A turn that records nothing may still start attempts, whose results could never be kept.
+        engine.store.writable()?;
         let (mut stored, messages) = self.load().await?;
         // Read before the world is, so that nothing decided under one lease is committed under the next.
         let node = engine.nodes().own;
@@ -66,7 +68,7 @@ impl Actor {
         let store = &place.engine.store;
         let backlog = self.machine.backlog();
         // A request may be answered with no commit, and so with nothing to show that another node had moved the stream on.
-        let needs_latest = take(&mut self.is_stale) || (backlog.has_request && place.engine.is_shared());
+        let needs_latest = take(&mut self.is_stale) || (backlog.requests > 0 && place.engine.is_shared());
         match self.stored.take() {
             Some(stored) if !needs_latest && self.is_woken => return Ok((stored, store.messages(&place.key).await?)),
             Some(stored) if !needs_latest => return Ok((stored, Vec::new())),

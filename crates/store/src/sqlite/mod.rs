@@ -154,6 +154,10 @@ impl Store for Sqlite {
         self.read(read::check).await
     }
 
+    fn writable(&self) -> Result<()> {
+        self.damage.refuse()
+    }
+
     async fn backup(&self, to: PathBuf) -> Result<u64> {
         match &self.medium {
             Medium::File(file) => file.backup(to).await,

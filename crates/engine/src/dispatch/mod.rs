@@ -254,7 +254,14 @@ impl Scheduler {
     }
 
     /// The agent whose permit a queue's first case can have now.
-    fn free_agent(&self, pool: &Pool, queue: &Queue, engine: &Engine, tenant: &Tenant, current: &Current) -> Option<Name> {
+    fn free_agent(
+        &self,
+        pool: &Pool,
+        queue: &Queue,
+        engine: &Engine,
+        tenant: &Tenant,
+        current: &Current,
+    ) -> Option<Name> {
         let is_free = |id: &Name, capacity| self.agents.get(id).map_or(capacity > 0, |slots| slots.is_free(capacity));
         let capacity = |id| Some((id, tenant.capacity(engine, queue.agent(id, current)?)?));
         let mut available = pool.agents.iter().filter_map(capacity).peekable();
@@ -263,11 +270,10 @@ impl Scheduler {
         let per_day = current.revision.project.budget.cost_per_day;
         let is_released = pool.hold.is_some() && tenant.hold(cap, per_day, 0.0, engine.now()).is_none();
         let is_unknown = pool.agents.iter().any(|id| queue.agent(id, current).is_none());
-        if pool.edition != current.edition || pool.available != available.peek().is_some() || is_released || is_unknown {
+        if pool.edition != current.edition || pool.available != available.peek().is_some() || is_released || is_unknown
+        {
             return Some(Name::default()).filter(|nobody| is_free(nobody, REQUEUEING_MAX));
         }
         available.find(|(id, capacity)| is_free(id, *capacity)).map(|(id, _)| id.clone())
-    });
-        servable.min_by_key(|(ticket, ..)| *ticket).map(|(_, pool, agent)| (pool.clone(), agent))
     }
 }

@@ -28,6 +28,8 @@ pub struct Current {
     pub number: u64,
     pub files: Arc<Revision>,
     pub society: Arc<Society>,
+    /// The files have changed, and the society has yet to follow them.
+    pub(crate) groups_lag: bool,
     /// What the built-in provider says of each agent.
     pub(crate) stances: OnceLock<Arc<BTreeMap<Name, Stance>>>,
     pub evolution: Arc<Evolution>,
@@ -49,6 +51,7 @@ impl Current {
             number: 0,
             files: Arc::default(),
             society: Arc::default(),
+            groups_lag: false,
             stances: OnceLock::new(),
             evolution: Arc::default(),
             experiments: Arc::default(),
@@ -100,6 +103,7 @@ impl Current {
         if std::mem::replace(&mut self.edition, edition) != edition {
             (self.revision, self.variants) = (self.amended(&[]), Arc::default());
         }
+        self.groups_lag = !self.society.follows(&self.revision.project);
         self.stances = OnceLock::new();
         self.experiments = Arc::new(self.evolution.experiments());
         let with_trials = self.revision_for(|_| true);

@@ -85,6 +85,9 @@ impl Case {
             Event::CoordinatorReplaced { binding, to, .. } => {
                 self.change_council(binding, |council| council.circle.coordinator = Some(to.clone()))
             }
+            Event::MemberReplaced { binding, from, to, .. } => {
+                self.change_council(binding, |council| council.replace(from, to))
+            }
             Event::StormDetected { binding, .. } => self.change_council(binding, |council| council.slowed = true),
             Event::MessageHeard { message, audience } => {
                 remember(&mut self.messages, (message.clone(), audience.clone()), MESSAGES_MAX)

@@ -112,6 +112,13 @@ pub enum Event {
         to: Name,
         reason: String,
     },
+    /// A member has left the project, and one that has joined the group since takes its place in the task.
+    MemberReplaced {
+        binding: Name,
+        group: Name,
+        from: Name,
+        to: Name,
+    },
     StormDetected {
         binding: Name,
         group: Name,

@@ -93,6 +93,20 @@ impl Council {
         }
     }
 
+    /// The successor takes over a member's answers, its state and what it has yet to do, but not its failures.
+    pub fn replace(&mut self, member: &Name, successor: &Name) {
+        let seats = self.seats.iter_mut().filter(|seat| seat.error.is_none());
+        let in_seats = seats.flat_map(|seat| seat.ask.agents.iter_mut().chain(&mut seat.agent));
+        for name in self.circle.members.iter_mut().chain(&mut self.circle.coordinator).chain(in_seats) {
+            if name == member {
+                *name = successor.clone();
+            }
+        }
+        if let Some(state) = self.states.remove(member) {
+            self.states.insert(successor.clone(), state);
+        }
+    }
+
     /// What of an output counts for agreement.
     pub fn key(&self, output: &Json, scope: &Scope) -> Result<Json, String> {
         let jq = self.agreement.agree_on.as_ref().filter(|_| self.circle.topology != Topology::Hive);

@@ -2,6 +2,7 @@
 
 use casehive_core::case::{Case, Command, Start, World};
 use casehive_core::evolution::Arm;
+use casehive_core::society;
 
 use crate::runner::Place;
 use crate::{Result, damaged};
@@ -22,7 +23,16 @@ pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Comma
     let definition = own.definition(id).cloned().or_else(|| id.built_in());
     let definition = definition.ok_or_else(|| damaged("a case", "its definition is missing"))?;
 
-    let current = tenant.current();
+    let mut current = tenant.current();
+    // Between a revision's commit and the society's, a group's members may be agents that no longer exist.
+    while current.groups_lag && commands.is_some() && definition.spec.bindings.iter().any(|it| it.group.is_some()) {
+        Box::pin(engine.govern(tenant, society::Command::Review)).await?;
+        let before = std::mem::replace(&mut current, tenant.current());
+        if current.number == before.number {
+            debug_assert!(!current.groups_lag, "a review must bring the groups up to the files");
+            break;
+        }
+    }
     let revision = current.revision_for(|trial| match start {
         Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
         None => case.arm(trial) == Some(Arm::Trial),

@@ -167,7 +167,8 @@ impl Actor {
         let engine = self.place.engine.clone();
         let is_passing = matches!(error, Error::Store(StoreError::Unavailable(_)));
         let backlog = self.machine.backlog();
-        let has_own_work = self.is_woken || backlog.len > backlog.requests || self.machine.outlook() == Outlook::Working;
+        let has_own_work =
+            self.is_woken || backlog.len > backlog.requests || self.machine.outlook() == Outlook::Working;
         self.machine.roll_back(is_passing);
         self.is_woken = true;
         if matches!(error, Error::Store(StoreError::Conflict)) {

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::actor::Actor;
 use super::machine::Decided;
-use crate::{Error, Result};
+use crate::Result;
 
 /// A snapshot is written when the events since the last one outweigh it twice over, and this much more. So snapshots
 /// add at most half to what is written, and loading never reads much more than the state's own size.
@@ -35,7 +35,8 @@ impl Actor {
     pub async fn turn(&mut self) -> Result<()> {
         let place = self.place.clone();
         let engine = &place.engine;
-        let _turn = engine.mailboxes.turns.acquire().await.map_err(|_| Error::Stopping)?;
+        // A case's turn may wait for the society's, so the few streams that are kept never wait for a case's.
+        let _turn = if place.kind.is_kept { None } else { engine.mailboxes.turns.acquire().await.ok() };
         // A turn that records nothing may still start attempts, whose results could never be kept.
         engine.store.writable()?;
         let (mut stored, messages) = self.load().await?;
@@ -48,7 +49,7 @@ impl Actor {
         let decided = self.machine.decide(&place, at);
         let is_stuck = decided.events.is_none() && self.machine.wake_at().is_some_and(|due| due <= at);
         debug_assert!(!is_stuck, "a tick must move the deadline of {} on", place.key.stream);
-        
+
         let receivers: Vec<_> = decided.outbox.iter().map(|message| message.to.clone()).collect();
         if decided.events.is_some() || !receivers.is_empty() || !messages.is_empty() {
             let append = Append { node, ..self.append(decided, at, &messages, &mut stored) };

@@ -97,8 +97,12 @@ impl Driven for Society {
     type Hint = ();
     const IS_KEPT: bool = true;
 
-    async fn world(&self, place: &Arc<Place>, _: Option<&[&Command]>) -> Result<World> {
+    async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<World> {
         let Place { engine, tenant, .. } = &**place;
+        if commands.is_some() {
+            // Each command follows the files, and must not go back to older ones than another node has followed.
+            engine.catch_up().await?;
+        }
         let mut at_work = Vec::new();
         for group in self.living().filter(|group| group.state == GroupState::Dissolving) {
             let query =

@@ -50,6 +50,26 @@ impl<'a> Decider<'a, '_> {
         })))
     }
 
+    /// A task ends under the members that it began with, unless the project no longer has them. So renaming a group's
+    /// agents heals its open tasks, as it does those of a lone agent.
+    pub(super) fn replace_lost_members(&mut self) {
+        let project = &self.world.current.project;
+        let mut replacements = Vec::new();
+        for (binding, firing) in self.case.firings() {
+            let Some(Council { circle, .. }) = firing.plan.council() else { continue };
+            let Some(group) = self.world.groups.society.groups.get(&circle.group) else { continue };
+            let lost = circle.members.iter().filter(|name| project.agent(name).is_none());
+            let present = group.members.iter().map(|member| &member.name).filter(|name| project.agent(name).is_some());
+            for (from, to) in lost.zip(present.filter(|name| !circle.members.contains(name))) {
+                let (binding, group) = (binding.clone(), group.name.clone());
+                replacements.push(Event::MemberReplaced { binding, group, from: from.clone(), to: to.clone() });
+            }
+        }
+        for event in replacements {
+            self.record(event);
+        }
+    }
+
     pub(super) fn confer(&mut self, binding: &Binding) {
         let (Some(council), Some(Target::Capability(capability))) =
             (self.case.council(&binding.name).cloned(), binding.target())

@@ -37,6 +37,7 @@ struct Decider<'a, 't> {
 
 pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> Result<(), Refusal> {
     let mut decider = Decider::new(turn, world);
+    decider.replace_lost_members();
     // What came due before this command happens before it, even if no node was there to see it.
     if matches!(command, Command::Tick) || decider.case.next_deadline().is_some_and(|due| due <= decider.case.now) {
         decider.react();
@@ -50,6 +51,7 @@ impl Case {
     /// Offers each ready task to `assign`, and records where it goes or whom it waits for.
     pub fn offer_tasks(turn: &mut Turn<Self>, world: &World, mut assign: impl FnMut(&ReadyTask) -> Assignment) {
         let mut decider = Decider::new(turn, world);
+        decider.replace_lost_members();
         while decider.case.is_active() && decider.offer(&mut assign).is_break() {
             decider.react();
         }

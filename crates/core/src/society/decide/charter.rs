@@ -1,16 +1,42 @@
 //! Following the files. Only what has changed in them is applied, so they do not undo what a group has decided.
 
-use casehive_spec::{Charter, Name};
+use casehive_spec::{Charter, GroupSettings, Name, Project};
 
 use super::Decider;
-use crate::society::{Event, Group, Origin};
+use crate::society::{Event, Group, Origin, Society};
+
+impl Society {
+    /// Whether it has taken in all that these files say of groups.
+    pub fn follows(&self, project: &Project) -> bool {
+        let has_charter = |settings: &GroupSettings| {
+            self.groups.get(&settings.name).is_some_and(|group| group.charter == Some(charter(settings, project)))
+        };
+        let is_outdated =
+            |group: &Group| is_undeclared(group, project) || lost_members(group, project).next().is_some();
+        project.groups.iter().all(has_charter) && !self.groups.values().any(is_outdated)
+    }
+}
+
+fn charter(settings: &GroupSettings, project: &Project) -> Charter {
+    let self_determination = settings.charter.self_determination.or(Some(project.society.self_determination()));
+    Charter { self_determination, ..settings.charter.clone() }
+}
+
+fn is_undeclared(group: &Group, project: &Project) -> bool {
+    group.charter.is_some() && project.group(&group.name).is_none()
+}
+
+fn lost_members<'a>(group: &'a Group, project: &'a Project) -> impl Iterator<Item = &'a Name> {
+    let declared = group.members.iter().filter(|member| group.is_open() && member.provisioned.is_none());
+    declared.map(|member| &member.name).filter(|name| project.agent(name).is_none())
+}
 
 impl Decider<'_, '_> {
     pub(super) fn follow_files(&mut self) {
         let project = &self.world.current.project;
         for settings in &project.groups {
-            let self_determination = settings.charter.self_determination.or(Some(project.society.self_determination()));
-            let (name, charter) = (&settings.name, Charter { self_determination, ..settings.charter.clone() });
+            let name = &settings.name;
+            let charter = charter(settings, project);
             match self.group(name) {
                 Some(group) if group.charter.as_ref() == Some(&charter) => continue,
                 Some(group) if group.is_open() => self.amend(&group, &charter),
@@ -19,12 +45,13 @@ impl Decider<'_, '_> {
             self.record(Event::GroupDeclared { group: name.clone(), charter: Some(charter) });
         }
         for group in self.society.groups.values().cloned().collect::<Vec<_>>() {
-            if group.charter.is_some() && project.group(&group.name).is_none() {
+            if is_undeclared(&group, project) {
                 self.record(Event::GroupDeclared { group: group.name.clone(), charter: None });
                 self.dissolve(&group.name);
             }
-            let gone = group.members.iter().filter(|it| it.provisioned.is_none() && project.agent(&it.name).is_none());
-            gone.filter(|_| group.is_open()).for_each(|member| self.leave(&group.name, &member.name));
+            for member in lost_members(&group, project) {
+                self.leave(&group.name, member);
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 
+use crate::patience::within;
 use crate::process::{Group, keep_tail};
 use crate::{Call, Ended};
 
@@ -72,7 +73,7 @@ async fn converse(
             within_limit?;
             tokio::select! { status = child.wait() => Some(status), () = &mut write => None }
         }
-        status = child.wait() => tokio::time::timeout(READ_AFTER_EXIT, read).await.map_or(Some(()), |read| read.map(drop)).map(|()| status),
+        status = child.wait() => within(READ_AFTER_EXIT, read).await.map_or(Some(()), |read| read.map(drop)).map(|()| status),
         () = &mut write => None,
     }
 }

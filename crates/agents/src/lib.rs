@@ -11,6 +11,7 @@ mod envelope;
 mod http;
 mod mcp;
 mod model;
+mod patience;
 mod process;
 mod remote;
 mod secrets;
@@ -71,8 +72,8 @@ impl Agents {
             Box::pin(self.mcp.describe_tools(&mut call, &self.web)).await;
         }
         let call = &call;
-        let expired = |_| Err(Outcome::Expired(format!("no reply within its timeout of {timeout}")));
-        let outcome = tokio::time::timeout(timeout.0, self.body(call)).await.unwrap_or_else(expired);
+        let expired = || Err(Outcome::Expired(format!("no reply within its timeout of {timeout}")));
+        let outcome = patience::within(timeout.0, self.body(call)).await.unwrap_or_else(expired);
         call.secrets.mask_reply(call.reply(outcome.unwrap_or_else(|end| end)))
     }
 

@@ -10,8 +10,9 @@ use std::time::Duration;
 use casehive_spec::{Agent, Busy, Interval, Outcome};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
+use crate::patience::within;
 use crate::{Call, Ended, Envelope};
 
 /// An agent stays available this long after it was last heard from, which covers the gap between two polls.
@@ -117,7 +118,7 @@ impl Remote {
             state.withdraw(call.case, call.dispatch);
             state.attempts.remove(&(call.case.into(), call.dispatch));
         });
-        let is_heard_within = async |time| timeout(time, heard.notified()).await.is_ok();
+        let is_heard_within = async |time| within(time, heard.notified()).await.is_some();
         let attempt = (call.case.to_owned(), call.dispatch);
 
         // After a restart the agent may still hold the task, and has one lease to say so.

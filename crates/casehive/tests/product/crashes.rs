@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
+use std::time::Duration;
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::kit::{Mock, Project, Scripted, eventually, is_alive, jsonl};
@@ -195,4 +197,21 @@ fn a_large_context_that_the_steps_do_not_touch_is_written_once() {
     let project = Project::with_agent("command: cat").with("cases/main.yaml", definition);
     assert_eq!(project.case(json!({"n": 0, "large": "x".repeat(1 << 20)}))["status"], "COMPLETED");
     assert!(project.path(".casehive/casehive.db").metadata().unwrap().len() < 3 << 19);
+}
+
+#[test]
+fn replies_that_came_while_the_server_was_stopped_are_read_before_their_timeouts() {
+    const CASES: usize = 40;
+    let service = Mock::answering(vec![Scripted::new(200, 1).held()]);
+    let project = Project::with_agent(&format!("timeout: 4s, maxConcurrent: 64, http: {{url: '{}'}}", service.url));
+    let server = project.serve();
+    let cases: Vec<_> = (0..CASES).map(|_| server.start(json!({}))).collect();
+    service.await_requests(CASES);
+    server.process.signal(Signal::STOP);
+    service.release(CASES);
+    std::thread::sleep(Duration::from_secs(6));
+    server.process.signal(Signal::CONT);
+    for id in &cases {
+        assert_eq!(server.settled(id)["status"], "COMPLETED");
+    }
 }

@@ -1,5 +1,7 @@
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use casehive_api::{ApplyProject, Grant, Session};
 use casehive_engine::{Engine, Options};
@@ -109,9 +111,7 @@ impl Builder {
         let (store, lock): (Arc<dyn Store>, _) = match &self.database {
             Some(url) => (Arc::new(Postgres::open(url).await.map_err(Error::other)?), None),
             None => {
-                let lock = self.data.try_lock().map_err(Error::other)?;
-                let lock = lock
-                    .ok_or_else(|| Error::other(format_args!("another process has {} open", self.data.0.display())))?;
+                let lock = lock(&self.data).await?;
                 (Arc::new(Sqlite::open(&self.data.store()).map_err(Error::other)?), Some(lock))
             }
         };
@@ -127,6 +127,17 @@ impl Builder {
         engine.resume_all();
         Ok(hive)
     }
+}
+
+/// A child that a killed process had just forked holds its lock for a moment longer.
+async fn lock(data: &DataFolder) -> Result<File, Error> {
+    for _ in 0..40 {
+        if let Some(lock) = data.try_lock().map_err(Error::other)? {
+            return Ok(lock);
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+    Err(Error::other(format_args!("another process has {} open", data.0.display())))
 }
 
 async fn apply(session: &Session, sources: Sources, closures: &[String]) -> Result<(), Error> {

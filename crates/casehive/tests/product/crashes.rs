@@ -215,3 +215,23 @@ fn replies_that_came_while_the_server_was_stopped_are_read_before_their_timeouts
         assert_eq!(server.settled(id)["status"], "COMPLETED");
     }
 }
+
+#[test]
+fn a_server_starts_though_a_child_of_the_killed_one_still_has_its_files() {
+    let project = Project::with_agent("command: 'echo 1'");
+    drop(project.serve());
+    // As a child has them between its fork and its exec.
+    let inherited =
+        ["lock", "server.json"].map(|name| std::fs::File::open(project.path(".casehive").join(name)).unwrap());
+    for file in &inherited {
+        file.lock().unwrap();
+    }
+    std::thread::scope(|scope| {
+        let server = scope.spawn(|| project.serve());
+        eventually("it finds the files locked", || {
+            project.read("serve.log").contains("waiting") || server.is_finished()
+        });
+        drop(inherited);
+        server.join().unwrap().get("//healthz");
+    });
+}

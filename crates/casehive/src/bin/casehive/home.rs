@@ -9,9 +9,13 @@ use anyhow::{Context, Result, bail};
 use casehive_core::TenantId;
 use casehive_spec::{PROJECT_FILE, find_project};
 use casehive_store::DataFolder;
+use rustix::fs::{FlockOperation, fcntl_lock};
 use serde::{Deserialize, Serialize};
 
 const SERVER_FILE: &str = "server.json";
+/// A server has a lock on this that belongs to its process. A lock on an open file would not do alone: a child that
+/// has been forked and has yet to start its program shares it, and can outlive a server that is killed.
+const PROCESS_FILE: &str = "server.lock";
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -86,6 +90,8 @@ pub struct Address {
     pub token: String,
     /// A hash of its `--database`, if it has one.
     pub database: Option<String>,
+    /// None from the release 0.1, which took no lock for its process.
+    pub pid: Option<u32>,
 }
 
 impl Home {
@@ -112,12 +118,29 @@ impl Home {
         let file = File::open(self.data.0.join(SERVER_FILE)).ok()?;
         let is_running = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         let address: Address = serde_json::from_reader(file).ok().filter(|_| is_running)?;
+        if address.pid.is_some() && !self.has_server_process() {
+            return None;
+        }
         (self.database.is_none() || address.database == self.database_hash()).then_some(address)
     }
 
-    /// The address stands until the file is closed.
-    pub fn announce(&self, address: &Address) -> Result<File> {
-        self.write_private(SERVER_FILE, &serde_json::to_string(address)?)
+    fn has_server_process(&self) -> bool {
+        let file = File::options().write(true).open(self.data.0.join(PROCESS_FILE));
+        file.is_ok_and(|file| fcntl_lock(file, FlockOperation::NonBlockingLockExclusive).is_err())
+    }
+
+    /// The address stands until the files are closed.
+    pub fn announce(&self, address: &Address) -> Result<[File; 2]> {
+        let path = self.data.0.join(PROCESS_FILE);
+        let lock = || -> std::io::Result<File> {
+            self.data.create()?;
+            let file = File::options().create(true).read(true).append(true).open(&path)?;
+            // Shared, since nodes of one database may have one data folder.
+            fcntl_lock(&file, FlockOperation::LockShared)?;
+            Ok(file)
+        };
+        let process = lock().with_context(|| format!("cannot lock {}", path.display()))?;
+        Ok([self.write_private(SERVER_FILE, &serde_json::to_string(address)?)?, process])
     }
 
     /// Replaces a file in the data folder, in one step, with one that only its owner can read. Gives it locked.

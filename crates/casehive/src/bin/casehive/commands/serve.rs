@@ -51,8 +51,12 @@ impl Serve {
             Writer::Server(other) => bail!("{} is already being served, at {}", home.data.0.display(), other.url),
         };
         let listener = listen(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
-        let address =
-            Address { url: url(listener.local_addr()?), token: new_secret()?, database: home.database_hash() };
+        let address = Address {
+            url: url(listener.local_addr()?),
+            token: new_secret()?,
+            database: home.database_hash(),
+            pid: Some(std::process::id()),
+        };
         let settings = casehive_engine::Options {
             serving: true,
             url: Some(address.url.clone()),

@@ -14,8 +14,8 @@ use parking_lot::RwLock;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::runner::Input;
-use crate::{Engine, Result, Tenant};
+use crate::runner::{Input, Kind};
+use crate::{Engine, Error, Result, Tenant};
 
 const RENEWAL: Duration = Duration::from_secs(1);
 /// How long a node goes without looking for changes when it hears of none, and how long it rests between looks.
@@ -29,6 +29,8 @@ pub(crate) struct Membership {
     followed: Mutex<Option<(i64, Instant)>>,
     /// The tenants that others have written to, since this node last looked at their queues.
     stirred: parking_lot::Mutex<BTreeSet<TenantId>>,
+    /// The streams that others have written to, and that this node could not read.
+    unread: parking_lot::Mutex<BTreeSet<Key>>,
     /// Held while renewing, and true once it has left.
     has_left: Mutex<bool>,
 }
@@ -103,15 +105,16 @@ impl Engine {
             timeout(SILENCE, cluster.news()).await.ok();
             // The lease's keeper says when the store is away.
             self.catch_up().await.ok();
-            let (stirred, is_thorough) =
-                (std::mem::take(&mut *self.membership.stirred.lock()), thorough_at.elapsed() >= RENEWAL);
+            let is_thorough = thorough_at.elapsed() >= RENEWAL;
             if is_thorough {
                 thorough_at = Instant::now();
+                self.read_unread().await;
             }
-            for tenant in
-                self.tenants().iter().filter(|it| stirred.contains(&it.id) || (is_thorough && self.nodes().latest > 1))
-            {
-                self.share(tenant, is_thorough).await.ok();
+            let stirred = std::mem::take(&mut *self.membership.stirred.lock());
+            for tenant in self.tenants() {
+                if stirred.contains(&tenant.id) || (is_thorough && self.nodes().latest > 1) {
+                    self.share(&tenant, is_thorough).await.ok();
+                }
             }
         }
     }
@@ -138,10 +141,13 @@ impl Engine {
         let began = Instant::now();
         let changes = cluster.changes(followed.map(|(position, _)| position)).await?;
         self.meet(changes.nodes);
-        for Key { tenant, stream } in &changes.streams {
-            let tenant = self.tenant(&TenantId::stored(tenant)).await?;
-            self.refresh(&tenant, stream).await?;
-            self.membership.stirred.lock().insert(tenant.id.clone());
+        for key in &changes.streams {
+            match self.refresh(key).await {
+                Ok(()) => {}
+                // A node that cannot follow the tokens might let in one that has been revoked.
+                Err(error) if error.is_passing() || *key.tenant == *TenantId::system() => return Err(error),
+                Err(error) => self.note_unread(key, &error),
+            }
         }
         if !changes.streams.is_empty() {
             self.committed.notify_waiters();
@@ -150,8 +156,29 @@ impl Engine {
         Ok(())
     }
 
-    async fn refresh(self: &Arc<Self>, tenant: &Arc<Tenant>, address: &str) -> Result<()> {
-        let Some(place) = self.place_at(tenant, address.to_owned()) else { return Ok(()) };
+    /// One tenant's damage must not keep the node from following the others.
+    fn note_unread(&self, key: &Key, error: &Error) {
+        // Any other stream is read afresh when it is next wanted, so for those it is enough to load the tenant.
+        let stream =
+            if Kind::at(&key.stream).is_some_and(|kind| kind.is_kept) { key.stream.clone() } else { String::new() };
+        if self.membership.unread.lock().insert(Key { tenant: key.tenant.clone(), stream }) {
+            tracing::error!(tenant = key.tenant, stream = key.stream, %error, "cannot follow another node's commit");
+        }
+    }
+
+    async fn read_unread(self: &Arc<Self>) {
+        let unread = std::mem::take(&mut *self.membership.unread.lock());
+        for key in unread {
+            if self.refresh(&key).await.is_err() {
+                self.membership.unread.lock().insert(key);
+            }
+        }
+    }
+
+    async fn refresh(self: &Arc<Self>, key: &Key) -> Result<()> {
+        let tenant = self.tenant(&TenantId::stored(&key.tenant)).await?;
+        self.membership.stirred.lock().insert(tenant.id.clone());
+        let Some(place) = self.place_at(&tenant, key.stream.clone()) else { return Ok(()) };
         if place.kind.is_kept {
             place.load().await?.keep(&place);
         }

@@ -70,6 +70,13 @@ pub enum Error {
     Aborted,
 }
 
+impl Error {
+    /// Whether the same thing may well succeed a moment later.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self, Self::Store(casehive_store::Error::Unavailable(_)))
+    }
+}
+
 pub struct Options {
     pub host: Arc<dyn Host>,
     /// Where commands run, unless their revision names a folder.

@@ -1,59 +1,113 @@
 //! Brings into memory the streams that have something due: a timer, a message, or an attempt that a crash cut off.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::TenantId;
+use tokio::time::Instant;
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, Tenant};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 
 /// A stream is loaded this long before its deadline, and keeps the exact time itself.
 pub(crate) const HORIZON: Duration = Duration::from_millis(750);
 
+/// How long a tenant that cannot be loaded is passed over.
+const TENANT_RETRY: Duration = Duration::from_secs(5);
+
 const PAGE: usize = 256;
 
+struct Sweeper {
+    engine: Arc<Engine>,
+    /// The tenants whose queues have yet to be read; None until the tenants have been listed.
+    unread: Option<BTreeSet<String>>,
+    /// Each with when to try it again.
+    unloadable: BTreeMap<String, Instant>,
+}
+
 pub(crate) async fn run(engine: Arc<Engine>) {
-    let mut has_queues = false;
+    let mut sweeper = Sweeper { engine: engine.clone(), unread: None, unloadable: BTreeMap::new() };
     while !engine.is_stopping() && engine.store.writable().is_ok() {
-        if !has_queues {
-            has_queues = find_queues(&engine)
-                .await
-                .inspect_err(|error| tracing::error!(%error, "cannot read the queues"))
-                .is_ok();
+        if let Err(error) = sweeper.find_queues().await {
+            tracing::error!(%error, "cannot list the tenants");
         }
-        if let Err(error) = sweep(&engine).await {
+        if let Err(error) = sweeper.sweep().await {
             tracing::error!(%error, "cannot look for work that is due");
         }
         // Whether an agent is available can change with time alone.
-        engine.tenants().iter().for_each(|tenant| tenant.dispatcher.serve_all());
+        for tenant in engine.tenants() {
+            tenant.dispatcher.serve_all();
+        }
         tokio::time::timeout(INTERVAL, engine.stopping()).await.ok();
     }
 }
 
-async fn find_queues(engine: &Arc<Engine>) -> Result<()> {
-    for id in engine.store.tenants().await? {
-        engine.tenant(&TenantId::stored(&id)).await?.dispatcher.find_queues(true).await?;
+impl Sweeper {
+    /// None for a tenant that cannot be loaded, which must not keep the others from their work.
+    async fn tenant(&mut self, id: &str) -> Option<Arc<Tenant>> {
+        if self.unloadable.get(id).is_some_and(|retry_at| Instant::now() < *retry_at) {
+            return None;
+        }
+        match self.engine.tenant(&TenantId::stored(id)).await {
+            Ok(tenant) => {
+                self.unloadable.remove(id);
+                Some(tenant)
+            }
+            Err(error) => {
+                tracing::error!(tenant = id, %error, "cannot load a tenant");
+                let pause = if error.is_passing() { INTERVAL } else { TENANT_RETRY };
+                self.unloadable.insert(id.to_owned(), Instant::now() + pause);
+                None
+            }
+        }
     }
-    Ok(())
-}
 
-async fn sweep(engine: &Arc<Engine>) -> Result<()> {
-    let (until, mut after) = ((engine.now() + HORIZON).millis(), None);
-    loop {
-        // Taking turns like a stream keeps a backlog from being loaded faster than it is worked off.
-        drop(engine.mailboxes.turns.acquire_many(PAGE as u32).await);
-        let mut due = engine.store.due(until, after, PAGE).await?;
-        // Every node sees a timer coming, so it falls to one. Messages and orphaned attempts go to whoever is first.
-        let nodes = engine.nodes();
-        let own = due.iter().filter(|(at, key)| *at <= 0 || nodes.is_assigned(&key.stream));
-        for (_, key) in own.filter(|(at, key)| (*at < 0 || !engine.mailboxes.holds(key)) && !engine.is_stopping()) {
-            engine.wake(&engine.tenant(&TenantId::stored(&key.tenant)).await?, &key.stream);
+    async fn find_queues(&mut self) -> Result<()> {
+        let unread = match self.unread.take() {
+            Some(unread) => unread,
+            None => self.engine.store.tenants().await?.into_iter().collect(),
+        };
+        let mut still_unread = BTreeSet::new();
+        for id in unread {
+            if let Some(tenant) = self.tenant(&id).await {
+                match tenant.dispatcher.find_queues(true).await {
+                    Ok(()) => continue,
+                    Err(error) => tracing::error!(tenant = id, %error, "cannot read the queues"),
+                }
+            }
+            still_unread.insert(id);
         }
-        if due.len() < PAGE || engine.is_stopping() {
-            return Ok(());
+        self.unread = Some(still_unread);
+        Ok(())
+    }
+
+    async fn sweep(&mut self) -> Result<()> {
+        let engine = self.engine.clone();
+        let until = (engine.now() + HORIZON).millis();
+        let mut after = None;
+        loop {
+            // Taking turns like a stream keeps a backlog from being loaded faster than it is worked off.
+            drop(engine.mailboxes.turns.acquire_many(PAGE as u32).await);
+            let mut due = engine.store.due(until, after, PAGE).await?;
+            let nodes = engine.nodes();
+            for (at, key) in &due {
+                // Every node sees a timer coming, so it falls to one. Messages and orphaned attempts go to whoever is first.
+                let is_own = *at <= 0 || nodes.is_assigned(&key.stream);
+                let has_messages = *at < 0;
+                if is_own
+                    && (has_messages || !engine.mailboxes.holds(key))
+                    && !engine.is_stopping()
+                    && let Some(tenant) = self.tenant(&key.tenant).await
+                {
+                    engine.wake(&tenant, &key.stream);
+                }
+            }
+            if due.len() < PAGE || engine.is_stopping() {
+                return Ok(());
+            }
+            after = due.pop();
         }
-        after = due.pop();
     }
 }

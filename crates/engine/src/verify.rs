@@ -32,7 +32,7 @@ impl Engine {
     async fn verify_all(self: &Arc<Self>, verification: &mut Verification) -> Result<()> {
         verification.faults = self.store.check().await?;
         for id in self.store.tenants().await? {
-            let tenant = self.tenant(&TenantId::stored(&id)).await?;
+            let Some(tenant) = verification.note(&id, self.tenant(&TenantId::stored(&id)).await)? else { continue };
             let mut from = String::new();
             loop {
                 let streams = self.store.streams(&id, from.clone()..char::MAX.into(), PAGE).await?;

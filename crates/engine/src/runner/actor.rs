@@ -165,7 +165,7 @@ impl Actor {
     /// on whatever the store turns out to hold. A reply that did get through is then refused as a late one.
     async fn recover(&mut self, error: Error) {
         let engine = self.place.engine.clone();
-        let is_passing = matches!(error, Error::Store(StoreError::Unavailable(_)));
+        let is_passing = error.is_passing();
         let backlog = self.machine.backlog();
         let has_own_work =
             self.is_woken || backlog.len > backlog.requests || self.machine.outlook() == Outlook::Working;

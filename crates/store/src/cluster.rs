@@ -12,8 +12,8 @@ pub const LEASE: Duration = Duration::from_secs(8);
 #[async_trait]
 pub trait Cluster: Send + Sync {
     /// Joins, or keeps this node's lease. After an eviction it joins anew, under a higher id; nothing that was decided
-    /// under the old one is written.
-    async fn renew(&self, serving: bool, offers: Vec<String>) -> Result<()>;
+    /// under the old one is written. Gives the id.
+    async fn renew(&self, serving: bool, offers: Vec<String>) -> Result<i64>;
 
     /// Gives up the lease, so that the others need not wait for it to lapse.
     async fn leave(&self) -> Result<()>;

@@ -56,8 +56,9 @@ async fn make(
             if resumed {
                 permit = dispatcher.reclaim(agent).await;
             }
-            if place.engine.store.writable().is_err() {
-                // The turn that this brings about fails, and so tells whoever waits for the case.
+            // Nothing may be awaited between these checks and the call.
+            if !place.engine.holds_lease(attempt.node).await || place.engine.store.writable().is_err() {
+                // The next turn has the attempt taken over, or fails and so tells whoever waits for the case.
                 return place.post([Input::Wake]);
             }
             let current = place.tenant.current();

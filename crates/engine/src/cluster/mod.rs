@@ -4,11 +4,13 @@
 //! attempt belongs to a node, which its event names; when that node's lease lapses, another takes the attempt over. What
 //! a node keeps in memory follows the others' commits.
 
+mod lease;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_core::{TenantId, digest};
+use casehive_core::TenantId;
 use casehive_store::{Key, Nodes};
 use parking_lot::RwLock;
 use tokio::sync::Mutex;
@@ -31,12 +33,7 @@ pub(crate) struct Membership {
     stirred: parking_lot::Mutex<BTreeSet<TenantId>>,
     /// The streams that others have written to, and that this node could not read.
     unread: parking_lot::Mutex<BTreeSet<Key>>,
-    /// Held while renewing, and true once it has left.
-    has_left: Mutex<bool>,
-}
-
-fn offer(tenant: &str, agent: &str) -> String {
-    digest(&[tenant, agent])
+    lease: lease::Lease,
 }
 
 impl Engine {
@@ -53,50 +50,6 @@ impl Engine {
             self.spawn(self.clone().follow());
         }
         Ok(())
-    }
-
-    pub(crate) async fn leave(&self) {
-        let leave = async {
-            let mut has_left = self.membership.has_left.lock().await;
-            if let Some(cluster) = self.store.cluster().filter(|_| !std::mem::replace(&mut *has_left, true)) {
-                cluster.leave().await.ok();
-            }
-        };
-        timeout(RENEWAL, leave).await.ok();
-    }
-
-    async fn renew(&self) -> Result<()> {
-        let has_left = self.membership.has_left.lock().await;
-        let Some(cluster) = self.store.cluster().filter(|_| !*has_left) else { return Ok(()) };
-        let offers: BTreeSet<_> =
-            self.agents.remote.present().iter().map(|(tenant, agent)| offer(tenant, agent)).collect();
-        Ok(cluster.renew(self.options.serving && !self.is_stopping(), offers.into_iter().collect()).await?)
-    }
-
-    /// Whether a remote agent polls any node. Its tasks then wait for it, and that node takes them from the queue.
-    pub(crate) fn is_polling(&self, tenant: &str, agent: &str) -> bool {
-        self.is_shared() && {
-            let offer = offer(tenant, agent);
-            self.nodes().alive.iter().any(|peer| peer.offers.contains(&offer))
-        }
-    }
-
-    /// Tells the others at once of an agent that has begun to poll.
-    pub(crate) async fn announce_poller(self: &Arc<Self>, tenant: &str, agent: &str) -> Result<()> {
-        if self.is_shared() && !self.is_polling(tenant, agent) {
-            self.agents.remote.hear(tenant, agent);
-            self.renew().await?;
-            self.catch_up().await?;
-        }
-        Ok(())
-    }
-
-    async fn keep_lease(self: Arc<Self>) {
-        while timeout(RENEWAL, self.halted.cancelled()).await.is_err() {
-            if let Err(error) = self.renew().await {
-                tracing::warn!(%error, "cannot renew this node's lease");
-            }
-        }
     }
 
     async fn follow(self: Arc<Self>) {

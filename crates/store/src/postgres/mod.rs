@@ -272,11 +272,12 @@ impl Store for Postgres {
 
 #[async_trait]
 impl Cluster for Postgres {
-    async fn renew(&self, serving: bool, offers: Vec<String>) -> Result<()> {
+    async fn renew(&self, serving: bool, offers: Vec<String>) -> Result<i64> {
         let (sql, lease) = ("SELECT renew($1, make_interval(secs => $2), $3, $4)", LEASE.as_secs_f64());
         let rows = query(&self.for_lease, PATIENCE, sql, &[&self.own(), &lease, &serving, &offers]).await?;
-        rows.iter().for_each(|row| self.own.store(row.get(0), Ordering::Relaxed));
-        Ok(())
+        let id = rows.first().ok_or_else(|| unavailable("the database gave no id"))?.get(0);
+        self.own.store(id, Ordering::Relaxed);
+        Ok(id)
     }
 
     async fn leave(&self) -> Result<()> {

@@ -11,7 +11,7 @@ use tokio::time::{Instant, Sleep};
 
 use super::machine::Machine;
 use super::mailboxes::Mailbox;
-use super::turn::Stored;
+use super::turn::{Doubt, Stored};
 use super::{Input, Outlook, Place};
 use crate::Error;
 use crate::sweeper::HORIZON;
@@ -28,6 +28,9 @@ const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// The same, after a fault that will not pass unless somebody mends it.
 const RETRY_BROKEN_AFTER: Duration = Duration::from_secs(10);
 
+/// From the third conflict in a row, each waits this much longer than the one before.
+const CONFLICT_PAUSE: Duration = Duration::from_millis(5);
+
 /// The wall clock may jump, so a far deadline is held against it again this often.
 const SLEEP_MAX: Duration = Duration::from_secs(60);
 
@@ -36,13 +39,14 @@ pub(super) struct Actor {
     pub machine: Box<dyn Machine>,
     /// None until the stream is loaded, and after a turn that failed.
     pub stored: Option<Stored>,
-    /// The version on which a commit was made whose outcome is not known.
-    pub unconfirmed_at: Option<u64>,
+    pub doubt: Option<Doubt>,
     pub is_woken: bool,
     pub is_stale: bool,
     mailbox: Arc<Mailbox>,
     /// After a turn that failed, only a request brings the next one forward from this.
     pub paused_until: Option<Instant>,
+    /// How many turns in a row have met a conflict.
+    conflicts: u32,
     has_left: bool,
 }
 
@@ -61,11 +65,12 @@ impl Actor {
             machine: (place.kind.machine)(),
             place: place.clone(),
             stored: None,
-            unconfirmed_at: None,
+            doubt: None,
             is_woken: false,
             is_stale: false,
             mailbox,
             paused_until: None,
+            conflicts: 0,
             has_left: false,
         };
         place.engine.spawn(actor.run());
@@ -75,8 +80,9 @@ impl Actor {
         let mut alarm = pin!(tokio::time::sleep_until(Instant::now()));
         while self.wait_for_work(alarm.as_mut()).await {
             // Boxed, so that an actor which is only waiting stays small.
-            if let Err(error) = Box::pin(self.turn()).await {
-                Box::pin(self.recover(error)).await;
+            match Box::pin(self.turn()).await {
+                Ok(()) => self.conflicts = 0,
+                Err(error) => Box::pin(self.recover(error)).await,
             }
         }
     }
@@ -126,7 +132,9 @@ impl Actor {
         if self.machine.backlog().requests > 0 {
             return Some(now);
         }
-        let wanted = if self.has_input() { now } else { now + due_in?.min(SLEEP_MAX) };
+        let deadline = due_in.map(|due_in| now + due_in.min(SLEEP_MAX));
+        let next_look = self.doubt.map(|doubt| doubt.next_look);
+        let wanted = if self.has_input() { now } else { deadline.into_iter().chain(next_look).min()? };
         Some(self.paused_until.map_or(wanted, |until| until.max(wanted)))
     }
 
@@ -137,7 +145,7 @@ impl Actor {
             Outlook::Working => None,
             _ if self.has_input() => None,
             _ if engine.is_stopping() => Some(Duration::ZERO),
-            _ if has_waiters => None,
+            _ if has_waiters || self.doubt.is_some() => None,
             // With no sweeper, nothing would bring it back.
             Outlook::Pending if !engine.options.serving => None,
             Outlook::Over => Some(Duration::ZERO),
@@ -174,6 +182,10 @@ impl Actor {
         if matches!(error, Error::Store(StoreError::Conflict)) {
             // The cause may be a lost lease, and then no turn is of use until the node knows that.
             engine.catch_up().await.ok();
+            self.conflicts += 1;
+            if self.conflicts > 2 {
+                tokio::time::sleep(RETRY_AFTER.min(CONFLICT_PAUSE * (self.conflicts - 2))).await;
+            }
             return;
         }
         tracing::error!(tenant = %self.place.key.tenant, stream = %self.place.key.stream, %error, "a turn failed");
@@ -185,6 +197,7 @@ impl Actor {
         } else {
             self.machine = (self.place.kind.machine)();
             self.is_woken = false;
+            self.doubt = None;
         }
     }
 }

@@ -18,6 +18,19 @@ const SNAPSHOT_SLACK: usize = 32 << 10;
 
 const STUCK_PAUSE: Duration = Duration::from_secs(1);
 
+/// A database server may finish a commit after its client has given up. So long is it watched for, and so often.
+const DOUBT_LASTS: Duration = Duration::from_secs(30);
+const DOUBT_LOOK: Duration = Duration::from_secs(1);
+
+/// A commit has failed in a way that leaves its outcome unknown. Nothing else would tell this node if it lands.
+#[derive(Clone, Copy)]
+pub(super) struct Doubt {
+    /// The version that it was made on. Once the stream is past that, the outcome is known.
+    version: u64,
+    since: Instant,
+    pub next_look: Instant,
+}
+
 /// What the store holds for the stream.
 #[derive(Default)]
 pub(super) struct Stored {
@@ -70,10 +83,11 @@ impl Actor {
         let backlog = self.machine.backlog();
         // A request may be answered with no commit, and so with nothing to show that another node had moved the stream on.
         let needs_latest = take(&mut self.is_stale) || (backlog.requests > 0 && place.engine.is_shared());
+        let needs_latest = needs_latest || self.doubt.is_some();
         match self.stored.take() {
             Some(stored) if !needs_latest && self.is_woken => return Ok((stored, store.messages(&place.key).await?)),
             Some(stored) if !needs_latest => return Ok((stored, Vec::new())),
-            None if backlog.is_probably_new && !self.is_woken => {
+            None if backlog.is_probably_new && !self.is_woken && self.doubt.is_none() => {
                 self.machine.restore(&Loaded::default())?;
                 return Ok((Stored { is_assumed: true, ..Stored::default() }, Vec::new()));
             }
@@ -81,12 +95,7 @@ impl Actor {
         }
         let loaded = store.load(&place.key).await?;
         self.machine.restore(&loaded)?;
-        if let Some(version) = self.unconfirmed_at.filter(|version| *version < loaded.version) {
-            if let Some(commit) = store.commits(&place.key, version, 1).await?.first() {
-                self.machine.confirm(&place, commit);
-            }
-            self.unconfirmed_at = None;
-        }
+        self.resolve_doubt(loaded.version).await?;
         let stored = Stored {
             version: loaded.version,
             snapshot_bytes: loaded.snapshot.as_ref().map_or(0, |(_, state)| state.len()),
@@ -96,15 +105,33 @@ impl Actor {
         Ok((stored, loaded.messages))
     }
 
+    async fn resolve_doubt(&mut self, stored_version: u64) -> Result<()> {
+        let Some(doubt) = self.doubt else { return Ok(()) };
+        let engine = &self.place.engine;
+        if doubt.version < stored_version {
+            if let Some(commit) = engine.store.commits(&self.place.key, doubt.version, 1).await?.first() {
+                self.machine.confirm(&self.place, commit);
+            }
+            self.doubt = None;
+        } else if engine.is_shared() && engine.options.serving && doubt.since.elapsed() < DOUBT_LASTS {
+            self.doubt = Some(Doubt { next_look: Instant::now() + DOUBT_LOOK, ..doubt });
+        } else {
+            self.doubt = None;
+        }
+        Ok(())
+    }
+
     async fn commit(&mut self, append: Append, receivers: &[String]) -> Result<()> {
         let engine = &self.place.engine;
         let version = append.version;
         let has_events = append.events.is_some();
         let outcome = engine.store.commit(append).await;
         match &outcome {
-            Ok(()) if has_events => self.unconfirmed_at = None,
-            Ok(()) => {}
-            Err(StoreError::Unavailable(_)) => self.unconfirmed_at = Some(version),
+            Ok(()) if has_events => self.doubt = None,
+            Err(StoreError::Unavailable(_)) if has_events => {
+                self.doubt = Some(Doubt { version, since: Instant::now(), next_look: Instant::now() });
+            }
+            Ok(()) | Err(StoreError::Unavailable(_)) => {}
             Err(_) => return Ok(outcome?),
         }
         // If it may be on disk, so may its messages.

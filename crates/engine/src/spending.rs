@@ -1,7 +1,7 @@
 //! What a tenant has spent, against its `costPerDay` and its cost caps. The store's counters are the record; this follows
 //! them in memory, so that every dispatch can be checked.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use casehive_core::cap::{CostCap, Limit};
@@ -20,70 +20,108 @@ pub(crate) struct Spending(Mutex<Books>);
 
 #[derive(Default)]
 struct Books {
-    /// A day in UTC, and its cost.
-    today: (i64, f64),
-    /// The latest limit that this node has seen of each, and its cases' cost once one of them has needed that.
-    caps: HashMap<Name, (CostCap, Option<f64>)>,
+    /// In UTC, since 1970.
+    day: i64,
+    today: Account,
+    caps: BTreeMap<Name, Cap>,
+}
+
+#[derive(Default)]
+struct Cap {
+    /// The latest that this node has seen.
+    limit: CostCap,
+    /// None until one of its cases has needed it.
+    account: Option<Account>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Account {
+    spent: f64,
+    /// How much of that this node has committed since it started.
+    own: f64,
+}
+
+impl Account {
+    fn add(&mut self, cost: f64) {
+        self.spent = add_cost(self.spent, cost);
+        self.own = add_cost(self.own, cost);
+    }
+
+    /// Takes in the store's counter, read since the account stood as `before`. What this node has committed meanwhile
+    /// may be in it or not, and is added, so that the account errs on the high side and only until the next reading.
+    fn correct(&mut self, before: Self, stored: f64) {
+        self.spent = add_cost(stored, (self.own - before.own).max(0.0));
+    }
 }
 
 impl Books {
-    fn today(&mut self, now: Time) -> &mut f64 {
+    /// A clock that is set back does not bring an earlier day back.
+    fn today(&mut self, now: Time) -> &mut Account {
         let day = now.millis() / DAY_MILLIS;
-        if self.today.0 != day {
-            self.today = (day, 0.0);
+        if self.day < day {
+            self.day = day;
+            self.today = Account::default();
         }
-        &mut self.today.1
+        &mut self.today
     }
 
     /// A limit that was read before a later one was set does not replace it.
-    fn note(&mut self, id: Name, cap: CostCap) -> &mut (CostCap, Option<f64>) {
-        let known = self.caps.entry(id).or_default();
-        known.0 = std::cmp::max_by_key(known.0, cap, |it| it.version);
-        known
+    fn note(&mut self, id: Name, limit: CostCap) -> &mut Cap {
+        let cap = self.caps.entry(id).or_default();
+        cap.limit = std::cmp::max_by_key(cap.limit, limit, |it| it.version);
+        cap
+    }
+
+    fn account(&mut self, cap: &str) -> Option<&mut Account> {
+        self.caps.get_mut(cap)?.account.as_mut()
     }
 }
 
 impl Tenant {
+    fn books(&self) -> parking_lot::MutexGuard<'_, Books> {
+        self.spending.0.lock()
+    }
+
+    /// Reads what all nodes have spent, today and under each cap that has a limit.
     pub(crate) async fn load_spending(&self, engine: &Engine) -> Result<()> {
-        let now = engine.now();
-        let spent = self.counter(engine, counter::COST, now.millis() / DAY_MILLIS * DAY_MILLIS).await?;
-        let caps: Vec<_> = {
-            let mut books = self.spending.0.lock();
-            *books.today(now) = books.today(now).max(spent);
-            books
-                .caps
-                .iter()
-                .filter(|(_, (cap, spent))| cap.max_cost.and(*spent).is_some())
-                .map(|(id, _)| id.clone())
-                .collect()
-        };
-        for id in caps {
-            let spent = self.counter(engine, &counter::cost_under(&id), 0).await?;
-            self.spending.0.lock().caps.entry(id).and_modify(|(_, known)| *known = known.map(|it| it.max(spent)));
+        let before = *self.books().today(engine.now());
+        let day = self.books().day;
+        let stored = self.counter(engine, counter::COST, day * DAY_MILLIS).await?;
+        if let Some(mut books) = Some(self.books()).filter(|books| books.day == day) {
+            books.today.correct(before, stored);
+        }
+
+        let limited = |(id, cap): (&Name, &Cap)| Some((id.clone(), cap.limit.max_cost.and(cap.account)?));
+        let caps: Vec<_> = self.books().caps.iter().filter_map(limited).collect();
+        for (id, before) in caps {
+            let stored = self.counter(engine, &counter::cost_under(&id), 0).await?;
+            if let Some(account) = self.books().account(&id) {
+                account.correct(before, stored);
+            }
         }
         Ok(())
     }
 
     /// Gives what has been spent under a cap, and follows it from then on.
     pub async fn cost_cap(self: &Arc<Self>, engine: &Arc<Engine>, id: &Name) -> Result<f64> {
-        if let Some((_, Some(spent))) = self.spending.0.lock().caps.get(id) {
-            return Ok(*spent);
+        if let Some(account) = self.books().account(id) {
+            return Ok(account.spent);
         }
-        let (cap, spent) =
-            (*engine.read::<CostCap>(self, id).await?.state, self.counter(engine, &counter::cost_under(id), 0).await?);
-        Ok(*self.spending.0.lock().note(id.clone(), cap).1.get_or_insert(spent))
+        let limit = *engine.read::<CostCap>(self, id).await?.state;
+        let spent = self.counter(engine, &counter::cost_under(id), 0).await?;
+        Ok(self.books().note(id.clone(), limit).account.get_or_insert(Account { spent, own: 0.0 }).spent)
     }
 
     async fn counter(&self, engine: &Engine, name: &str, since: i64) -> Result<f64> {
         let counters = engine.store.counters(&self.id, name, since..casehive_store::EVER).await?;
-        Ok(counters.iter().find(|(other, _)| other == name).map_or(0.0, |(_, amount)| add_cost(*amount, 0.0)))
+        Ok(add_cost(counter::amount(&counters, name), 0.0))
     }
 
-    pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64, now: Time) {
-        let mut books = self.spending.0.lock();
-        *books.today(now) = add_cost(*books.today(now), cost);
-        if let Some((_, Some(spent))) = cap.and_then(|cap| books.caps.get_mut(cap)) {
-            *spent = add_cost(*spent, cost);
+    pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64, at: Time) {
+        let mut books = self.books();
+        books.today(at).add(cost);
+        if let Some(account) = cap.and_then(|cap| books.account(cap)) {
+            account.add(cost);
         }
     }
 
@@ -93,12 +131,13 @@ impl Tenant {
         if cap.is_none() && per_day.is_none() {
             return None;
         }
-        let mut books = self.spending.0.lock();
-        if per_day.is_some_and(|limit| add_cost(*books.today(now), uncommitted) >= limit) {
+        let mut books = self.books();
+        if per_day.is_some_and(|limit| add_cost(books.today(now).spent, uncommitted) >= limit) {
             return Some(Hold::CostPerDay);
         }
-        let (CostCap { max_cost, .. }, spent) = *books.caps.get(cap?)?;
-        (add_cost(spent?, uncommitted) >= max_cost?).then_some(Hold::CostCap(cap?.clone()))
+        let id = cap?;
+        let cap = books.caps.get(id)?;
+        (add_cost(cap.account?.spent, uncommitted) >= cap.limit.max_cost?).then(|| Hold::CostCap(id.clone()))
     }
 }
 
@@ -112,7 +151,7 @@ impl Driven for CostCap {
     }
 
     fn keep(self: &Arc<Self>, place: &Place) {
-        place.tenant.spending.0.lock().note(Name::from(place.id()), **self);
+        place.tenant.books().note(place.id().into(), **self);
         place.tenant.dispatcher.serve_all();
     }
 }

@@ -1,15 +1,8 @@
-//! Cases in virtual time, through the core's public interface.
+//! Routing and trials, on agents that are only a chance of success.
 #![allow(clippy::unwrap_used)]
 
 mod arena;
-mod bindings;
 mod court;
 mod evolution;
-mod families;
 mod layers;
-mod people;
 mod routing;
-mod setbacks;
-mod simulation;
-mod time;
-mod world;

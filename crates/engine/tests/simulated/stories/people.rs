@@ -1,10 +1,10 @@
 use casehive_core::Refusal;
 use casehive_core::access::Caller;
-use casehive_core::case::{Command, Status};
+use casehive_core::case::{Command, Event, Status};
 use casehive_expr::Json;
 use serde_json::{Value, json};
 
-use crate::world::{World, answers};
+use super::world::{World, answers};
 
 const APPROVAL: &str = "
 spec:
@@ -70,7 +70,7 @@ fn a_wrong_answer_leaves_the_task_open_and_a_second_one_is_a_conflict() {
 #[test]
 fn an_expired_task_never_reads_as_an_approval_even_if_nobody_saw_it_expire() {
     let mut world = asked(json!({}));
-    world.now = world.now + std::time::Duration::from_secs(3600);
+    world.jump("1h");
     assert!(matches!(world.tell(answer("APPROVED", json!({}), Caller::operator())).err(), Some(Refusal::Conflict(_))));
     world.assert_faulted("\"Pay 5?\" expired");
     assert_eq!(
@@ -84,7 +84,7 @@ fn only_the_operator_can_write_an_approval_outside_the_inbox() {
     let approved = json!({"approval": {"outcome": "APPROVED"}});
     let mut world = asked(json!({"approval": {"outcome": "APPROVED"}, "prepared": true}));
     assert_eq!(world.context(), json!({"amount": 5, "owner": "u1", "prepared": true}));
-    assert!(world.logs[&world.id].iter().any(|(_, event)| event.contains("WRITE_REFUSED")));
+    assert_eq!(world.count(|event| matches!(event, Event::WriteRefused { .. })), 1);
     for (path, value) in
         [("approval.outcome", json!("APPROVED")), (".", approved.clone()), ("_diagnostics.x", json!(1))]
     {

@@ -1,8 +1,8 @@
-use casehive_core::case::{Command, Status};
+use casehive_core::case::{Command, Event, Status};
 use casehive_spec::Outcome;
 use serde_json::json;
 
-use crate::world::{Behaviour, World, echoes};
+use super::world::{Behaviour, World, echoes};
 
 /// A child that takes `.n` seconds, or fails if that is zero.
 const CHILD: &str = "
@@ -58,7 +58,7 @@ fn a_parent_is_waiting_when_its_child_is_and_ending_it_ends_the_child() {
 fn a_child_that_is_not_awaited_outlives_its_parent() {
     let parent = "spec: {bindings: [{name: b, contextWrite: {sent: true}, subCase: {name: child, waitForCompletion: false}}, {name: c, when: .sent, capability: quick}], doneWhen: .quick}";
     let mut agents = worker();
-    agents.push(("bo: quick", crate::world::answers(json!({"quick": true}))));
+    agents.push(("bo: quick", super::world::answers(json!({"quick": true}))));
     let mut world = World::new(&format!("{parent}{CHILD}"), agents);
     world.run(json!({"n": 9})).assert_story("0s c → bo\n1s completed");
     assert_eq!(statuses(&world), [Status::Completed]);
@@ -101,7 +101,7 @@ fn recursion_stops_at_its_depth() {
     {
         let mut world = recursive(terms);
         world.run(json!({})).assert_faulted(reason);
-        assert_eq!(world.cases.len(), cases);
+        assert_eq!(world.cases(), cases);
     }
 }
 
@@ -116,6 +116,8 @@ name: child
 spec: {bindings: [{name: loop, repeat: true, worker: {capability: c, output: '{n: $firing}'}}]}";
     let mut world = World::new(definitions, vec![("ada: c", echoes())]);
     world.run(json!({})).assert_faulted("out of budget: 20 of 20 tasks");
-    assert_eq!(world.calls.len(), 17);
+    assert_eq!(world.count(|event| matches!(event, Event::BudgetDrawn { tasks: 1, .. })), 17);
+    // The last two are granted in the turn that ends the root, so each child hears of both at once.
+    assert_eq!(world.calls().len(), 15);
     assert!(statuses(&world).iter().all(|status| status.has_ended()));
 }

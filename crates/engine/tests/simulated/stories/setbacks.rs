@@ -3,7 +3,7 @@ use casehive_core::case::{Command, Status};
 use casehive_spec::{Busy, Outcome};
 use serde_json::json;
 
-use crate::world::{Behaviour, World, after, answers, declines, fails, hangs};
+use super::world::{Behaviour, World, after, answers, declines, fails, hangs};
 
 const REVIEW: &str = "
 spec:
@@ -28,7 +28,7 @@ fn a_task_moves_on_when_its_agent_hangs_and_keeps_its_key() {
          60s review → bo
          61s completed",
     );
-    assert_eq!(world.calls[0].1, world.calls[1].1);
+    assert_eq!(world.calls()[0], world.calls()[1]);
     let history = json!([{"agent": "ada", "attempt": 1, "outcome": "expired", "reason": "no reply"}]);
     assert_eq!(
         world.context()["_diagnostics"],
@@ -50,7 +50,7 @@ fn a_task_returns_to_an_agent_that_failed_only_after_a_back_off_and_with_a_new_k
          6s faulted",
     );
     world.assert_faulted("binding `review` is exhausted: ada failed: boom");
-    assert_ne!(world.calls[0].1, world.calls[1].1);
+    assert_ne!(world.calls()[0], world.calls()[1]);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn an_agent_that_declined_is_not_asked_again() {
     let mut world =
         World::new(REVIEW, vec![("ada: review; retries: {maxAttempts: 3}", declines()), ("bo: review", declines())]);
     world.run(json!({})).assert_faulted("ada declined: not mine; bo declined: not mine");
-    assert_eq!(world.calls.len(), 2);
+    assert_eq!(world.calls().len(), 2);
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn being_busy_costs_no_attempt_until_it_has_gone_on_too_long() {
     let always_busy = after(60, |_| Outcome::Busy(Busy { same_key: true, ..Busy::default() }));
     let mut world = World::new(&once, vec![("ada: review", always_busy)]);
     world.run(json!({})).assert_faulted("still busy after 10m");
-    assert!(world.calls.iter().all(|call| call.1 == world.calls[0].1));
+    assert!(world.calls().iter().all(|key| *key == world.calls()[0]));
 }
 
 #[test]
@@ -169,11 +169,11 @@ fn an_exhaustion_faults_the_case_only_when_nothing_else_is_under_way() {
 #[test]
 fn a_late_reply_changes_nothing() {
     let mut world = World::new(&review_with("onExhausted: wait"), vec![("ada: review", hangs())]);
-    let events = world.run(json!({})).logs.values().flatten().count();
+    let events = world.run(json!({})).count(|_| true);
     let late =
         world.tell(Command::Reply { dispatch: 1, reply: Outcome::Output(json!({"ok": true}).into()).into() }).err();
     assert!(matches!(late, Some(Refusal::Conflict(_))));
-    assert_eq!(world.logs.values().flatten().count(), events);
+    assert_eq!(world.count(|_| true), events);
 }
 
 #[test]

@@ -1,9 +1,9 @@
-use casehive_core::case::{Command, Status};
+use casehive_core::case::{Command, Event, Status};
 use casehive_expr::Json;
 use casehive_spec::Outcome;
 use serde_json::json;
 
-use crate::world::{World, after, answers, echoes, fails};
+use super::world::{World, after, answers, echoes, fails};
 
 #[test]
 fn bindings_follow_the_context_until_the_goal_holds() {
@@ -36,7 +36,7 @@ spec:
     let mut world = World::new(definition, vec![]);
     world.run(json!({"n": 1})).signal("n", json!(2));
     assert_eq!(world.context(), json!({"n": 2, "d": 1}));
-    assert_eq!(world.logs[&world.id].iter().filter(|(_, event)| event.contains("CONDITION_FAILED")).count(), 2);
+    assert_eq!(world.count(|event| matches!(event, Event::ConditionFailed { .. })), 2);
     let reports = world.why().bindings;
     assert!(reports[0].because.contains("only true holds"));
     assert!(reports[1].error.as_ref().unwrap().contains("cannot index number"));
@@ -48,7 +48,7 @@ fn a_failing_input_projection_fails_the_task_and_calls_nobody() {
     let definition = "spec: {bindings: [{name: b, capability: c, inputProjectionOverride: .n.x}]}";
     let mut world = World::new(definition, vec![("ada: c", echoes())]);
     world.run(json!({"n": 1})).assert_faulted("the input projection failed");
-    assert!(world.calls.is_empty());
+    assert!(world.calls().is_empty());
 }
 
 #[test]
@@ -97,7 +97,7 @@ spec:
     });
     let mut world = World::new(definition, vec![("ada: c", costly)]);
     world.run(json!({})).assert_faulted("the cost is 0.3 and `budget.cost` is 0.3");
-    assert_eq!((world.calls.len(), world.view().summary.usage.cost), (3, 0.3));
+    assert_eq!((world.calls().len(), world.view().summary.usage.cost), (3, 0.3));
 }
 
 const EACH: &str = "
@@ -106,7 +106,7 @@ spec:
   bindings: [{name: each, forEach: .items, capability: c, outcomePolicy: {maxRerouteAttempts: 1}}]
   doneWhen: '.results != null'";
 
-fn slow_for_large_and_fails_on_zero() -> crate::world::Behaviour {
+fn slow_for_large_and_fails_on_zero() -> super::world::Behaviour {
     Box::new(|work| match work.input.as_f64().unwrap() {
         0.0 => (2, Outcome::Failed("zero".into()).into()),
         n => (n as u64, Outcome::Output((n * 10.0).into()).into()),
@@ -145,7 +145,7 @@ fn a_retry_keeps_the_items_that_were_done() {
     world.apply(EACH, vec![("ada: c", answers(json!("mended")))]);
     world.id = world.tell(Command::Retry).unwrap().view().retried_as.unwrap();
     assert_eq!(world.context(), json!({"items": [1, 0], "results": [10, "mended"]}));
-    assert_eq!((world.status(), world.calls.len()), (Status::Completed, 3));
+    assert_eq!((world.status(), world.calls().len()), (Status::Completed, 3));
     assert!(world.tell(Command::Retry).is_err());
 }
 
@@ -214,7 +214,7 @@ fn a_suspended_case_records_what_was_in_flight_and_starts_nothing() {
     let definition = "spec: {bindings: [{name: one, capability: c}, {name: two, when: .x, capability: c}]}";
     let mut world = World::new(definition, vec![("ada: c", answers(json!({"x": true})))]);
     let start = world.start_command(json!({}), false);
-    world.send(&world.id.clone(), start).unwrap();
+    world.send(start).unwrap();
     world.tell(Command::Suspend).unwrap().pass("1m").assert_story("0s one → ada");
     assert_eq!(world.status(), Status::Suspended);
     world.tell(Command::Resume).unwrap().assert_story("61s two → ada");

@@ -1,9 +1,7 @@
-use std::time::Duration;
-
 use casehive_core::case::Command;
 use serde_json::{Value, json};
 
-use crate::world::{World, echoes};
+use super::world::{World, echoes};
 
 fn scheduled(schedule: &str, more: &str) -> World {
     let definition =
@@ -32,7 +30,7 @@ fn five_fields_and_quartz_count_weekdays_differently() {
 #[test]
 fn a_cron_missed_while_down_fires_once() {
     let mut world = scheduled("{cron: '0 * * * *'}", "");
-    world.now = world.now + Duration::from_secs(5 * 3600 + 60);
+    world.jump("5h 1m");
     world.pass("1h").assert_story("18060s tick → ada\n21600s tick → ada");
 }
 
@@ -68,7 +66,7 @@ spec:
     for event in
         [event(1, "bank", 7), event(2, "bank", 7), event(1, "bank", 7), event(3, "shop", 7), event(4, "bank", 8)]
     {
-        world.send(&world.id.clone(), Command::Notify { event: event.into() }).unwrap();
+        world.send(Command::Notify { event: event.into() }).unwrap();
     }
     world.pass("1m").assert_story("0s paid → ada\n1s paid → ada");
     assert_eq!(world.context()["sums"], json!([1, 2]));

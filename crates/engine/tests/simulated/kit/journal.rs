@@ -1,0 +1,98 @@
+//! All that has happened in a run, seen from outside the engine.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::sync::Arc;
+
+use casehive_core::case::{Case, Event};
+use casehive_core::{CaseId, Stream, Time};
+use casehive_expr::from_trusted_slice;
+use casehive_store::Append;
+use fastrand::Rng;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::SECRET;
+
+pub type Shared = Arc<Mutex<Journal>>;
+
+pub struct Journal {
+    pub chance: Rng,
+    pub began: Instant,
+    pub log: Vec<String>,
+    /// What must never happen, and did.
+    pub violations: Vec<String>,
+    /// How often each kind of thing has happened.
+    pub counts: BTreeMap<&'static str, u64>,
+    pub cases: BTreeMap<CaseId, History>,
+    /// The keys of the tasks whose results are on disk. A scripted agent gives its task's key in its output.
+    pub results: BTreeSet<String>,
+}
+
+/// A case as its committed events make it.
+#[derive(Default)]
+pub struct History {
+    pub tenant: String,
+    pub case: Case,
+    pub events: Vec<(Time, Event)>,
+}
+
+impl Journal {
+    pub fn new(seed: u64) -> Shared {
+        Arc::new(Mutex::new(Self {
+            chance: Rng::with_seed(seed),
+            began: Instant::now(),
+            log: Vec::new(),
+            violations: Vec::new(),
+            counts: BTreeMap::new(),
+            cases: BTreeMap::new(),
+            results: BTreeSet::new(),
+        }))
+    }
+
+    pub fn count(&mut self, what: &'static str) {
+        *self.counts.entry(what).or_default() += 1;
+    }
+
+    pub fn note(&mut self, what: &'static str, detail: impl Display) {
+        self.count(what);
+        self.log.push(format!("{:>6} {what}: {detail}", self.began.elapsed().as_millis()));
+    }
+
+    pub fn violation(&mut self, what: impl Display) {
+        self.note("VIOLATION", &what);
+        self.violations.push(what.to_string());
+    }
+
+    /// Takes in a commit that is now on disk.
+    pub fn record(&mut self, append: &Append) {
+        let events = append.events.as_ref().map_or("[]", |(_, events)| events);
+        self.note("commit", format_args!("node {} {}/{} {events}", append.node, append.key.tenant, append.key.stream));
+        let messages = append.send.iter().map(|(_, body)| &**body);
+        let rows = append.put_rows.iter().map(|row| &*row.body);
+        if [events]
+            .into_iter()
+            .chain(append.snapshot.as_deref())
+            .chain(messages)
+            .chain(rows)
+            .any(|it| it.contains(SECRET))
+        {
+            self.violation(format_args!("a secret was stored in {}", append.key.stream));
+        }
+
+        let Some(id) = append.key.stream.strip_prefix(&Case::address("")) else { return };
+        let at = Time::from_millis(append.at);
+        for event in from_trusted_slice::<Vec<Event>>(events.as_bytes()).unwrap() {
+            if let Event::TaskCompleted { output, .. } = &event
+                && let Some(key) = output["key"].as_str()
+                && !self.results.insert(key.to_owned())
+            {
+                self.violation(format_args!("the task {key} has two results"));
+            }
+            let history = self.cases.entry(id.into()).or_default();
+            history.tenant.clone_from(&append.key.tenant);
+            history.case.apply(&event, at);
+            history.events.push((at, event));
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! What one case does, told as a story in virtual time.
+
+mod bindings;
+mod families;
+mod people;
+mod setbacks;
+mod time;
+mod world;

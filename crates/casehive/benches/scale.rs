@@ -1,4 +1,5 @@
-//! Throughput, start-up time, memory and list latency, as the store grows. Linux only. `docs/performance.md` has the method.
+//! Throughput, the work for each case, start-up time, memory and list latency, as the store grows. Linux only.
+//! `docs/performance.md` has the method.
 #![allow(clippy::unwrap_used)]
 
 #[allow(dead_code, unused_imports)]
@@ -20,7 +21,8 @@ spec:
 
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
+        ("work", work),
         ("throughput", throughput),
         ("steps", long_cases),
         ("one", one_case),
@@ -52,13 +54,51 @@ fn median_ms(runs: usize, mut run: impl FnMut()) -> f64 {
     times[runs / 2].as_secs_f64() * 1000.0
 }
 
+/// The three steps in process, and over HTTP.
+fn workloads(service: &Mock) -> [(&'static str, Project); 2] {
+    let over_http = format!("maxConcurrent: 256, http: {{url: '{}'}}", service.url);
+    [("inline", three_steps()), ("http", Project::with_agent(&over_http).with("cases/main.yaml", THREE_STEPS))]
+}
+
+/// Instructions and allocations, which do not vary with the machine. It needs valgrind. Each is the difference between
+/// a long run and a short one, so starting and stopping do not count.
+fn work() {
+    const CLIENTS: usize = 32;
+    const CASES: [usize; 2] = [320, 1920];
+    let service = Mock::answering(vec![Scripted::new(200, json!({"done": true}))]);
+    for (name, project) in workloads(&service) {
+        let project = project.under("valgrind --tool=callgrind --compress-strings=no --callgrind-out-file=counts");
+        let [short, long] = CASES.map(|cases| {
+            std::fs::remove_dir_all(project.path(".casehive")).ok();
+            let server = project.serve();
+            load(&server, "/cases?wait=60s", CLIENTS, cases);
+            assert_eq!(server.stop(), Some(0));
+            counts(&project.read("counts"))
+        });
+        let [instructions, allocations] = [0, 1].map(|index| (long[index] - short[index]) / (CASES[1] - CASES[0]));
+        println!("three steps, {name}: {instructions} instructions and {allocations} allocations a case");
+    }
+}
+
+/// The instructions in a callgrind profile, and its calls to Rust's allocator and to the C library's, which SQLite uses.
+fn counts(profile: &str) -> [usize; 2] {
+    const ALLOCATORS: [&str; 6] =
+        ["mi_malloc_aligned", "mi_zalloc_aligned", "mi_realloc_aligned", "malloc", "calloc", "realloc"];
+    let number = |line: &str, prefix| line.strip_prefix(prefix)?.split(' ').next()?.parse::<usize>().ok();
+    let mut allocations = 0;
+    for (called, next) in profile.lines().zip(profile.lines().skip(1)) {
+        if called.strip_prefix("cfn=").is_some_and(|function| ALLOCATORS.contains(&function)) {
+            allocations += number(next, "calls=").unwrap();
+        }
+    }
+    assert!(profile.contains(ALLOCATORS[0]), "the binary has no symbols");
+    [profile.lines().find_map(|line| number(line, "totals: ")).unwrap(), allocations]
+}
+
 /// With `CASEHIVE_DATABASE`, on that PostgreSQL, which should be empty.
 fn throughput() {
     let service = Mock::answering(vec![Scripted::new(200, json!({"done": true}))]);
-    let over_http = format!("maxConcurrent: 256, http: {{url: '{}'}}", service.url);
-    for (tenant, project) in
-        [("inline", three_steps()), ("http", Project::with_agent(&over_http).with("cases/main.yaml", THREE_STEPS))]
-    {
+    for (tenant, project) in workloads(&service) {
         let project = project.env("CASEHIVE_DATABASE", &std::env::var("CASEHIVE_DATABASE").unwrap_or_default());
         let server = project.serve_with(&["--tenant", tenant]);
         let caller = server.header("casehive-tenant", tenant);

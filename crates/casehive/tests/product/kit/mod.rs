@@ -37,6 +37,8 @@ spec:
 pub struct Project {
     folder: TempDir,
     environment: Vec<(&'static str, String)>,
+    /// A program that runs the binary, with its arguments.
+    wrapper: Vec<String>,
 }
 
 pub struct Ran {
@@ -69,7 +71,7 @@ impl Drop for Running {
 
 impl Project {
     pub fn empty() -> Self {
-        Self { folder: TempDir::new().unwrap(), environment: Vec::new() }
+        Self { folder: TempDir::new().unwrap(), environment: Vec::new(), wrapper: Vec::new() }
     }
 
     /// The definition is named `main`.
@@ -92,6 +94,11 @@ impl Project {
         self
     }
 
+    #[allow(dead_code, reason = "only the benchmark uses it")]
+    pub fn under(self, wrapper: &str) -> Self {
+        Self { wrapper: wrapper.split(' ').map(str::to_owned).collect(), ..self }
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.folder.path().join(path)
     }
@@ -105,9 +112,12 @@ impl Project {
         fs::read_to_string(self.path(path)).unwrap_or_default()
     }
 
+    /// `CASEHIVE_BINARY` names another build to run, such as a release.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_casehive"));
-        command.args(arguments).current_dir(self.folder.path()).stdin(Stdio::null());
+        let binary = std::env::var("CASEHIVE_BINARY").unwrap_or(env!("CARGO_BIN_EXE_casehive").into());
+        let line: Vec<_> = self.wrapper.iter().chain([&binary]).collect();
+        let mut command = Command::new(line[0]);
+        command.args(&line[1..]).args(arguments).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).envs(self.environment.clone());
         command
     }

@@ -1,7 +1,7 @@
 use std::any::Any;
 
 use casehive_core::access::Role;
-use casehive_core::to_json;
+use casehive_expr::to_json;
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;

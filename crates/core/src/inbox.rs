@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::access::Caller;
 use crate::lists;
-use crate::stream::to_json;
 use crate::{CaseId, Refusal, Row, Time};
+use casehive_expr::to_json;
 
 /// Something that waits for a person.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

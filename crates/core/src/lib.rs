@@ -25,7 +25,7 @@ mod system_case;
 mod time;
 
 pub use id::{CaseId, TenantId, digest};
-pub use stream::{Effects, OutboxMessage, Refusal, Row, Stream, Turn, to_json};
+pub use stream::{Effects, OutboxMessage, Refusal, Row, Stream, Turn};
 pub use system_case::Principal;
 pub use time::Time;
 

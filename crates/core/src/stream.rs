@@ -1,5 +1,6 @@
 //! A state that is the fold of its events. Everything durable is one of these.
 
+use casehive_expr::to_json;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -102,6 +103,10 @@ impl<'a, S: Stream> Turn<'a, S> {
 
     pub fn record(&mut self, event: S::Event) {
         self.state.apply(&event, self.now);
+        // Most turns record a handful, and an event is large to move.
+        if self.effects.events.capacity() == 0 {
+            self.effects.events.reserve(6);
+        }
         self.effects.events.push(event);
     }
 
@@ -145,10 +150,4 @@ pub struct Row {
     pub status: &'static str,
     pub name: String,
     pub body: String,
-}
-
-/// The JSON of one of casehive's own values. Only a map whose keys are not text has none, which would be a fault in
-/// its type. Panicking then ends one turn, where any text in its place would be stored as damage.
-pub fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("casehive's own types can be written as JSON")
 }

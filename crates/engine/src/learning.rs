@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use casehive_core::Time;
 use casehive_core::case::{Case, Event, World};
 use casehive_core::evolution::Recent;
 use casehive_core::routing::{Ended, Observation, Roster};
-use casehive_core::{Time, to_json};
+use casehive_expr::to_json;
 use casehive_spec::{Agent, Name};
 use casehive_store::Checkpoint;
 

@@ -5,8 +5,9 @@ use std::mem::take;
 use std::sync::Arc;
 
 use casehive_core::counter::Counters;
-use casehive_core::{Effects, OutboxMessage, Row, Stream, Time, Turn, to_json};
+use casehive_core::{Effects, OutboxMessage, Row, Stream, Time, Turn};
 use casehive_expr::from_trusted_slice;
+use casehive_expr::to_json;
 use casehive_store::{Commit, Loaded, Message};
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;

@@ -79,10 +79,7 @@ impl Jq {
     /// The expression's one value; null if it yields none.
     pub fn run(&self, input: &Json, scope: &Scope) -> Result<Json, JqError> {
         let program = self.program().map_err(|error| JqError(error.to_string()))?;
-        let quick = program.shortcut.as_ref().and_then(|shortcut| shortcut.run(input));
-        if let Some(value) =
-            quick.filter(|value| value.size() <= scope.bounds.value_bytes && value.depth() <= meter::VALUE_DEPTH_MAX)
-        {
+        if let Some(value) = self.run_simply(input, scope) {
             return Ok(value);
         }
         meter::bounded(scope.bounds, || {
@@ -100,6 +97,12 @@ impl Jq {
                 }
             }
         })?
+    }
+
+    /// The value of an expression that needs neither jaq nor any variable, so that a caller can save binding those.
+    pub fn run_simply(&self, input: &Json, scope: &Scope) -> Option<Json> {
+        let value = self.program().ok()?.shortcut.as_ref()?.run(input)?;
+        (value.size() <= scope.bounds.value_bytes && value.depth() <= meter::VALUE_DEPTH_MAX).then_some(value)
     }
 
     /// The paths that the expression reads from its input, as far as its text shows.

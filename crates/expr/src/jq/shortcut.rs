@@ -64,11 +64,11 @@ impl Shortcut {
                 Json::Bool(if holds(&sides[0])? == *goes_on { holds(&sides[1])? } else { !goes_on })
             }
             Self::Object(entries) => {
-                let mut object = crate::Object::with_capacity(entries.len());
+                let mut values = Vec::with_capacity(entries.len());
                 for (key, value) in entries {
-                    object.insert(key.clone(), value.run(input)?);
+                    values.push((key.clone(), value.run(input)?));
                 }
-                object.into()
+                crate::Object::from_entries(values).into()
             }
         })
     }

@@ -90,22 +90,18 @@ pub struct Object(Arc<Measured<Entries>>);
 const KEY_PUNCTUATION: usize = 3;
 
 impl Object {
-    pub(crate) fn with_capacity(keys: usize) -> Self {
-        Self(Arc::new(Measured {
-            contents: Entries::with_capacity_and_hasher(keys, Default::default()),
-            bytes: 0,
-            deepest: 0,
-        }))
+    /// Makes its table once, at the right size. Of two entries with one key the later stays.
+    pub(crate) fn from_entries(entries: Vec<(Arc<str>, Json)>) -> Self {
+        let contents = Entries::with_capacity_and_hasher(entries.len(), Default::default());
+        let mut object = Measured { contents, bytes: 0, deepest: 0 };
+        for (key, value) in entries {
+            object.insert(key, value);
+        }
+        Self(Arc::new(object))
     }
 
     pub fn insert(&mut self, key: impl Into<Arc<str>>, value: impl Into<Json>) {
-        let (key, value) = (key.into(), value.into());
-        let (key_bytes, depth) = (key.len() + KEY_PUNCTUATION, value.depth());
-        let object = Arc::make_mut(&mut self.0);
-        object.count(key_bytes, &value);
-        if let Some(old) = object.contents.insert(key, value) {
-            object.uncount(key_bytes, &old, depth);
-        }
+        Arc::make_mut(&mut self.0).insert(key.into(), value.into());
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Json> {
@@ -145,6 +141,14 @@ impl Object {
 }
 
 impl Measured<Entries> {
+    fn insert(&mut self, key: Arc<str>, value: Json) {
+        let key_bytes = key.len() + KEY_PUNCTUATION;
+        let depth = value.depth();
+        self.count(key_bytes, &value);
+        if let Some(old) = self.contents.insert(key, value) {
+            self.uncount(key_bytes, &old, depth);
+        }
+    }
     fn uncount(&mut self, key_bytes: usize, old: &Json, depth_in_its_place: usize) {
         self.bytes = self.bytes.saturating_sub(key_bytes + 1).saturating_sub(old.size());
         if old.depth() == self.deepest && depth_in_its_place < self.deepest {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde_json::Number;
 
-pub use self::serde::{ParseError, from_slice, from_trusted_slice};
+pub use self::serde::{ParseError, from_slice, from_trusted_slice, to_json};
 pub use collections::{List, Object};
 
 /// Any JSON value. Values compare as they do in jq: `1` equals `1.0`, and the order of keys does not matter.

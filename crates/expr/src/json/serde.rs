@@ -22,10 +22,15 @@ pub enum ParseError {
 /// Reads JSON that came from outside, with or without a byte-order mark.
 pub fn from_slice<T: DeserializeOwned>(text: &[u8], depth_limit: usize) -> Result<T, ParseError> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    match nesting(text) {
-        depth if depth > depth_limit => Err(ParseError::TooDeep { depth, limit: depth_limit }),
-        _ => Ok(from_trusted_slice(text)?),
+    // Counting brackets is far quicker than following them, and for most texts it is enough.
+    let brackets = text.iter().filter(|byte| matches!(byte, b'[' | b'{')).count();
+    if brackets > depth_limit
+        && let depth = nesting(text)
+        && depth > depth_limit
+    {
+        return Err(ParseError::TooDeep { depth, limit: depth_limit });
     }
+    Ok(from_trusted_slice(text)?)
 }
 
 /// Reads JSON that casehive wrote, in which a value at the depth limit lies a few levels down.
@@ -34,6 +39,15 @@ pub fn from_trusted_slice<T: DeserializeOwned>(text: &[u8]) -> serde_json::Resul
     reader.disable_recursion_limit();
     let value = T::deserialize(&mut reader)?;
     reader.end().map(|()| value)
+}
+
+/// The JSON of one of casehive's own values. Only a map whose keys are not text has none, which would be a fault in
+/// its type. Panicking then ends one request or turn, where any text in its place would be stored as damage.
+pub fn to_json(value: &impl Serialize) -> String {
+    // Enough for most commits and answers, which are then written without growing.
+    let mut text = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut text, value).expect("casehive's own types can be written as JSON");
+    String::from_utf8(text).expect("JSON is UTF-8")
 }
 
 fn nesting(text: &[u8]) -> usize {
@@ -57,7 +71,7 @@ fn nesting(text: &[u8]) -> usize {
 impl Json {
     /// The JSON form of one of casehive's own values, all of which have one.
     pub fn of(value: &impl Serialize) -> Json {
-        serde_json::to_vec(value).and_then(|text| from_trusted_slice(&text)).unwrap_or_default()
+        from_trusted_slice(to_json(value).as_bytes()).expect("JSON that has just been written can be read")
     }
 
     /// Reads this value as a `T`.
@@ -143,8 +157,23 @@ impl<'de> Visitor<'de> for AnyJson {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json, A::Error> {
-        let entries = std::iter::from_fn(|| entries.next_entry::<Arc<str>, Json>().transpose());
-        entries.collect::<Result<_, _>>().map(Json::Object)
+        let mut read = Vec::new();
+        while let Some((Key(key), value)) = entries.next_entry()? {
+            read.push((key, value));
+        }
+        Ok(Json::Object(Object::from_entries(read)))
+    }
+}
+
+/// A key that is copied once, where serde's own `Arc<str>` goes by way of a `String`.
+struct Key(Arc<str>);
+
+impl<'de> Deserialize<'de> for Key {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match deserializer.deserialize_str(AnyJson)? {
+            Json::Text(key) => Ok(Self(key)),
+            other => Err(de::Error::invalid_type(de::Unexpected::Other(other.kind()), &"a string")),
+        }
     }
 }
 

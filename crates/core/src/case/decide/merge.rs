@@ -14,6 +14,7 @@ impl Decider<'_, '_> {
     pub(super) fn project(&self, binding: &Binding, result: &Json) -> Result<Object, String> {
         let projected = match self.definition.output_projection(binding) {
             None => result.clone(),
+            Some(jq) if let Some(value) = jq.run_simply(result, &self.scope) => value,
             Some(jq) => {
                 let mut scope =
                     self.case.firing_scope(&binding.name, &self.scope).with("$context", self.case.context.clone());

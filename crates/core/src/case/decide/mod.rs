@@ -21,6 +21,7 @@ use casehive_spec::{Binding, Definition};
 pub use task::Work;
 
 use super::event::{Event, PartId};
+use super::state::Part;
 use super::{Case, Command, Status, World};
 use crate::routing::{Assignment, ReadyTask};
 use crate::society::{self, Society};
@@ -50,6 +51,10 @@ pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> 
 impl Case {
     /// Offers each ready task to `assign`, and records where it goes or whom it waits for.
     pub fn offer_tasks(turn: &mut Turn<Self>, world: &World, mut assign: impl FnMut(&ReadyTask) -> Assignment) {
+        // Most turns end with every task in flight or done.
+        if turn.queues.is_empty() && !turn.firings().any(|(_, firing)| firing.open.values().any(Part::is_ready)) {
+            return;
+        }
         let mut decider = Decider::new(turn, world);
         decider.replace_lost_members();
         while decider.case.is_active() && decider.offer(&mut assign).is_break() {
@@ -68,8 +73,12 @@ impl Case {
     /// Runs one of a part's expressions on the context that its firing saw.
     fn evaluate(&self, jq: &Jq, part: &PartId, scope: &Scope) -> Result<Json, String> {
         let Some(firing) = self.firing(&part.binding) else { return Ok(Json::Null) };
+        let context = firing.context.clone().into();
+        if let Some(value) = jq.run_simply(&context, scope) {
+            return Ok(value);
+        }
         let scope = self.firing_scope(&part.binding, scope).with("$item", firing.plan.item(part.index()).cloned());
-        jq.run(&firing.context.clone().into(), &scope).map_err(|error| error.to_string())
+        jq.run(&context, &scope).map_err(|error| error.to_string())
     }
 
     /// What a part's agent, person or child gets. It is worked out afresh each time, rather than stored in the log.

@@ -16,8 +16,8 @@ use super::{Case, Precedent, Status, World};
 use crate::counter::Record;
 use crate::inbox::InboxEntry;
 use crate::inbox::Question;
-use crate::stream::to_json;
 use crate::{CaseId, Row, Time, lists};
+use casehive_expr::to_json;
 
 /// A case without its context.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

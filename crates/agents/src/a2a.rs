@@ -10,7 +10,7 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::json;
 
 use crate::secrets::URL_UNSAFE;
-use crate::web::{Web, exchange, parse_url};
+use crate::web::{Web, parse_url};
 use crate::{Call, Ended, failed};
 
 const POLL_FIRST: Duration = Duration::from_millis(25);
@@ -93,7 +93,7 @@ async fn read_card<'a>(peer: &A2a, call: &Call<'_>, web: &'a Web) -> Result<(Int
     }
     let mut headers = call.auth_headers(peer.auth.as_ref())?;
     headers.insert("a2a-version", HeaderValue::from_static("1.0"));
-    let response = exchange(web.request(Method::Get, url, None)?.headers(headers.clone()), call).await?;
+    let response = web.exchange(web.request(Method::Get, url, None)?.headers(headers.clone()), call).await?;
     match response.setback() {
         _ if response.status.is_success() => {}
         Outcome::Failed(reason) => return Err(failed(format_args!("cannot read its agent card: {reason}"))),
@@ -139,7 +139,7 @@ impl Interface<'_> {
     }
 
     async fn answer(&self, request: RequestBuilder, call: &Call<'_>) -> Result<Json, Outcome> {
-        let response = exchange(request, call).await?;
+        let response = self.web.exchange(request, call).await?;
         let body = response.json(call);
         match if self.is_rpc { &body["result"] } else { &body } {
             _ if !response.status.is_success() => Err(response.setback()),

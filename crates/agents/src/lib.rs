@@ -12,6 +12,7 @@ mod http;
 mod mcp;
 mod model;
 mod patience;
+mod plain;
 mod process;
 mod remote;
 mod secrets;

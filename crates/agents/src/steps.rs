@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use casehive_expr::{Json, Object, Template};
 use casehive_spec::{Body, Busy, CallOutput, Method, Outcome, Steps};
 
-use crate::web::{Web, exchange};
+use crate::web::Web;
 use crate::{Call, Ended, failed};
 
 pub(crate) fn are_pure(steps: &Steps) -> bool {
@@ -51,7 +51,7 @@ async fn fetch(
     call: &Call<'_>,
     web: &Web,
 ) -> Result<Json, Outcome> {
-    let mut url = call.url(step.endpoint.uri(), data)?;
+    let mut url = web.url(step.endpoint.uri(), data, call)?;
     for (name, value) in &step.query {
         url.query_pairs_mut().append_pair(name, &call.setting(value, data, str::to_owned)?);
     }
@@ -60,7 +60,7 @@ async fn fetch(
     let asked = Object::default().with("method", format!("{method:?}").to_uppercase()).with("uri", url.as_str());
     let request =
         web.request(method, url, body.as_ref())?.header("idempotency-key", format!("\"{}-{index}\"", call.key));
-    let response = exchange(request.headers(call.headers(&step.headers, data)?), call).await?;
+    let response = web.exchange(request.headers(call.headers(&step.headers, data)?), call).await?;
     if !(response.status.is_success() || (step.redirect && response.status.is_redirection())) {
         return Err(response.setback());
     }

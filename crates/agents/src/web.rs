@@ -1,20 +1,26 @@
 //! HTTP, for every kind of agent that uses it.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use casehive_expr::{Json, TextTemplate};
 use casehive_spec::{Auth, AuthKind, Busy, Method, Outcome};
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 
+use crate::plain::{Fault, Plain};
 use crate::secrets::URL_UNSAFE;
 use crate::{Call, failed};
 
 /// Under the five seconds after which Node.js and uvicorn close an idle connection.
-const PLAIN_IDLE: Duration = Duration::from_secs(4);
+pub(crate) const PLAIN_IDLE: Duration = Duration::from_secs(4);
+
+pub(crate) const AGENT_NAME: &str = concat!("casehive/", env!("CARGO_PKG_VERSION"));
 
 /// How much of the body of a failure is read.
 const FAILURE_BYTES_MAX: usize = 64 << 10;
@@ -24,6 +30,9 @@ const FAILURE_BYTES_MAX: usize = 64 << 10;
 pub(crate) struct Web {
     plain: OnceLock<reqwest::Result<Client>>,
     secure: OnceLock<reqwest::Result<Client>>,
+    direct: Plain,
+    /// The URLs that the files write out in full, by their text.
+    fixed_urls: Mutex<BTreeMap<String, Url>>,
 }
 
 pub(crate) struct Response {
@@ -39,7 +48,7 @@ impl Web {
             Client::builder()
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
-                .user_agent(concat!("casehive/", env!("CARGO_PKG_VERSION")))
+                .user_agent(AGENT_NAME)
         };
         let client = match url.scheme() {
             "https" => self.secure.get_or_init(|| base().build()),
@@ -58,32 +67,51 @@ impl Web {
         };
         let request = self.client(&url)?.request(method, url);
         Ok(match body {
-            Some(body) => {
-                request.header(CONTENT_TYPE, HeaderValue::from_static("application/json")).body(body.to_string())
-            }
+            Some(body) => request
+                .header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
+                .body(casehive_expr::to_json(body)),
             None => request,
         })
     }
-}
 
-/// Sends a request and reads the answer, up to the limit on an agent's output.
-pub(crate) async fn exchange(request: RequestBuilder, call: &Call<'_>) -> Result<Response, Outcome> {
-    let broken = |error: reqwest::Error| {
-        let origin = error.url().map_or("the service".into(), |url| url.origin().ascii_serialization());
-        failed(format_args!("cannot reach {origin}: {}", root_cause(&error.without_url())))
-    };
-    let mut response = request.send().await.map_err(broken)?;
-    let (status, mut body) = (response.status(), Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        body.extend(&chunk);
-        if !status.is_success() && body.len() > FAILURE_BYTES_MAX {
-            break;
+    /// One that has no expression in it is parsed only once.
+    pub fn url(&self, template: &TextTemplate, data: &Json, call: &Call) -> Result<Url, Outcome> {
+        let Some(text) = template.as_literal() else { return call.url(template, data) };
+        if let Some(url) = self.fixed_urls.lock().get(text) {
+            return Ok(url.clone());
         }
-        if body.len() > call.limits.output.0 {
-            return Err(call.too_large());
-        }
+        let url = call.url(template, data)?;
+        self.fixed_urls.lock().insert(text.to_owned(), url.clone());
+        Ok(url)
     }
-    Ok(Response { status, headers: std::mem::take(response.headers_mut()), body })
+
+    /// Sends a request and reads the answer, up to the limit on an agent's output.
+    pub async fn exchange(&self, request: RequestBuilder, call: &Call<'_>) -> Result<Response, Outcome> {
+        let (client, request) = request.build_split();
+        let request = request
+            .map_err(|error| failed(format_args!("cannot make the request: {}", root_cause(&error.without_url()))))?;
+        let url = request.url().clone();
+        let broken = |error: Fault| {
+            failed(format_args!("cannot reach {}: {}", url.origin().ascii_serialization(), root_cause(&*error)))
+        };
+        let response = match url.scheme() {
+            "http" => self.direct.send(request).await,
+            _ => Box::pin(client.execute(request)).await.map(Into::into).map_err(|error| error.without_url().into()),
+        };
+        let (head, mut frames) = response.map_err(broken)?.into_parts();
+        let mut body = Vec::new();
+        while let Some(frame) = frames.frame().await {
+            let Ok(chunk) = frame.map_err(|error| broken(error.without_url().into()))?.into_data() else { continue };
+            body.extend_from_slice(&chunk);
+            if !head.status.is_success() && body.len() > FAILURE_BYTES_MAX {
+                break;
+            }
+            if body.len() > call.limits.output.0 {
+                return Err(call.too_large());
+            }
+        }
+        Ok(Response { status: head.status, headers: head.headers, body })
+    }
 }
 
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {

@@ -15,7 +15,7 @@ use casehive_spec::{
 };
 use serde_json::json;
 
-use crate::web::{Response, Web, exchange, header, parse_url};
+use crate::web::{Response, Web, header, parse_url};
 use crate::{Call, Ended, Envelope, failed};
 use tools::{Tool, ToolCall};
 
@@ -233,7 +233,7 @@ async fn ask(prompt: &Prompt<'_>, model: &LanguageModel, call: &Call<'_>, web: &
     let headers =
         headers.into_iter().filter_map(|(name, value)| Some(header(name, &value?))).collect::<Result<_, _>>()?;
     let response =
-        exchange(web.request(Method::Post, parse_url(&url)?, Some(&body.into()))?.headers(headers), call).await?;
+        web.exchange(web.request(Method::Post, parse_url(&url)?, Some(&body.into()))?.headers(headers), call).await?;
     let body = response.json(call);
     if !response.status.is_success() {
         let message = [&body["error"]["message"], &body["message"], &body["error"]].into_iter().find_map(Json::as_str);

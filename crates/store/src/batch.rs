@@ -12,7 +12,7 @@ const AMOUNT_MAX: f64 = 1e18;
 #[derive(Default)]
 pub(crate) struct Sums<'a> {
     /// By tenant, second and name.
-    seconds: HashMap<(&'a str, i64, &'a str), f64>,
+    seconds: HashMap<(&'a str, i64, &'a str), f64, foldhash::fast::RandomState>,
 }
 
 impl<'a> Sums<'a> {

@@ -59,7 +59,8 @@ impl File {
         let requests = requests.ok_or_else(|| unavailable("it is open for reading only"))?;
         let (reply, outcome) = oneshot::channel();
         requests.send((write, reply)).map_err(unavailable)?;
-        outcome.await.map_err(unavailable)?
+        let (outcome, _write) = outcome.await.map_err(unavailable)?;
+        outcome
     }
 
     pub async fn read<T: Send + 'static>(

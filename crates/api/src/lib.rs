@@ -4,12 +4,14 @@
 //! Invariant: an operation runs only through a [`Session`], which holds one tenant and checks the caller's role.
 //! Nothing here knows how a request is carried or an answer shown.
 
+mod events;
 mod operation;
 mod operations;
 mod page;
 mod problem;
 mod session;
 
+pub use events::EventView;
 pub use operation::{Described, Method, Need, Operation, Route};
 pub use operations::*;
 pub use page::Page;

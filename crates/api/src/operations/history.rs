@@ -1,8 +1,8 @@
 //! What has happened: a case's events, the reasons behind them, and the feed of a whole tenant.
 
+use casehive_core::Stream;
 use casehive_core::case::{Case, Event, Why};
 use casehive_core::routing::Decision;
-use casehive_core::{Stream, Time};
 use casehive_engine::Recorded;
 use casehive_expr::Object;
 use casehive_spec::{Interval, Name};
@@ -11,39 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use super::cases::{no_such_case, patience, world};
 use crate::page::{LIMIT_DEFAULT, LIMIT_MAX, bad_cursor, limit};
-use crate::{Method, Need, Operation, Page, Result, Route, Session};
+use crate::{EventView, Method, Need, Operation, Page, Result, Route, Session};
 
 /// An event's place in the feed is its commit's position times this, plus its place in the commit.
 const EVENTS_A_COMMIT: i64 = 1_000_000;
 
 /// How many of a case's latest dispatches `why` explains.
 const CHOICES_MAX: usize = 100;
-
-/// Something that happened. Its other fields depend on its type.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Event")]
-pub struct EventView {
-    /// Its place in its stream, from 1.
-    pub seq: u64,
-    pub at: Time,
-    #[serde(rename = "type")]
-    pub kind: String,
-    #[serde(flatten)]
-    #[schemars(with = "std::collections::BTreeMap<String, casehive_expr::Json>")]
-    pub fields: Object,
-}
-
-impl EventView {
-    fn new(Recorded { seq, at, mut event }: Recorded<Object>) -> Self {
-        // A project's files are the operator's business, and may hold a key written out.
-        event.remove("documents");
-        event.remove("secrets");
-        event.remove("change");
-        // And a channel is closed to all but its members.
-        event.remove("body");
-        Self { seq, at, kind: event.remove("type").unwrap_or_default().to_text(), fields: event }
-    }
-}
 
 /// Lists a case's events, the oldest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -198,14 +172,15 @@ impl Operation for ReadFeed {
         let mut items = Vec::new();
         for (address, commit) in &feed.commits {
             let case = address.strip_prefix(&Case::address(""));
-            for (id, mut recorded) in (commit.position * EVENTS_A_COMMIT..).zip(Recorded::<Object>::all_in(commit)?) {
+            for (id, recorded) in (commit.position * EVENTS_A_COMMIT..).zip(Recorded::<Object>::all_in(commit)?) {
                 if items.len() == limit {
                     return Ok(Page { next: items.last().map(|last: &FeedEvent| last.id.clone()), items });
                 }
-                recorded.event.extend(case.map(|case| ("caseId", case)));
-                items.extend(
-                    (Some(id) > after).then(|| FeedEvent { id: id.to_string(), event: EventView::new(recorded) }),
-                );
+                if Some(id) > after {
+                    let mut event = EventView::new(recorded);
+                    event.fields.extend(case.map(|case| ("caseId", case)));
+                    items.push(FeedEvent { id: id.to_string(), event });
+                }
             }
         }
         Ok(Page { items, next: Some(((feed.position + 1) * EVENTS_A_COMMIT - 1).to_string()) })

@@ -1,4 +1,4 @@
-//! What can happen to a case. These are stored, and users read them: a field may be added, and nothing else may change.
+//! What can happen to a case. These are stored: a field may be added, and nothing else may change.
 
 use std::collections::BTreeMap;
 

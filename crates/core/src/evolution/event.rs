@@ -11,7 +11,6 @@ use crate::counter::Counters;
 use crate::health::Count;
 use crate::{CaseId, Time};
 
-/// The feed leaves out `change`, since an operator's patch may hold a key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "SCREAMING_SNAKE_CASE", rename_all_fields = "camelCase")]
 pub enum Event {

@@ -1,4 +1,4 @@
-//! What can happen to a tenant's groups. These are stored, and users read them: a field may be added, and no more.
+//! What can happen to a tenant's groups. These are stored: a field may be added, and no more.
 
 use casehive_spec::areas::{AUTONOMY, COORDINATION, SAFETY};
 use casehive_spec::{Charter, Motion, Name, Role, Topology};

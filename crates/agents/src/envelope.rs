@@ -1,7 +1,7 @@
 //! The protocol in which an agent is told of its task, and can say more than its output.
 
 use casehive_expr::Json;
-use casehive_spec::{Briefing, Busy, Delegation, GroupActions, Interval, Outcome, Reply, Tokens, Usage};
+use casehive_spec::{BadReply, Briefing, Busy, Delegation, GroupActions, Interval, Outcome, Reply, Tokens, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -69,10 +69,10 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D
 }
 
 impl Answer {
-    pub fn into_reply(self) -> Result<Reply, String> {
+    pub fn into_reply(self) -> Result<Reply, BadReply> {
         let usage = Usage { cost: self.cost.unwrap_or_default(), tokens: self.tokens.unwrap_or_default() };
         if usage.cost < 0.0 {
-            return Err("`cost` cannot be negative".into());
+            return Err(BadReply::NegativeCost);
         }
         let rest = match &self.busy {
             Json::Null => None,
@@ -91,7 +91,7 @@ impl Answer {
         let outcome = match (self.output, others.next(), others.next()) {
             (Some(output), None, _) => Outcome::Output(output),
             (None | Some(Json::Null), Some(other), None) => other,
-            _ => return Err("a reply has exactly one of `output`, `decline`, `fail`, `busy` and `delegate`".into()),
+            _ => return Err(BadReply::NotOneOutcome),
         };
         self.actions.check()?;
         Ok(Reply { outcome, usage, actions: Box::new(self.actions) })
@@ -100,8 +100,8 @@ impl Answer {
 
 pub(crate) fn open(reply: &Json, secrets: &Secrets) -> Reply {
     let reply = secrets.mask_json(reply);
-    let answer = reply.as_object().ok_or("a reply is an object".to_owned());
-    let answer = answer.and_then(|_| reply.read::<Answer>().map_err(|error| error.to_string()));
+    let answer = reply.as_object().ok_or(BadReply::NotAnObject);
+    let answer = answer.and_then(|_| reply.read::<Answer>().map_err(|error| BadReply::Malformed(error.to_string())));
     let not_envelope = |error| Outcome::Failed(format!("{} is not an envelope: {error}", reply.preview())).into();
     answer.and_then(Answer::into_reply).unwrap_or_else(not_envelope)
 }

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use casehive_spec::BadValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -69,14 +70,14 @@ impl Default for TenantId {
 }
 
 impl TryFrom<String> for TenantId {
-    type Error = String;
+    type Error = BadValue;
 
-    fn try_from(name: String) -> Result<Self, String> {
+    fn try_from(name: String) -> Result<Self, BadValue> {
         let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'));
         if plain && name.len() <= 64 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
             return Ok(Self(name.into()));
         }
-        Err("a tenant's name has 1 to 64 letters, digits, `.`, `_` and `-`, and starts with a letter or digit".into())
+        Err(BadValue::Tenant)
     }
 }
 

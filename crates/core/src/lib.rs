@@ -26,7 +26,7 @@ mod time;
 
 pub use id::{CaseId, TenantId, digest};
 pub use stream::{Effects, OutboxMessage, Refusal, Row, Stream, Turn};
-pub use system_case::Principal;
+pub use system_case::{CaseResult, Principal};
 pub use time::Time;
 
 /// Who did something, when it was casehive itself.

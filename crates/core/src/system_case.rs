@@ -11,6 +11,9 @@ use crate::{CaseId, ENGINE, Stream, Turn};
 /// The first part of a case's address.
 pub(crate) const CASE: &str = "case";
 
+/// How a case ended, as it is sent to whoever awaits it: its context, or why it did not complete.
+pub type CaseResult = Result<Object, String>;
+
 /// The stream that a system case works for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -3,6 +3,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use casehive_spec::BadValue;
 use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -64,11 +65,11 @@ impl fmt::Display for Time {
 }
 
 impl FromStr for Time {
-    type Err = String;
+    type Err = BadValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadValue> {
         let timestamp = text.parse::<Timestamp>();
-        timestamp.map(Self::from).map_err(|_| format!("`{text}` is not a time such as `2030-01-31T12:00:00Z`"))
+        timestamp.map(Self::from).map_err(|_| BadValue::Time(text.into()))
     }
 }
 

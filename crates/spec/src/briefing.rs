@@ -4,6 +4,7 @@ use casehive_expr::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::BadReply;
 use crate::{Authority, Communication, Name, Topology};
 
 /// An envelope's `society`.
@@ -146,20 +147,15 @@ impl GroupActions {
     /// The most deposits, and the most posts, in one reply.
     pub const ENTRIES_MAX: usize = 1000;
 
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), BadReply> {
         let (deposits, posts) = (self.deposit.as_deref().unwrap_or_default(), self.post.as_deref().unwrap_or_default());
         let is_sound = |it: &Deposit| {
             (1..=200).contains(&it.name.len()) && it.strength.is_none_or(|strength| (0.0..=1000.0).contains(&strength))
         };
-        match () {
-            () if deposits.len().max(posts.len()) > Self::ENTRIES_MAX => {
-                Err(format!("a reply has at most {} deposits, and as many posts", Self::ENTRIES_MAX))
-            }
-            () if !deposits.iter().all(is_sound) => {
-                Err("a deposit has a name of 1 to 200 bytes, and a strength from 0 to 1000".into())
-            }
-            () => Ok(()),
+        if deposits.len().max(posts.len()) > Self::ENTRIES_MAX {
+            return Err(BadReply::TooManyActions);
         }
+        if deposits.iter().all(is_sound) { Ok(()) } else { Err(BadReply::BadDeposit) }
     }
 }
 

@@ -9,6 +9,7 @@
 mod briefing;
 mod built_in;
 mod check;
+mod error;
 mod files;
 mod model;
 mod patch;
@@ -19,6 +20,7 @@ mod revision;
 
 pub use briefing::*;
 pub use check::{Checked, check};
+pub use error::{BadReply, BadValue, FirstError, LookupError, PatchError, SchemaError};
 pub use files::{FileError, PROJECT_FILE, SourceFile, Sources, find_project};
 pub use model::*;
 pub use patch::{Edit, ROUTING};

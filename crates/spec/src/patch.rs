@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Agent, Documents, Name, PROJECT_FILE, Revision, Severity, SourceFile, Sources, check, nearest};
+use crate::{FirstError, PatchError};
 
 /// The target that is not an agent.
 pub const ROUTING: &str = "routing";
@@ -50,21 +51,19 @@ impl Agent {
 
 impl Revision {
     /// A target as it is stored, given one in which a private agent may go by its bare name.
-    pub fn target(&self, written: &str) -> Result<Name, String> {
+    pub fn target(&self, written: &str) -> Result<Name, PatchError> {
         if written == ROUTING {
             return Ok(ROUTING.into());
         }
-        let name = written
-            .strip_prefix(AGENTS)
-            .ok_or_else(|| format!("a target is `{AGENTS}NAME` or `{ROUTING}`, not `{written}`"))?;
+        let name = written.strip_prefix(AGENTS).ok_or_else(|| PatchError::BadTarget(written.into()))?;
         let named: Vec<_> = self.agents().filter(|agent| &*agent.name == name).collect();
         match (self.targeted(written), &named[..]) {
             (Some(agent), _) | (None, &[agent]) => Ok(agent.target()),
-            (None, [first, ..]) => Err(format!("several agents have that name; write one as `{}`", first.target())),
-            (None, []) => Err(match nearest(name, self.agents().map(|agent| &*agent.name)) {
-                Some(near) => format!("there is no agent `{name}`; did you mean `{near}`?"),
-                None => format!("there is no agent `{name}`"),
-            }),
+            (None, [first, ..]) => Err(PatchError::AmbiguousAgent(first.target())),
+            (None, []) => {
+                let near = nearest(name, self.agents().map(|agent| &*agent.name)).map(str::to_owned);
+                Err(PatchError::UnknownAgent { name: name.into(), near })
+            }
         }
     }
 
@@ -103,22 +102,22 @@ impl Revision {
     }
 
     /// What a patch would change in this revision, which is `files` with earlier edits made; or why it cannot be made.
-    pub fn edits(&self, files: &Self, target: &str, patch: &Json) -> Result<Vec<Edit>, String> {
+    pub fn edits(&self, files: &Self, target: &str, patch: &Json) -> Result<Vec<Edit>, PatchError> {
         let (Some(before), Some(base)) = (self.part(target), files.part(target)) else {
-            return Err(format!("the project no longer has `{target}`"));
+            return Err(PatchError::TargetGone(target.into()));
         };
         if patch.as_object().is_none() {
-            return Err(format!("a patch is a JSON object, not {}", patch.preview()));
+            return Err(PatchError::NotAnObject(patch.preview()));
         }
         let mut documents = self.documents.clone();
         self.patch(&mut documents, target, patch);
-        let after = documents.checked().map_err(|problem| format!("the patch would leave an error: {problem}"))?;
+        let after = documents.checked().map_err(PatchError::LeavesError)?;
         let mut edits = Vec::new();
-        differences(before, after.part(target).ok_or("a patch cannot rename an agent")?, &mut Vec::new(), &mut edits);
+        differences(before, after.part(target).ok_or(PatchError::Renames)?, &mut Vec::new(), &mut edits);
         for edit in &mut edits {
             (edit.base, edit.anchored) = (at(base, &edit.path).clone(), !at(base, edit.parent()).is_null());
         }
-        if edits.is_empty() { Err("the patch changes nothing".into()) } else { Ok(edits) }
+        if edits.is_empty() { Err(PatchError::ChangesNothing) } else { Ok(edits) }
     }
 
     /// The files with more agents, each as it would be written, and with those of the edits made that still hold.
@@ -151,13 +150,14 @@ impl Revision {
 
 impl Documents {
     /// JSON is YAML, so these are checked as files are. Gives the first error.
-    pub(crate) fn checked(&self) -> Result<Revision, String> {
+    pub(crate) fn checked(&self) -> Result<Revision, FirstError> {
         let file = |document: &Json| SourceFile { path: PROJECT_FILE.into(), text: document.to_string() };
         let (project, definitions) = (Some(file(&self.project)), self.definitions.iter().map(file).collect());
         let checked = check(&Sources { project, definitions, folder: None });
         let error = checked.problems.into_iter().find(|problem| problem.severity == Severity::Error);
-        let words = error.map(|it| [it.message].into_iter().chain(it.help).collect::<Vec<_>>().join("; "));
-        checked.revision.ok_or_else(|| words.unwrap_or_default())
+        checked
+            .revision
+            .ok_or_else(|| error.map(|it| FirstError { message: it.message, help: it.help }).unwrap_or_default())
     }
 }
 

@@ -7,7 +7,9 @@ use casehive_expr::{Json, Scope};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Agent, Binding, Definition, DefinitionId, Name, Project, SubCase, Target, nearest, secret_variable};
+use crate::{
+    Agent, Binding, Definition, DefinitionId, LookupError, Name, Project, SubCase, Target, nearest, secret_variable,
+};
 
 /// What is stored of a revision: the files as JSON, each key in its main spelling.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,7 +62,12 @@ impl Revision {
     }
 
     /// The definition that a user means. With no version, it is the highest.
-    pub fn find(&self, name: &str, namespace: Option<&str>, version: Option<&str>) -> Result<&Arc<Definition>, String> {
+    pub fn find(
+        &self,
+        name: &str,
+        namespace: Option<&str>,
+        version: Option<&str>,
+    ) -> Result<&Arc<Definition>, LookupError> {
         let fits = |wanted: Option<&str>, actual: &Name| wanted.is_none_or(|wanted| wanted == &**actual);
         let named = || self.definitions.iter().filter(|definition| &*definition.id.name == name);
         let found = || named().filter(|d| fits(namespace, &d.id.namespace) && fits(version, &d.id.version));
@@ -68,17 +75,17 @@ impl Revision {
         match found().max_by_key(|definition| version_order(&definition.id.version)) {
             Some(best) if found().all(|other| other.id.namespace == best.id.namespace) => Ok(best),
             Some(_) if let Ok(default) = self.find(name, Some("default"), version) => Ok(default),
-            Some(_) => Err(format!("several namespaces have a definition `{name}`: {}", listed())),
-            None if named().next().is_some() => Err(format!("`{name}` exists only as {}", listed())),
-            None => Err(match nearest(name, self.definitions.iter().map(|definition| &*definition.id.name)) {
-                Some(near) => format!("there is no definition `{name}`; did you mean `{near}`?"),
-                None => format!("there is no definition `{name}`"),
-            }),
+            Some(_) => Err(LookupError::Ambiguous { name: name.into(), known: listed() }),
+            None if named().next().is_some() => Err(LookupError::OtherVersions { name: name.into(), known: listed() }),
+            None => {
+                let near = nearest(name, self.definitions.iter().map(|definition| &*definition.id.name));
+                Err(LookupError::Unknown { name: name.into(), near: near.map(str::to_owned) })
+            }
         }
     }
 
     /// The definition of a sub-case, which is looked for in its parent's namespace first.
-    pub fn find_child(&self, parent: &Definition, child: &SubCase) -> Result<&Arc<Definition>, String> {
+    pub fn find_child(&self, parent: &Definition, child: &SubCase) -> Result<&Arc<Definition>, LookupError> {
         let find = |namespace: Option<&str>| self.find(&child.name, namespace, child.version.as_deref());
         find(child.namespace.as_deref().or(Some(&parent.id.namespace))).or_else(|_| find(child.namespace.as_deref()))
     }

@@ -158,7 +158,7 @@ fn a_version_is_text_and_the_highest_is_the_default() {
     assert!(checked.problems.iter().all(|problem| problem.severity != Severity::Error));
     let revision = checked.revision.unwrap();
     assert_eq!(&*revision.find("a", None, None).unwrap().id.version, "1.10");
-    assert!(revision.find("a", None, Some("2")).unwrap_err().contains("exists only as"));
+    assert!(revision.find("a", None, Some("2")).unwrap_err().to_string().contains("exists only as"));
 }
 
 #[test]

@@ -79,7 +79,7 @@ pub enum Command {
     ChildEnded {
         child: CaseId,
         part: PartId,
-        result: Result<Object, String>,
+        result: crate::CaseResult,
         agents: Vec<Record>,
     },
     /// A descendant asks the root to cover what it has spent.

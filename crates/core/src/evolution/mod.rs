@@ -12,6 +12,7 @@ mod facts;
 mod gates;
 mod guard;
 mod improvement;
+mod obstacle;
 mod pairing;
 mod state;
 mod trial;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use casehive_expr::{Json, Scope};
+use casehive_expr::{JqError, Json, Scope};
 use casehive_spec::{Agreement, Delegation, Name, Role, Topology};
 use serde::{Deserialize, Serialize};
 
@@ -108,9 +108,9 @@ impl Council {
     }
 
     /// What of an output counts for agreement.
-    pub fn key(&self, output: &Json, scope: &Scope) -> Result<Json, String> {
+    pub fn key(&self, output: &Json, scope: &Scope) -> Result<Json, JqError> {
         let jq = self.agreement.agree_on.as_ref().filter(|_| self.circle.topology != Topology::Hive);
-        jq.map_or(Ok(output.clone()), |jq| jq.run(output, scope)).map_err(|error| format!("`agreeOn` failed: {error}"))
+        jq.map_or(Ok(output.clone()), |jq| jq.run(output, scope))
     }
 
     /// Each member's latest answer, given the results of the parts.

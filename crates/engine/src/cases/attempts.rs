@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use casehive_agents::Call;
-use casehive_core::case::{Attempt, Case, Command, Work, World};
+use casehive_core::case::{Attempt, Case, Command, Failure, Work, World};
 use casehive_spec::{Agent, Outcome, Reply, Role};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -42,7 +42,7 @@ impl Attempts {
 /// An attempt that has no permit was cut off by a crash or taken over, and is first in the queue for one.
 async fn make(
     attempt: Attempt,
-    work: Result<Work, String>,
+    work: Result<Work, Failure>,
     mut permit: Option<Permit>,
     place: Arc<Place>,
     world: World,
@@ -50,7 +50,7 @@ async fn make(
     let dispatcher = &place.tenant.dispatcher;
     let reply: Reply = match (world.agent(&attempt.agent), work) {
         (None, _) => Outcome::Failed("the agent is no longer in the project".into()).into(),
-        (_, Err(reason)) => Outcome::Failed(reason).into(),
+        (_, Err(failure)) => Outcome::Failed(failure.to_string()).into(),
         (Some(agent), Ok(work)) => {
             let resumed = permit.is_none();
             if resumed {

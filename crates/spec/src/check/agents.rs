@@ -51,7 +51,7 @@ fn check_service(url: Option<(&TextTemplate, &str)>, auth: &Option<Auth>, at: &A
         report.error(&(at / "auth"), "`auth` needs either `token` or `tokenConfigKey`".into());
     }
     if let Some(Err(message)) = auth.token_config_key.as_ref().map(|key| secret_variable(&[key])) {
-        report.error(&(at / "auth" / "tokenConfigKey"), message);
+        report.error(&(at / "auth" / "tokenConfigKey"), message.to_string());
     }
 }
 

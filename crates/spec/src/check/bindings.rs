@@ -17,7 +17,9 @@ pub(super) fn check(definition: &Definition, revision: Option<&Revision>, at: &A
                 let at = &at / "subCase";
                 check_group(child, definition, &at, report);
                 if let Some(Err(missing)) = revision.map(|revision| revision.find_child(definition, child)) {
-                    report.warning(&(at / "name"), missing).help("the binding fails if it fires before that is added");
+                    report
+                        .warning(&(at / "name"), missing.to_string())
+                        .help("the binding fails if it fires before that is added");
                 }
             }
             _ => {}
@@ -42,10 +44,10 @@ pub(super) fn check_schedule(schedule: &Schedule, at: At, report: &mut Report) {
         report.error(&at, "a schedule needs either `every` or `cron`".into());
     }
     if let Err(message) = schedule.parse_cron() {
-        report.error(&(&at / "cron"), message).help("`0 9 * * MON` is every Monday at nine");
+        report.error(&(&at / "cron"), message.to_string()).help("`0 9 * * MON` is every Monday at nine");
     }
     if let Err(message) = schedule.parse_zone() {
-        report.error(&(&at / "timezone"), message).help("use an IANA name such as `Europe/Paris`");
+        report.error(&(&at / "timezone"), message.to_string()).help("use an IANA name such as `Europe/Paris`");
     }
 }
 

@@ -81,7 +81,7 @@ fn check_category(category: &Category, revision: &Revision, whole: bool, at: &At
     check_globs(&category.denied_paths, at, report);
     for (key, name) in cases {
         if let Some(Err(missing)) = name.as_ref().filter(|_| whole).map(|name| revision.find(name, None, None)) {
-            report.error(&(at / key), missing);
+            report.error(&(at / key), missing.to_string());
         }
     }
 }

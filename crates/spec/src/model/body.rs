@@ -5,6 +5,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::BadValue;
+
 /// Taken as written: neither case data nor `${ }` goes into a command.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged)]
@@ -252,7 +254,7 @@ pub struct Price {
 }
 
 /// The environment variable behind `$secret.openai.apiKey`, which is `OPENAI_API_KEY`.
-pub fn secret_variable(path: &[impl AsRef<str>]) -> Result<String, String> {
+pub fn secret_variable(path: &[impl AsRef<str>]) -> Result<String, BadValue> {
     let mut name = String::new();
     let mut after_lower = false;
     for c in path.iter().map(AsRef::as_ref).collect::<Vec<_>>().join("_").chars() {
@@ -263,8 +265,8 @@ pub fn secret_variable(path: &[impl AsRef<str>]) -> Result<String, String> {
         after_lower = c.is_ascii_lowercase() || c.is_ascii_digit();
     }
     match name.as_str() {
-        "" => Err("`$secret` needs the secret's name written out, as in `$secret.openai.apiKey`".into()),
-        own if own.starts_with("CASEHIVE_") => Err(format!("{own} is casehive's own, and no agent may have it")),
+        "" => Err(BadValue::UnnamedSecret),
+        own if own.starts_with("CASEHIVE_") => Err(BadValue::ReservedSecret(name)),
         _ => Ok(name),
     }
 }

@@ -206,7 +206,7 @@ pub struct TrialSettings {
 
 impl TrialSettings {
     /// For settings that come by another way than a file, which is checked when it is read.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), crate::FirstError> {
         let project = serde_json::json!({"evolution": {"trial": self}});
         crate::Documents { project: project.into(), ..Default::default() }.checked().map(drop)
     }

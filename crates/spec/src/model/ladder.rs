@@ -8,6 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::{Interval, Name, Project, Source};
+use crate::BadValue;
 
 /// How far something may be trusted to change itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -34,18 +35,18 @@ impl Level {
 }
 
 impl FromStr for Level {
-    type Err = String;
+    type Err = BadValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadValue> {
         let is_named = |level: &Self| [level.short(), level.as_str()].iter().any(|it| it.eq_ignore_ascii_case(text));
-        Self::ALL.into_iter().find(is_named).ok_or_else(|| format!("`{text}` is not a level: L0, L1, L2 or L3"))
+        Self::ALL.into_iter().find(is_named).ok_or_else(|| BadValue::Level(text.into()))
     }
 }
 
 impl TryFrom<String> for Level {
-    type Error = String;
+    type Error = BadValue;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, BadValue> {
         text.parse()
     }
 }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Interval;
+use crate::BadValue;
 
 /// At most one of these. Default: `contextChange`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -59,18 +60,18 @@ impl Schedule {
         cron.find_next_occurrence(&second.to_zoned_datetime(zone), false).ok().map(|next| next.timestamp())
     }
 
-    pub(crate) fn parse_cron(&self) -> Result<Option<croner::Cron>, String> {
+    pub(crate) fn parse_cron(&self) -> Result<Option<croner::Cron>, BadValue> {
         let parse = |pattern: &String| {
             // Quartz counts weekdays from 1 and allows `0/15`; only the number of fields tells the two apart.
             let quartz = pattern.split_whitespace().count() > 5;
             let parser = CronParser::builder().alternative_weekdays(quartz).sloppy_ranges(quartz).build();
-            parser.parse(pattern).map_err(|error| format!("`{pattern}` is not a cron pattern: {error}"))
+            parser.parse(pattern).map_err(|error| BadValue::Cron { pattern: pattern.clone(), cause: error.to_string() })
         };
         self.cron.as_ref().map(parse).transpose()
     }
 
-    pub(crate) fn parse_zone(&self) -> Result<TimeZone, String> {
-        let find = |name: &String| TimeZone::get(name).map_err(|_| format!("`{name}` is not a time zone"));
+    pub(crate) fn parse_zone(&self) -> Result<TimeZone, BadValue> {
+        let find = |name: &String| TimeZone::get(name).map_err(|_| BadValue::TimeZone(name.clone()));
         self.timezone.as_ref().map_or(Ok(TimeZone::UTC), find)
     }
 }

@@ -11,6 +11,8 @@ use jiff::{Span, SpanRelativeTo};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::{BadValue, SchemaError};
+
 /// The name of a binding, goal, capability or agent. Cloning one is a reference count.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -60,12 +62,12 @@ impl Interval {
 }
 
 impl FromStr for Interval {
-    type Err = String;
+    type Err = BadValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadValue> {
         let span = text.trim().parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
         let duration = span.ok().and_then(|duration| Duration::try_from(duration).ok());
-        duration.map(Self).ok_or_else(|| format!("`{text}` is not a duration such as `500ms`, `30s`, `2d` or `PT1H`"))
+        duration.map(Self).ok_or_else(|| BadValue::Duration(text.into()))
     }
 }
 
@@ -93,14 +95,14 @@ const SIZE_UNITS: [(&str, usize); 6] =
     [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10), ("GB", 1_000_000_000), ("MB", 1_000_000), ("kB", 1000)];
 
 impl FromStr for Size {
-    type Err = String;
+    type Err = BadValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadValue> {
         let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
         let mut units = SIZE_UNITS.into_iter().chain([("", 1), ("B", 1)]);
         let factor = units.find(|(name, _)| name.eq_ignore_ascii_case(unit.trim())).map(|(_, factor)| factor);
         let bytes = digits.parse::<usize>().ok().zip(factor).and_then(|(count, factor)| count.checked_mul(factor));
-        bytes.map(Self).ok_or_else(|| format!("`{text}` is not a size such as `64KiB` or `8MiB`"))
+        bytes.map(Self).ok_or_else(|| BadValue::Size(text.into()))
     }
 }
 
@@ -144,7 +146,7 @@ written_as_text!(Size, {"type": ["string", "integer"], "format": "size"});
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "Json")]
 #[schemars(inline, with = "Json", extend("format" = "json-schema"))]
-pub struct ResultSchema(Arc<(Json, OnceLock<Result<jsonschema::Validator, String>>)>);
+pub struct ResultSchema(Arc<(Json, OnceLock<Result<jsonschema::Validator, SchemaError>>)>);
 
 impl From<Json> for ResultSchema {
     fn from(schema: Json) -> Self {
@@ -158,7 +160,7 @@ impl ResultSchema {
     }
 
     /// Says where and how a value falls short.
-    pub fn validate(&self, value: &Json) -> Result<(), String> {
+    pub fn validate(&self, value: &Json) -> Result<(), SchemaError> {
         let value = value.to_value();
         let describe = |error: jsonschema::ValidationError| {
             let what = error.masked_with(Json::from(error.instance().clone().into_owned()).preview()).to_string();
@@ -168,11 +170,13 @@ impl ResultSchema {
             }
         };
         let errors: Vec<String> = self.validator()?.iter_errors(&value).take(3).map(describe).collect();
-        if errors.is_empty() { Ok(()) } else { Err(errors.join("; ")) }
+        if errors.is_empty() { Ok(()) } else { Err(SchemaError::Unmet(errors)) }
     }
 
-    pub(crate) fn validator(&self) -> Result<&jsonschema::Validator, String> {
-        let compile = || jsonschema::validator_for(&self.json().to_value()).map_err(|error| error.to_string());
-        self.0.1.get_or_init(compile).as_ref().map_err(|error| format!("this is not a usable JSON Schema: {error}"))
+    pub(crate) fn validator(&self) -> Result<&jsonschema::Validator, SchemaError> {
+        let compile = || {
+            jsonschema::validator_for(&self.json().to_value()).map_err(|error| SchemaError::Unusable(error.to_string()))
+        };
+        self.0.1.get_or_init(compile).as_ref().map_err(Clone::clone)
     }
 }

@@ -7,6 +7,7 @@ use casehive_expr::{Jq, Json, Template};
 
 use super::Report;
 use super::yaml::{Entry, Node, Value};
+use crate::BadValue;
 use crate::problem::plain;
 use crate::{Interval, Problem, ResultSchema, Severity, Size, nearest};
 
@@ -203,26 +204,28 @@ impl<'a> Conform<'a> {
             Some("interval") if !schema["x-zero"].is_null() => (text.parse::<Interval>().map(drop), "1s"),
             Some("interval") => (positive_interval(&text), "1s"),
             Some("size") => (text.parse::<Size>().map(drop), "1MiB"),
-            Some("name") if text.is_empty() || text.len() > NAME_BYTES_MAX || text.contains(char::is_control) => {
-                (Err(format!("{what} must be a name on one line, of 1 to {NAME_BYTES_MAX} bytes")), "?")
-            }
+            Some("name") if text.is_empty() || text.len() > NAME_BYTES_MAX || text.contains(char::is_control) => (
+                Err(BadValue::Unfit {
+                    what: what.into(),
+                    wanted: format!("a name on one line, of 1 to {NAME_BYTES_MAX} bytes"),
+                }),
+                "?",
+            ),
             _ => (Ok(()), ""),
         };
         Some(if self.valid(span, checked) { text } else { stand_in.to_owned() })
     }
 
-    fn jq(&self, jq: &Jq) -> Result<(), String> {
+    fn jq(&self, jq: &Jq) -> Result<(), BadValue> {
         if jq.reads_of("$secret").next().is_some() && !self.variables.contains(&"$secret") {
-            return Err(
-                "`$secret` works only in an agent's connection settings, so that it stays out of the case".into()
-            );
+            return Err(BadValue::SecretOutOfPlace);
         }
-        jq.check(&self.variables).map_err(|error| format!("bad jq: {error}"))?;
+        jq.check(&self.variables).map_err(BadValue::Jq)?;
         jq.reads_of("$secret").try_for_each(|path| crate::secret_variable(&path.0).map(drop))
     }
 
-    fn template(&self, text: &str) -> Result<(), String> {
-        let template = Template::parse(&text.into()).map_err(|error| error.to_string())?;
+    fn template(&self, text: &str) -> Result<(), BadValue> {
+        let template = Template::parse(&text.into()).map_err(BadValue::Template)?;
         template.expressions().into_iter().try_for_each(|jq| self.jq(jq))
     }
 
@@ -238,8 +241,8 @@ impl<'a> Conform<'a> {
         inner.into_iter().filter(|node| !self.templates(node)).count() == 0
     }
 
-    fn valid(&mut self, span: &Range<usize>, checked: Result<(), String>) -> bool {
-        checked.map_err(|message| self.error(span, message)).is_ok()
+    fn valid(&mut self, span: &Range<usize>, checked: Result<(), impl ToString>) -> bool {
+        checked.map_err(|error| self.error(span, error.to_string())).is_ok()
     }
 
     fn error(&mut self, span: &Range<usize>, message: String) -> &mut Problem {
@@ -263,19 +266,18 @@ fn in_words(kind: &str) -> &'static str {
     }
 }
 
-fn in_range(what: &str, scalar: &Json, schema: &Json) -> Result<(), String> {
+fn in_range(what: &str, scalar: &Json, schema: &Json) -> Result<(), BadValue> {
     let Some(number) = scalar.as_f64() else { return Ok(()) };
     let widest = (schema["format"].as_str() == Some("uint32")).then_some(f64::from(u32::MAX));
-    match (schema["minimum"].as_f64(), schema["maximum"].as_f64().or(widest)) {
-        _ if number.fract() != 0.0 && types(schema).any(|kind| kind == "integer") => {
-            Err(format!("{what} must be a whole number"))
-        }
-        (Some(least), _) if number < least => Err(format!("{what} must be at least {least}")),
-        (_, Some(most)) if number > most => Err(format!("{what} must be at most {most}")),
-        _ => Ok(()),
-    }
+    let wanted = match (schema["minimum"].as_f64(), schema["maximum"].as_f64().or(widest)) {
+        _ if number.fract() != 0.0 && types(schema).any(|kind| kind == "integer") => "a whole number".into(),
+        (Some(least), _) if number < least => format!("at least {least}"),
+        (_, Some(most)) if number > most => format!("at most {most}"),
+        _ => return Ok(()),
+    };
+    Err(BadValue::Unfit { what: what.into(), wanted })
 }
 
-fn positive_interval(text: &str) -> Result<(), String> {
-    if text.parse::<Interval>()? < Interval::millis(1) { Err("a duration must be at least 1ms".into()) } else { Ok(()) }
+fn positive_interval(text: &str) -> Result<(), BadValue> {
+    if text.parse::<Interval>()? < Interval::millis(1) { Err(BadValue::ZeroDuration) } else { Ok(()) }
 }

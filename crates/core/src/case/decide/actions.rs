@@ -5,6 +5,7 @@ use casehive_spec::{GroupActions, Message, Name, Post, Topology};
 
 use super::Decider;
 use crate::case::event::{Event, Tried};
+use crate::case::failure::Overstep;
 use crate::plan::Circle;
 use crate::society::{self, Channel, Society, Trail, TrailCommand, Transcript};
 
@@ -31,10 +32,11 @@ impl Decider<'_, '_> {
                 self.case.send::<Trail>(&group, &deposit);
             }
         }
-        let outside = |what: &str| format!("it is in no group, and so cannot {what}");
+
         let mut refusal = None;
         for post in post.iter().flatten() {
-            match circle.as_ref().ok_or_else(|| outside("post")).and_then(|circle| self.address(circle, agent, post)) {
+            match circle.as_ref().ok_or(Overstep::NoGroup("post")).and_then(|circle| self.address(circle, agent, post))
+            {
                 Ok(channels) => {
                     channels.into_iter().for_each(|(channel, audience)| self.post(agent, post, channel, audience))
                 }
@@ -45,14 +47,16 @@ impl Decider<'_, '_> {
             (Some(motion), Some(Circle { group, .. })) => {
                 self.case.send::<Society>(Society::ID, &society::Command::Move { group, motion, by: agent.clone() });
             }
-            (Some(_), None) => refusal = Some(outside("make a motion")),
+            (Some(_), None) => refusal = Some(Overstep::NoGroup("make a motion")),
             (None, _) => {}
         }
-        refusal.into_iter().for_each(|reason| self.record(Event::RoleOverstepped { agent: agent.clone(), reason }));
+        if let Some(overstep) = refusal {
+            self.record(Event::RoleOverstepped { agent: agent.clone(), reason: overstep.to_string() });
+        }
     }
 
     /// The channels that a post goes to, each with its members. A hive's coordinator reaches everybody by them all.
-    fn address(&self, circle: &Circle, from: &Name, post: &Post) -> Result<Vec<(Name, Vec<Name>)>, String> {
+    fn address(&self, circle: &Circle, from: &Name, post: &Post) -> Result<Vec<(Name, Vec<Name>)>, Overstep> {
         let society = &self.world.groups.society;
         let pair = |member: &Name| {
             (Channel::private(&circle.group, member), circle.coordinator.iter().chain([member]).cloned().collect())
@@ -78,9 +82,8 @@ impl Decider<'_, '_> {
         }
         reach.retain(|(_, members)| members.contains(from) && post.to.as_ref().is_none_or(|to| members.contains(to)));
         if reach.is_empty() {
-            let channel = post.channel.as_ref().map(|channel| format!(" `{channel}`")).unwrap_or_default();
-            let to = post.to.as_ref().map(|to| format!(" to `{to}`")).unwrap_or_default();
-            return Err(format!("in the {} `{}` it has no channel{channel}{to}", circle.topology, circle.group));
+            let Post { channel, to, .. } = post.clone();
+            return Err(Overstep::NoChannel { topology: circle.topology, group: circle.group.clone(), channel, to });
         }
         Ok(reach.into_iter().map(|(channel, members)| (channel.id, members)).collect())
     }

@@ -8,6 +8,7 @@ use casehive_spec::{Binding, add_cost};
 use super::Decider;
 use crate::CaseId;
 use crate::case::event::{Event, Fired};
+use crate::case::failure::OutOfBudget;
 use crate::case::{Case, Command};
 
 impl Decider<'_, '_> {
@@ -28,24 +29,21 @@ impl Decider<'_, '_> {
     }
 
     /// Whether the case can spend this many more tasks.
-    pub(super) fn afford(&self, tasks: u64, spender: &str) -> Result<(), String> {
+    pub(super) fn afford(&self, tasks: u64, spender: &str) -> Result<(), OutOfBudget> {
         let (ledger, own) = (&self.case.ledger, self.definition.spec.budget);
         let limit = self.family_budget().unwrap_or(self.world.limits().tasks).min(own.tasks.unwrap_or(u64::MAX));
         if ledger.tasks + tasks > limit {
-            let used = ledger.tasks;
-            return Err(format!(
-                "out of budget: {used} of {limit} tasks are used and `{spender}` needs {tasks} more; look for a loop, or raise `budget.tasks`"
-            ));
+            return Err(OutOfBudget::Tasks { used: ledger.tasks, limit, spender: spender.into(), needs: tasks });
         }
         Ok(())
     }
 
     /// Whether there is money left for another attempt.
-    pub(super) fn can_pay(&self, spender: &str) -> Result<(), String> {
+    pub(super) fn can_pay(&self, spender: &str) -> Result<(), OutOfBudget> {
         match (self.case.ledger.cost, self.definition.spec.budget.cost) {
-            (cost, Some(limit)) if cost >= limit && cost > 0.0 => Err(format!(
-                "out of budget: the cost is {cost} and `budget.cost` is {limit}, with `{spender}` still to run"
-            )),
+            (cost, Some(limit)) if cost >= limit && cost > 0.0 => {
+                Err(OutOfBudget::Cost { cost, limit, spender: spender.into() })
+            }
             _ => Ok(()),
         }
     }
@@ -82,7 +80,7 @@ impl Decider<'_, '_> {
                 self.record(Event::BudgetDrawn { child, tasks, cost: 0.0 });
             }
             Err(reason) => {
-                self.case.send::<Case>(&child, &Command::Deny { reason: reason.clone() });
+                self.case.send::<Case>(&child, &Command::Deny { reason: reason.to_string() });
                 if self.case.ended.is_none() {
                     self.run_out(reason);
                 }

@@ -7,11 +7,11 @@ use super::Decider;
 use super::firing::EXHAUSTED;
 use crate::case::event::{Event, Exhausted, PartId};
 use crate::case::state::{Last, Lineage, Part};
-use crate::case::{Case, Command, DIAGNOSTICS, Start, Status};
+use crate::case::{Case, Command, DIAGNOSTICS, Exceeded, Failure, Start, Status};
 use crate::counter::Record;
 use crate::evolution::{self, Evolution};
 use crate::society::{self, Society};
-use crate::{CaseId, Principal};
+use crate::{CaseId, CaseResult, Principal};
 
 struct Group<'a> {
     members: Vec<&'a Binding>,
@@ -23,7 +23,7 @@ struct Group<'a> {
 }
 
 impl<'a> Decider<'a, '_> {
-    pub(super) fn start_child(&mut self, part: &PartId, child: &SubCase) -> Result<(), String> {
+    pub(super) fn start_child(&mut self, part: &PartId, child: &SubCase) -> Result<(), Failure> {
         let world = self.world;
         let (revision, definition) = match world.current.find_child(self.definition, child) {
             Ok(definition) => (world.current_number, definition),
@@ -49,19 +49,19 @@ impl<'a> Decider<'a, '_> {
         Ok(())
     }
 
-    fn lineage_for(&self, part: &PartId, child: &SubCase, definition: &Definition) -> Result<Lineage, String> {
+    fn lineage_for(&self, part: &PartId, child: &SubCase, definition: &Definition) -> Result<Lineage, Exceeded> {
         let above = self.case.lineage.as_ref();
         let mut ancestors = above.map(|above| above.ancestors.clone()).unwrap_or_default();
         ancestors.push(self.definition.id.name.clone());
         let (depth, limit) = (ancestors.len(), self.world.limits().sub_case_depth);
         if depth > limit {
-            return Err(format!("the sub-case would be {depth} deep; the limit is {limit} (limits.subCaseDepth)"));
+            return Err(Exceeded::SubCaseDepth { depth, limit });
         }
         let name = &definition.id.name;
         if let Some(most) =
             child.max_recursion_depth.filter(|most| ancestors.iter().filter(|it| *it == name).count() > *most)
         {
-            return Err(format!("`{name}` would recurse deeper than its maxRecursionDepth of {most}"));
+            return Err(Exceeded::Recursion { definition: name.clone(), limit: most });
         }
         let awaited = child.wait_for_completion.unwrap_or(true);
         Ok(Lineage {
@@ -75,18 +75,15 @@ impl<'a> Decider<'a, '_> {
         })
     }
 
-    fn context_for(&self, part: &PartId, definition: &Definition) -> Result<Object, String> {
+    fn context_for(&self, part: &PartId, definition: &Definition) -> Result<Object, Failure> {
         let input = self.case.input(part, self.definition, &self.scope)?;
         let given = input.as_object().cloned().or(input.is_null().then(Object::default));
         let mut context =
-            given.ok_or_else(|| format!("`inputMapping` must give an object, not {}", input.preview()))?;
+            given.ok_or(Failure::WrongType { what: "`inputMapping`", wanted: "an object", got: input })?;
         context.remove(DIAGNOSTICS);
         let limits = self.world.limits();
         if context.size() > limits.context.0 || context.depth() > limits.json_depth {
-            return Err(format!(
-                "the sub-case's context would be over limits.context or limits.jsonDepth: {} bytes",
-                context.size()
-            ));
+            return Err(Exceeded::ChildContext { bytes: context.size() }.into());
         }
         // What the mapping merely passes on may have come from anyone, and must not stand in for a person's answer.
         let mapping =
@@ -95,9 +92,7 @@ impl<'a> Decider<'a, '_> {
             self.definition.human_keys().contains(key) || mapping.is_some_and(|jq| jq.writes().contains(key))
         };
         match definition.human_keys().iter().find(|key| !context[key].is_null() && !vouched(key)) {
-            Some(key) => {
-                Err(format!("`inputMapping` passes on `{key}`, which only a human task of the sub-case writes"))
-            }
+            Some(key) => Err(Failure::PassesOnApproval(key.clone())),
             None => Ok(context),
         }
     }
@@ -166,16 +161,12 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
-    pub(super) fn child_ended(
-        &mut self,
-        child: CaseId,
-        part: PartId,
-        result: Result<Object, String>,
-        agents: Vec<Record>,
-    ) {
+    pub(super) fn child_ended(&mut self, child: CaseId, part: PartId, result: CaseResult, agents: Vec<Record>) {
         if self.awaits(&child, &part) {
             self.record(Event::SubCaseEnded { part: part.clone(), child, context: result.clone().ok(), agents });
-            result.err().into_iter().for_each(|reason| self.fail_part(&part, EXHAUSTED, reason));
+            if let Err(reason) = result {
+                self.fail_part(&part, EXHAUSTED, reason);
+            }
         }
     }
 

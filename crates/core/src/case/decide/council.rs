@@ -4,8 +4,9 @@ use casehive_spec::{Agent, Binding, Definition, Delegation, Name, NoAgreement, R
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::Case;
 use crate::case::event::{Event, PartId, Tried};
+use crate::case::failure::Deadlock;
+use crate::case::{Case, Exceeded, Failure};
 use crate::digest;
 use crate::plan::{Ask, Ballot, Council, Plan, Step, Vote};
 use crate::routing::Fitness;
@@ -30,13 +31,13 @@ impl Case {
 }
 
 impl<'a> Decider<'a, '_> {
-    pub(super) fn convene(&self, binding: &Binding, name: &Name) -> Result<Plan, String> {
-        let group = self.world.groups.society.groups.get(name).ok_or_else(|| format!("there is no group `{name}`"))?;
+    pub(super) fn convene(&self, binding: &Binding, name: &Name) -> Result<Plan, Failure> {
+        let group = self.world.groups.society.groups.get(name).ok_or_else(|| Failure::NoGroup(name.clone()))?;
         match group.state {
             GroupState::Active => {}
-            GroupState::Forming => return Err(format!("the group `{name}` has no member")),
+            GroupState::Forming => return Err(Failure::EmptyGroup(name.clone())),
             GroupState::Dissolving | GroupState::Dissolved => {
-                return Err(format!("the group `{name}` has been dissolved"));
+                return Err(Failure::DissolvedGroup(name.clone()));
             }
         }
         let declared = self.world.current.project.group(name).map(|it| it.agreement.clone()).unwrap_or_default();
@@ -109,7 +110,7 @@ impl<'a> Decider<'a, '_> {
         willing.map(|agent| (agent, self.world.groups.fitness(&agent.name, capability))).collect()
     }
 
-    fn vote(&mut self, binding: &Binding, capability: &Name, council: &Council) -> Result<(), String> {
+    fn vote(&mut self, binding: &Binding, capability: &Name, council: &Council) -> Result<(), Deadlock> {
         let mut members = self.members(binding, council, capability);
         members.retain(|(agent, _)| agent.offers(capability));
         let quorum = council.agreement.quorum.unwrap_or(members.len() / 2 + 1);
@@ -145,9 +146,10 @@ impl<'a> Decider<'a, '_> {
         let Some(best) = leading.max_by(|a, b| trust(a).total_cmp(&trust(b))).filter(|_| agreed || settles) else {
             let answers = ballots.iter().map(|it| format!("{} answered {}", it.agent, it.key.preview()));
             let said: Vec<_> = answers.chain(council.dropped().map(|(_, error)| error.clone())).collect();
-            return Err(match said.is_empty() {
-                true => format!("has no member that offers `{capability}`"),
-                false => format!("has no {quorum} members that agree: {}", said.join("; ")),
+            return Err(if said.is_empty() {
+                Deadlock::NoMember(capability.clone())
+            } else {
+                Deadlock::NoQuorum { quorum, said }
             });
         };
         if agreed {
@@ -158,7 +160,7 @@ impl<'a> Decider<'a, '_> {
         Ok(())
     }
 
-    fn lead(&mut self, binding: &Binding, capability: &Name, council: &Council) -> Result<(), String> {
+    fn lead(&mut self, binding: &Binding, capability: &Name, council: &Council) -> Result<(), Deadlock> {
         let round = match council.seats.last().filter(|seat| seat.ask.role == Role::Coordinator) {
             None => council.round() + 1,
             Some(failed) if failed.error.is_some() => failed.round,
@@ -168,7 +170,7 @@ impl<'a> Decider<'a, '_> {
                 return Ok(());
             }
             Some(last) if last.round >= council.rounds() => {
-                return Err(format!("was still delegating after {} rounds; raise `rounds`", last.round));
+                return Err(Deadlock::OutOfRounds(last.round));
             }
             Some(turn) => {
                 self.delegate(binding, council, &turn.delegated);
@@ -176,8 +178,8 @@ impl<'a> Decider<'a, '_> {
             }
         };
         let Some(&chosen) = self.coordinators(binding, capability, council).first() else {
-            let errors: Vec<_> = council.dropped().map(|(_, error)| &**error).collect();
-            return Err(format!("has no member left that can coordinate `{capability}`: {}", errors.join("; ")));
+            let errors = council.dropped().map(|(_, error)| error.clone()).collect();
+            return Err(Deadlock::NoCoordinator { capability: capability.clone(), errors });
         };
         let (from, to) = (council.circle.coordinator.clone(), chosen.name.clone());
         if from.as_ref() != Some(&to) {
@@ -225,17 +227,17 @@ impl<'a> Decider<'a, '_> {
         })
     }
 
-    pub(super) fn allow_delegation(&mut self, tried: &Tried, parts: &[Delegation]) -> Result<(), String> {
+    pub(super) fn allow_delegation(&mut self, tried: &Tried, parts: &[Delegation]) -> Result<(), Failure> {
         if self.case.seat(&tried.part).is_none_or(|seat| seat.ask.role != Role::Coordinator) {
-            let reason = "only a hive's coordinator may `delegate`".to_owned();
-            self.record(Event::RoleOverstepped { agent: tried.agent.clone(), reason: reason.clone() });
-            return Err(reason);
+            self.record(Event::RoleOverstepped {
+                agent: tried.agent.clone(),
+                reason: Failure::MayNotDelegate.to_string(),
+            });
+            return Err(Failure::MayNotDelegate);
         }
         match (parts.len(), self.world.limits().for_each_items) {
             (count, limit) if (1..=limit).contains(&count) => Ok(()),
-            (count, limit) => {
-                Err(format!("it delegated {count} parts; that must be 1 to {limit} (limits.forEachItems)"))
-            }
+            (parts, limit) => Err(Exceeded::Delegations { parts, limit }.into()),
         }
     }
 

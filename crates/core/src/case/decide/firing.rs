@@ -1,13 +1,13 @@
 //! When a binding fires, and how its firing ends.
 
-use casehive_expr::{Json, Object, Scope, Template};
+use casehive_expr::{JqError, Json, Object, Scope, Template};
 use casehive_spec::{Binding, Name, Planning, Target};
 
 use super::Decider;
 use crate::Time;
 use crate::case::event::{Event, Exhausted, Fired, PartId};
 use crate::case::state::{Last, Part};
-use crate::case::{Command, DIAGNOSTICS};
+use crate::case::{Command, DIAGNOSTICS, Exceeded, Failure};
 use crate::plan::{Next, Plan};
 
 pub(super) const EXHAUSTED: &str = "REROUTES_EXHAUSTED";
@@ -86,14 +86,14 @@ impl<'a> Decider<'a, '_> {
                 let scope = self.case.firing_scope(&binding.name, &self.scope);
                 match self.written(template, &scope) {
                     Ok(wrote) => self.write_result(binding, wrote, None),
-                    Err(reason) => self.exhaust(binding, EXHAUSTED, format!("`signal` failed: {reason}")),
+                    Err(cause) => self.exhaust(binding, EXHAUSTED, Failure::Expression { what: "`signal`", cause }),
                 }
             }
             (Ok(()), _) => {}
         }
     }
 
-    fn prepare(&self, binding: &Binding, fired: &mut Fired) -> Result<(), String> {
+    fn prepare(&self, binding: &Binding, fired: &mut Fired) -> Result<(), Failure> {
         if let Some(group) = &binding.group {
             fired.plan = self.convene(binding, group)?;
         }
@@ -113,25 +113,21 @@ impl<'a> Decider<'a, '_> {
             let limit = self.world.limits().for_each_items;
             fired.plan = match jq.run(&self.case.context.clone().into(), &scope) {
                 Ok(Json::List(items)) if items.len() <= limit => Plan::Each(items),
-                Ok(Json::List(items)) => {
-                    return Err(format!(
-                        "`forEach` gave {} items; the limit is {limit} (limits.forEachItems)",
-                        items.len()
-                    ));
-                }
-                Ok(other) => return Err(format!("`forEach` must give a list, not {}", other.preview())),
-                Err(error) => return Err(format!("`forEach` failed: {error}")),
+                Ok(Json::List(items)) => return Err(Exceeded::Items { items: items.len(), limit }.into()),
+                Ok(got) => return Err(Failure::WrongType { what: "`forEach`", wanted: "a list", got }),
+                Err(cause) => return Err(Failure::Expression { what: "`forEach`", cause }),
             };
         }
         if let Some(template) = &binding.context_write {
-            let wrote = self.written(template, &scope).and_then(|wrote| self.fits(&wrote).map(|()| wrote));
-            fired.wrote = Some(wrote.map_err(|reason| format!("`contextWrite` failed: {reason}"))?);
+            let wrote = self.written(template, &scope).map_err(Failure::of("`contextWrite`"))?;
+            self.fits(&wrote).map_err(|cause| Failure::Writing { setting: "contextWrite", cause })?;
+            fired.wrote = Some(wrote);
         }
         Ok(())
     }
 
-    fn written(&self, template: &Template, scope: &Scope) -> Result<Object, String> {
-        let value = template.render(&self.case.context.clone().into(), scope).map_err(|error| error.to_string())?;
+    fn written(&self, template: &Template, scope: &Scope) -> Result<Object, JqError> {
+        let value = template.render(&self.case.context.clone().into(), scope)?;
         Ok(self.without_own_keys(&value.as_object().cloned().unwrap_or_default()))
     }
 
@@ -207,7 +203,8 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// A part that will not be tried again either becomes null or takes its firing with it.
-    pub(super) fn fail_part(&mut self, part: &PartId, status: &str, reason: String) {
+    pub(super) fn fail_part(&mut self, part: &PartId, status: &str, reason: impl ToString) {
+        let reason = reason.to_string();
         let Some(binding) = self.definition.binding(&part.binding) else { return };
         match part.item {
             Some(_) if binding.skips_failed_items() || binding.group.is_some() => {
@@ -218,7 +215,8 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
-    pub(super) fn exhaust(&mut self, binding: &Binding, status: &str, reason: String) {
+    pub(super) fn exhaust(&mut self, binding: &Binding, status: &str, reason: impl ToString) {
+        let reason = reason.to_string();
         match binding.group_id() {
             Some(group) => self.lose_group_member(binding, group, reason),
             None => self.record_exhaustion(Exhausted {

@@ -5,6 +5,7 @@ use casehive_spec::{Candidates, HumanTask, Interval};
 
 use super::Decider;
 use crate::access::Caller;
+use crate::case::Failure;
 use crate::case::event::{Event, PartId};
 use crate::case::state::Part;
 use crate::inbox::InboxEntry;
@@ -12,16 +13,14 @@ use crate::inbox::Question;
 use crate::{Refusal, Time};
 
 impl Decider<'_, '_> {
-    pub(super) fn ask(&mut self, part: &PartId, task: &HumanTask) -> Result<(), String> {
-        let run = |key: &str, jq: &Jq| {
-            self.case.evaluate(jq, part, &self.scope).map_err(|error| format!("`{key}` failed: {error}"))
-        };
+    pub(super) fn ask(&mut self, part: &PartId, task: &HumanTask) -> Result<(), Failure> {
+        let run = |key: &'static str, jq: &Jq| self.case.evaluate(jq, part, &self.scope).map_err(Failure::of(key));
         // An expression that gives null leaves the plain setting in force.
-        let text = |key: &str, jq: &Option<Jq>| {
+        let text = |key: &'static str, jq: &Option<Jq>| {
             let value = jq.as_ref().map(|jq| run(key, jq)).transpose()?;
-            Ok::<_, String>(value.filter(|value| !value.is_null()).map(|value| value.to_text()))
+            Ok::<_, Failure>(value.filter(|value| !value.is_null()).map(|value| value.to_text()))
         };
-        let names = |key: &str, candidates: &Option<Candidates>| match candidates {
+        let names = |key: &'static str, candidates: &Option<Candidates>| match candidates {
             None => Ok(Vec::new()),
             Some(Candidates::Listed(names)) => Ok(names.clone()),
             Some(Candidates::Computed(jq)) => run(key, jq).map(|value| {
@@ -30,16 +29,16 @@ impl Decider<'_, '_> {
             }),
         };
         let expires_in =
-            text("expiresInExpression", &task.expires_in_expression)?.map(|it| it.parse::<Interval>()).transpose()?;
+            text("`expiresInExpression`", &task.expires_in_expression)?.map(|it| it.parse::<Interval>()).transpose()?;
         let expires_at =
-            text("expiresAtExpression", &task.expires_at_expression)?.map(|it| it.parse::<Time>()).transpose()?;
+            text("`expiresAtExpression`", &task.expires_at_expression)?.map(|it| it.parse::<Time>()).transpose()?;
         let expires_at = expires_at.or(expires_in.or(task.expires_in).map(|interval| self.case.now + interval.0));
         let restricts = |candidates: &Option<Candidates>| !matches!(candidates, None | Some(Candidates::Listed(_)));
         let (groups, users) =
-            (names("candidateGroups", &task.candidate_groups)?, names("candidateUsers", &task.candidate_users)?);
+            (names("`candidateGroups`", &task.candidate_groups)?, names("`candidateUsers`", &task.candidate_users)?);
         let question = Question {
             number: self.case.questions + 1,
-            title: text("titleExpression", &task.title_expression)?
+            title: text("`titleExpression`", &task.title_expression)?
                 .or(task.title.clone())
                 .unwrap_or(part.binding.to_string()),
             input: self.case.input(part, self.definition, &self.scope)?,
@@ -52,7 +51,7 @@ impl Decider<'_, '_> {
             candidate_users: users,
             opened_at: self.case.now,
             expires_at,
-            scope: text("scopeExpression", &task.scope_expression)?.or(task.scope.clone()),
+            scope: text("`scopeExpression`", &task.scope_expression)?.or(task.scope.clone()),
             priority: task.priority.clone(),
             result_schema: task.result_schema.as_ref().map(|schema| schema.json().clone()).into(),
         };

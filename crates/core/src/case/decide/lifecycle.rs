@@ -20,7 +20,7 @@ impl Decider<'_, '_> {
         // A child or a retry was checked by the case that sent it, and must not be refused where nobody would hear.
         if start.lineage.is_none() && start.carried.is_none() {
             start.context = self.without_own_keys(&start.context);
-            self.fits(&start.context).map_err(Refusal::TooLarge)?;
+            self.fits(&start.context).map_err(|limit| Refusal::TooLarge(limit.to_string()))?;
             if start.untrusted {
                 self.refuse_forgery(start.context.iter().filter(|(_, value)| !value.is_null()).map(|(key, _)| &**key))?;
             }
@@ -60,8 +60,11 @@ impl Decider<'_, '_> {
         self.end(EndStatus::Faulted, Ending { reason: Some(reason), ..Ending::default() });
     }
 
-    pub(super) fn run_out(&mut self, reason: String) {
-        self.end(EndStatus::Faulted, Ending { reason: Some(reason), over_budget: true, ..Ending::default() });
+    pub(super) fn run_out(&mut self, reason: impl ToString) {
+        self.end(
+            EndStatus::Faulted,
+            Ending { reason: Some(reason.to_string()), over_budget: true, ..Ending::default() },
+        );
     }
 
     /// Attempts, timers and inbox entries follow from the state, so they end with it; children must be told.

@@ -6,12 +6,12 @@ use casehive_spec::{Binding, Merge, Name};
 use super::Decider;
 use super::firing::EXHAUSTED;
 use crate::case::event::Event;
-use crate::case::{DIAGNOSTICS, EXPERIENCES};
+use crate::case::{DIAGNOSTICS, EXPERIENCES, Exceeded, Failure};
 use crate::plan::Plan;
 
 impl Decider<'_, '_> {
     /// Runs the binding's output projection.
-    pub(super) fn project(&self, binding: &Binding, result: &Json) -> Result<Object, String> {
+    pub(super) fn project(&self, binding: &Binding, result: &Json) -> Result<Object, Failure> {
         let projected = match self.definition.output_projection(binding) {
             None => result.clone(),
             Some(jq) if let Some(value) = jq.run_simply(result, &self.scope) => value,
@@ -21,16 +21,13 @@ impl Decider<'_, '_> {
                 if jq.reads_of("$input").next().is_some() {
                     scope = scope.with("$input", self.inputs(&binding.name));
                 }
-                jq.run(result, &scope).map_err(|error| format!("the output projection failed: {error}"))?
+                jq.run(result, &scope).map_err(Failure::of("the output projection"))?
             }
         };
         match projected {
             Json::Object(values) => Ok(self.without_own_keys(&values)),
             Json::Null => Ok(Object::default()),
-            other => Err(format!(
-                "only an object can be merged into the context, not {}; an output projection such as `{{result: .}}` names it",
-                other.preview()
-            )),
+            other => Err(Failure::NotAnObject(other)),
         }
     }
 
@@ -101,20 +98,15 @@ impl Decider<'_, '_> {
     }
 
     /// Whether the context stays within its limits once these keys are written.
-    pub(super) fn fits(&self, writes: &Object) -> Result<(), String> {
+    pub(super) fn fits(&self, writes: &Object) -> Result<(), Exceeded> {
         let (context, limits) = (&self.case.context, self.world.limits());
         let replaced: usize = writes.keys().filter_map(|key| Some(key.len() + context.get(key)?.size())).sum();
         let size = context.size() + writes.size() - replaced;
         if size > limits.context.0 {
-            return Err(format!(
-                "the context would have {size} bytes; the limit is {} (limits.context)",
-                limits.context
-            ));
+            return Err(Exceeded::ContextSize { bytes: size, limit: limits.context });
         }
         match (writes.depth(), limits.json_depth) {
-            (depth, limit) if depth > limit => {
-                Err(format!("the context would be nested {depth} deep; the limit is {limit} (limits.jsonDepth)"))
-            }
+            (depth, limit) if depth > limit => Err(Exceeded::ContextDepth { depth, limit }),
             _ => Ok(()),
         }
     }

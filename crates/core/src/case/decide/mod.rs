@@ -15,14 +15,14 @@ mod react;
 mod task;
 mod trial;
 
-use casehive_expr::{Jq, Json, Scope};
+use casehive_expr::{Jq, JqError, Json, Scope};
 use casehive_spec::{Binding, Definition};
 
 pub use task::Work;
 
 use super::event::{Event, PartId};
 use super::state::Part;
-use super::{Case, Command, Status, World};
+use super::{Case, Command, Failure, Status, World};
 use crate::routing::{Assignment, ReadyTask};
 use crate::society::{self, Society};
 use crate::{Refusal, Turn};
@@ -71,23 +71,23 @@ impl Case {
     }
 
     /// Runs one of a part's expressions on the context that its firing saw.
-    fn evaluate(&self, jq: &Jq, part: &PartId, scope: &Scope) -> Result<Json, String> {
+    fn evaluate(&self, jq: &Jq, part: &PartId, scope: &Scope) -> Result<Json, JqError> {
         let Some(firing) = self.firing(&part.binding) else { return Ok(Json::Null) };
         let context = firing.context.clone().into();
         if let Some(value) = jq.run_simply(&context, scope) {
             return Ok(value);
         }
         let scope = self.firing_scope(&part.binding, scope).with("$item", firing.plan.item(part.index()).cloned());
-        jq.run(&context, &scope).map_err(|error| error.to_string())
+        jq.run(&context, &scope)
     }
 
     /// What a part's agent, person or child gets. It is worked out afresh each time, rather than stored in the log.
-    pub(super) fn input(&self, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, String> {
+    pub(super) fn input(&self, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, Failure> {
         if let Some(delegated) = self.seat(part).and_then(|seat| seat.ask.input.first()) {
             return Ok(delegated.clone());
         }
         match definition.binding(&part.binding).and_then(|binding| definition.input_projection(binding)) {
-            Some(jq) => self.evaluate(jq, part, scope).map_err(|error| format!("the input projection failed: {error}")),
+            Some(jq) => self.evaluate(jq, part, scope).map_err(Failure::of("the input projection")),
             None => Ok(self.firing(&part.binding).map(|firing| firing.context.clone()).into()),
         }
     }

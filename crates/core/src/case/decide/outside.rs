@@ -27,7 +27,7 @@ impl Decider<'_, '_> {
         if !by.operator {
             self.refuse_forgery(writes.keys().map(|key| &**key))?;
         }
-        self.fits(&writes).map_err(Refusal::TooLarge)?;
+        self.fits(&writes).map_err(|limit| Refusal::TooLarge(limit.to_string()))?;
         self.record(Event::SignalReceived { path, value, by: by.name.clone() });
         Ok(())
     }

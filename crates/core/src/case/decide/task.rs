@@ -10,7 +10,7 @@ use super::Decider;
 use super::firing::EXHAUSTED;
 use crate::case::event::{Event, PartId, Retry, Setback, Tried};
 use crate::case::state::{Attempt, Part, Stage};
-use crate::case::{Case, EXPERIENCES, World};
+use crate::case::{Case, EXPERIENCES, Failure, World};
 use crate::health::Cause;
 use crate::routing::{Assignment, Pool, ReadyTask};
 use crate::{Refusal, Time};
@@ -31,10 +31,10 @@ pub struct Work {
 
 impl Case {
     /// The same before and after a restart.
-    pub fn work(&self, attempt: &Attempt, world: &World, now: Time) -> Result<Work, String> {
+    pub fn work(&self, attempt: &Attempt, world: &World, now: Time) -> Result<Work, Failure> {
         let (part, capability) = (&attempt.part, &attempt.capability);
         let (Some(firing), Some(task)) = (self.firing(&part.binding), self.part(part).and_then(Part::task)) else {
-            return Err("the attempt is over".into());
+            return Err(Failure::AttemptIsOver);
         };
         Ok(Work {
             dispatch: attempt.dispatch,
@@ -129,12 +129,12 @@ impl<'a> Decider<'a, '_> {
         ControlFlow::Continue(())
     }
 
-    pub(super) fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, String> {
+    pub(super) fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, Failure> {
         match binding.domain.as_ref().map(|jq| self.case.evaluate(jq, part, &self.scope)) {
             None | Some(Ok(Json::Null)) => Ok(None),
             Some(Ok(Json::Text(domain))) if domain.len() <= DOMAIN_BYTES_MAX => Ok(Some(domain.to_string())),
-            Some(Ok(other)) => Err(format!("`domain` must give a short text or null, not {}", other.preview())),
-            Some(Err(error)) => Err(format!("`domain` failed: {error}")),
+            Some(Ok(got)) => Err(Failure::WrongType { what: "`domain`", wanted: "a short text or null", got }),
+            Some(Err(cause)) => Err(Failure::Expression { what: "`domain`", cause }),
         }
     }
 
@@ -214,14 +214,14 @@ impl<'a> Decider<'a, '_> {
                     self.complete_task(tried, output, Vec::new(), actions.state);
                     return Ok(());
                 }
-                Err(reason) => (Cause::Unaccepted, reason),
+                Err(failure) => (Cause::Unaccepted, failure.to_string()),
             },
             Outcome::Delegate(parts) => match self.allow_delegation(&tried, &parts) {
                 Ok(()) => {
                     self.complete_task(tried, Json::Null, parts, actions.state);
                     return Ok(());
                 }
-                Err(reason) => (Cause::Error, reason),
+                Err(failure) => (Cause::Error, failure.to_string()),
             },
             Outcome::Unfit(reason) => (Cause::Unaccepted, reason),
             Outcome::Declined(reason) => (Cause::Declined, reason),

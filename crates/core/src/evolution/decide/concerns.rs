@@ -7,14 +7,15 @@ use casehive_spec::{Category, DefinitionId, Name, categories, sources};
 use serde_json::json;
 
 use super::Decider;
+use crate::evolution::obstacle::{Obstacle, TARGET_BYTES_MAX};
 use crate::evolution::state::Purpose;
 use crate::evolution::{Claim, Concern, Event, Hearing, Kind, Passage, Suspect};
 use crate::health::Cause;
-use crate::{ENGINE, Time};
+use crate::{CaseResult, ENGINE, Time};
 
 /// Fewer setbacks than this are no pattern.
 const SETBACKS_MIN: u64 = 3;
-const TARGET_BYTES_MAX: usize = 500;
+
 const DETAIL_BYTES_MAX: usize = 2000;
 const CLAIMS_MAX: usize = 100;
 
@@ -29,23 +30,21 @@ pub fn category_of(cause: Cause) -> Option<&'static str> {
 }
 
 impl Decider<'_, '_> {
-    pub(super) fn category(&self, name: &str) -> Result<Category, String> {
+    pub(super) fn category(&self, name: &str) -> Result<Category, Obstacle> {
         let known = || self.settings.category_names().collect::<Vec<_>>().join(", ");
-        self.settings
-            .category(name)
-            .ok_or_else(|| format!("there is no category `{name}`; the choices are {}", known()))
+        self.settings.category(name).ok_or_else(|| Obstacle::UnknownCategory { name: name.into(), known: known() })
     }
 
     /// A source has one concern about each category and target, however often it raises that.
-    pub(super) fn raise(&mut self, source: Name, mut claim: Claim) -> Result<(), String> {
+    pub(super) fn raise(&mut self, source: Name, mut claim: Claim) -> Result<(), Obstacle> {
         let category = self.category(&claim.category)?;
         if category.prepare.is_none() {
             claim.target = self.world.files.target(&claim.target)?;
         } else if !(1..=TARGET_BYTES_MAX).contains(&claim.target.len()) || claim.target.contains(char::is_control) {
-            return Err(format!("a target is one line of 1 to {TARGET_BYTES_MAX} bytes"));
+            return Err(Obstacle::BadTarget);
         }
         let area = claim.area.get_or_insert_with(|| category.area());
-        self.facts.health.area(area).ok_or_else(|| format!("there is no area `{area}`"))?;
+        self.facts.health.area(area).ok_or_else(|| Obstacle::UnknownArea(area.clone()))?;
         claim.detail.truncate(claim.detail.floor_char_boundary(DETAIL_BYTES_MAX));
         let now = self.state.now;
         let is_fresh =
@@ -114,15 +113,15 @@ impl Decider<'_, '_> {
     }
 
     /// Takes in what a source's case ended with.
-    pub(super) fn hear(&mut self, source: &Name, result: Result<Object, String>) {
-        let claims = result.and_then(|context| {
+    pub(super) fn hear(&mut self, source: &Name, result: CaseResult) {
+        let claims = result.map_err(Obstacle::CaseFailed).and_then(|context| {
             let listed = context["output"].as_list().or(context["output"]["concerns"].as_list()).cloned();
-            listed.ok_or_else(|| format!("its output must be {{concerns: [...]}}, not {}", context["output"].preview()))
+            listed.ok_or_else(|| Obstacle::NoConcerns(context["output"].clone()))
         });
-        let raise = |claim: &Json| self.raise(source.clone(), claim.read().map_err(|error| error.to_string())?);
+        let raise = |claim: &Json| self.raise(source.clone(), claim.read()?);
         let outcomes = claims.map(|claims| claims.iter().take(CLAIMS_MAX).map(raise).collect::<Vec<_>>());
-        if let Err(reason) = outcomes.and_then(|all| all.into_iter().collect::<Result<(), _>>()) {
-            self.record(Event::SourceFailed { source: source.clone(), reason });
+        if let Err(obstacle) = outcomes.and_then(|all| all.into_iter().collect::<Result<(), _>>()) {
+            self.record(Event::SourceFailed { source: source.clone(), reason: obstacle.to_string() });
         }
     }
 

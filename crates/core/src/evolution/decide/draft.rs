@@ -5,11 +5,12 @@ use casehive_spec::{Agent, DefinitionId, Interval, categories};
 use serde_json::json;
 
 use super::Decider;
+use crate::CaseResult;
 use crate::counter::Record;
+use crate::evolution::obstacle::{DIFF_BYTES_MAX, Obstacle};
 use crate::evolution::state::Purpose;
 use crate::evolution::{Brief, Change, Event, Improvement, Kind, Status, permits};
 
-const DIFF_BYTES_MAX: usize = 1 << 20;
 const ATTEMPTS_MAX: u32 = 6;
 const INSTRUCTIONS: &str = "A language model that was given `systemPrompt` failed on the inputs under `failures`. Rewrite the \
 prompt so that it would not. Keep its purpose, and keep each `${ }` in it as it is. Answer with {\"systemPrompt\": the new prompt}.";
@@ -17,12 +18,12 @@ prompt so that it would not. Keep its purpose, and keep each `${ }` in it as it 
 impl Decider<'_, '_> {
     pub(super) fn draft(&mut self, it: &Improvement) {
         let Some(brief) = self.facts.briefs.get(&it.id) else { return };
-        if let Err(reason) = self.begin_draft(it, brief) {
-            self.end(it, Status::Failed, reason);
+        if let Err(obstacle) = self.begin_draft(it, brief) {
+            self.end(it, Status::Failed, obstacle.to_string());
         }
     }
 
-    fn begin_draft(&mut self, it: &Improvement, Brief { record, failures }: &Brief) -> Result<(), String> {
+    fn begin_draft(&mut self, it: &Improvement, Brief { record, failures }: &Brief) -> Result<(), Obstacle> {
         let (category, purpose) =
             (self.category(it.category.as_deref().unwrap_or_default())?, Purpose::Draft(it.id.clone()));
         let mut input = Object::default().with("improvement", &*it.id).with("category", &*category.name);
@@ -47,44 +48,44 @@ impl Decider<'_, '_> {
             }
             (None, categories::TIMEOUT, Some(agent)) => return self.take_patch(it, &longer_timeout(agent, record)),
             (None, categories::RETRY, Some(agent)) => return self.take_patch(it, &more_retries(agent, record)),
-            (None, name, _) => return Err(format!("the built-in `{name}` has nothing to change in {}", it.target)),
+            (None, name, _) => {
+                return Err(Obstacle::NothingToChange { category: name.into(), target: it.target.clone() });
+            }
         };
         self.run(DefinitionId::one_task(&proposer), Object::default().with("input", input), purpose);
         Ok(())
     }
 
     /// Takes in what a proposer or a `prepare` case ended with.
-    pub(super) fn drafted(&mut self, it: &Improvement, result: Result<Object, String>) {
-        let taken = result.and_then(|context| match (it.kind, &context["output"]) {
+    pub(super) fn drafted(&mut self, it: &Improvement, result: CaseResult) {
+        let taken = result.map_err(Obstacle::CaseFailed).and_then(|context| match (it.kind, &context["output"]) {
             (Kind::Code, _) => self.take_code(it, context),
             (Kind::Patch, output) if output["patch"].is_null() && output["systemPrompt"].as_str().is_some() => {
                 self.take_patch(it, &json!({"agent": {"systemPrompt": output["systemPrompt"]}}).into())
             }
             (Kind::Patch, output) => self.take_patch(it, &output["patch"]),
         });
-        if let Err(reason) = taken {
-            self.end(it, Status::Failed, reason);
+        if let Err(obstacle) = taken {
+            self.end(it, Status::Failed, obstacle.to_string());
         }
     }
 
-    fn take_patch(&mut self, it: &Improvement, patch: &Json) -> Result<(), String> {
+    fn take_patch(&mut self, it: &Improvement, patch: &Json) -> Result<(), Obstacle> {
         let change = self.change(&it.target, patch)?;
         self.record(Event::ImprovementDrafted { improvement: it.id.clone(), change, context: Object::default() });
         Ok(())
     }
 
-    fn take_code(&mut self, it: &Improvement, context: Object) -> Result<(), String> {
+    fn take_code(&mut self, it: &Improvement, context: Object) -> Result<(), Obstacle> {
         let paths = context["changedPaths"].read::<Vec<String>>().ok().filter(|paths| !paths.is_empty());
-        let changed_paths = paths.ok_or("its `prepare` case wrote no list of `changedPaths`")?;
-        let diff = context["diff"].as_str().ok_or("its `prepare` case wrote no `diff`")?;
+        let changed_paths = paths.ok_or(Obstacle::NotPrepared("list of `changedPaths`"))?;
+        let diff = context["diff"].as_str().ok_or(Obstacle::NotPrepared("`diff`"))?;
         if diff.len() > DIFF_BYTES_MAX {
-            return Err(format!("its diff has {} bytes, and one over {DIFF_BYTES_MAX} cannot be reviewed", diff.len()));
+            return Err(Obstacle::DiffTooLarge(diff.len()));
         }
         let change = Change { changed_paths, diff: Some(diff.into()), ..Change::default() };
         if change.paths_in_diff().next().is_none() {
-            return Err(
-                "its diff names no file as `git diff` does, under `a/` and `b/`, so it cannot be checked".into()
-            );
+            return Err(Obstacle::DiffNamesNoFile);
         }
         self.record(Event::ImprovementDrafted { improvement: it.id.clone(), change, context });
         Ok(())

@@ -11,13 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::gates::Gates;
 use super::improvement::Stage;
+use super::obstacle::Obstacle;
 use super::state::Purpose;
 use super::{
     Breaker, Change, Claim, Event, Evolution, Facts, Hearing, Improvement, Kind, Passage, Status, Trace, Trial,
     TrialCommand, TrialReport, TrialTerms, World,
 };
 use crate::system_case::{Principal, SystemCase, ToCase};
-use crate::{CaseId, Refusal, Turn};
+use crate::{CaseId, CaseResult, Refusal, Turn};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Command {
@@ -49,7 +50,7 @@ pub enum Command {
     Judged(Box<TrialReport>),
     ErrandEnded {
         case: CaseId,
-        result: Result<Object, String>,
+        result: CaseResult,
     },
 }
 
@@ -85,8 +86,8 @@ pub(super) fn decide(turn: &mut Turn<Evolution>, command: Command, world: &World
             hearings = decider.form_proposals();
         }
         Command::Review => {}
-        Command::Raise { source, claim } => return decider.raise(source, claim).map_err(Refusal::Invalid),
-        Command::Propose { proposal, by } => decider.propose(proposal, by).map_err(Refusal::Invalid)?,
+        Command::Raise { source, claim } => return Ok(decider.raise(source, claim)?),
+        Command::Propose { proposal, by } => decider.propose(proposal, by)?,
         Command::Resolve { improvement, keep, approved, by } => decider.resolve(&improvement, keep, approved, by)?,
         Command::Revert { improvement, reason } => decider.withdraw(&improvement, reason)?,
         Command::Research(context) if decider.state.system_case_of(sources::RESEARCH).is_none() => {
@@ -121,12 +122,12 @@ impl Decider<'_, '_> {
     }
 
     /// The files with the kept patches over them.
-    fn in_force(&self) -> Result<Revision, String> {
+    fn in_force(&self) -> Result<Revision, Obstacle> {
         let overlay = self.state.overlay().into_iter().map(|(target, edits)| (target, edits, None));
-        self.world.files.amended(&[], overlay).map_err(|error| error.to_string())
+        Ok(self.world.files.amended(&[], overlay)?)
     }
 
-    fn change(&self, target: &str, patch: &Json) -> Result<Change, String> {
+    fn change(&self, target: &str, patch: &Json) -> Result<Change, Obstacle> {
         Ok(Change {
             edits: self.in_force()?.edits(&self.world.files, target, patch)?,
             patch: patch.clone(),
@@ -166,11 +167,11 @@ impl Decider<'_, '_> {
         &mut self,
         Proposal { target, patch, area, category, trial }: Proposal,
         by: String,
-    ) -> Result<(), String> {
+    ) -> Result<(), Obstacle> {
         let (target, known) =
             (self.world.files.target(&target)?, category.as_ref().map(|name| self.category(name)).transpose()?);
         let area = area.or(known.map(|it| it.area())).unwrap_or_else(|| areas::EXECUTION.into());
-        self.facts.health.area(&area).ok_or_else(|| format!("there is no area `{area}`"))?;
+        self.facts.health.area(&area).ok_or_else(|| Obstacle::UnknownArea(area.clone()))?;
         trial.check()?;
         let (change, improvement) = (self.change(&target, &patch)?, self.next_id());
         let (kind, concerns) = (Kind::Patch, Vec::new());
@@ -192,8 +193,10 @@ impl Decider<'_, '_> {
     fn admit(&mut self, it: &Improvement) -> Hearing {
         let (mut it, mut failure) = (it.clone(), None);
         if it.kind == Kind::Patch {
-            self.change(&it.target, &it.change.patch)
-                .map_or_else(|reason| failure = Some(reason), |change| it.change = change);
+            match self.change(&it.target, &it.change.patch) {
+                Ok(change) => it.change = change,
+                Err(obstacle) => failure = Some(obstacle.to_string()),
+            }
         }
         let (gates, improvement) = (self.gates().on_improvement(&it), it.id.clone());
         match (gates.iter().rev().max_by_key(|it| it.decision).map(|it| (it.decision, it.reason.clone())), failure) {
@@ -245,20 +248,17 @@ impl Decider<'_, '_> {
             Purpose::Revert(_) => category.revert,
             Purpose::Draft(_) | Purpose::Source(_) => category.prepare,
         };
-        match name
-            .ok_or_else(|| "its category no longer changes code".to_owned())
-            .and_then(|name| self.world.files.find(&name, None, None))
-        {
+        match name.ok_or(Obstacle::NoLongerCode).and_then(|name| Ok(self.world.files.find(&name, None, None)?)) {
             Ok(definition) => {
                 // What an agent wrote in one case must not stand in for a person's answer in the next.
                 definition.human_keys().iter().for_each(|key| drop(context.remove(key)));
                 self.run(definition.id.clone(), context, purpose);
             }
-            Err(reason) => self.end(it, Status::Failed, reason),
+            Err(obstacle) => self.end(it, Status::Failed, obstacle.to_string()),
         }
     }
 
-    fn system_case_ended(&mut self, case_id: CaseId, result: Result<Object, String>) {
+    fn system_case_ended(&mut self, case_id: CaseId, result: CaseResult) {
         let Some((purpose, _)) = self.state.errands.get(&case_id).cloned() else { return };
         self.record(Event::ErrandEnded { case_id });
         let (id, stage) = match &purpose {

@@ -7,14 +7,13 @@ mod round;
 
 use std::collections::BTreeMap;
 
-use casehive_expr::Object;
 use casehive_spec::{Motion, Name, Role, Topology};
 use serde::{Deserialize, Serialize};
 
 pub use round::Findings;
 
 use super::{Channel, Event, Group, GroupState, Society, World};
-use crate::{CaseId, Refusal, Turn};
+use crate::{CaseId, CaseResult, Refusal, Turn};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Command {
@@ -48,7 +47,7 @@ pub enum Command {
     },
     ErrandEnded {
         case: CaseId,
-        result: Result<Object, String>,
+        result: CaseResult,
     },
 }
 

@@ -7,11 +7,11 @@ use casehive_spec::{Body, DefinitionId, Interval, Name, Provision};
 use serde_json::json;
 
 use super::Decider;
-use crate::CaseId;
 use crate::society::trail::NEED_CAPACITY;
 use crate::society::{Event, Group, Trail, TrailCommand};
 use crate::system_case::Principal;
 use crate::system_case::SystemCase;
+use crate::{CaseId, CaseResult};
 
 impl<'a> Decider<'a, '_> {
     fn terms(&self, group: &str) -> Option<&'a Provision> {
@@ -57,14 +57,19 @@ impl<'a> Decider<'a, '_> {
         self.society.send::<Trail>(name, &TrailCommand::UseUp { group: name.clone(), name: NEED_CAPACITY.into() });
     }
 
-    pub(super) fn provisioned(&mut self, case_id: CaseId, result: Result<Object, String>) {
+    pub(super) fn provisioned(&mut self, case_id: CaseId, result: CaseResult) {
         let asked = self.society.groups.values().find_map(|group| {
             let (_, agent) = group.provisioning.iter().find(|(case, _)| *case == case_id)?;
             Some((group.clone(), agent.clone()))
         });
         let Some((group, suggested)) = asked else { return };
         let name = group.name.clone();
-        match result.and_then(|context| self.newcomer(&group, &context["output"], suggested)) {
+        let newcomer = result.and_then(|context| {
+            let unfit =
+                || format!("its `member` must be `{suggested}`, or a declared remote agent that is no member yet");
+            self.newcomer(&group, &context["output"], &suggested).ok_or_else(unfit)
+        });
+        match newcomer {
             Err(reason) => self.record(Event::ProvisionFailed { group: name, case_id, reason }),
             Ok(agent) => {
                 let provisioned = Some(self.capabilities(&group));
@@ -78,12 +83,12 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// The output may name a remote agent that the project declares, in place of the suggested name.
-    fn newcomer(&self, group: &Group, output: &Json, suggested: Name) -> Result<Name, String> {
-        let Some(named) = output["member"].as_str().filter(|named| **named != *suggested) else { return Ok(suggested) };
-        match self.world.current.project.agent(named) {
-            Some(agent) if matches!(agent.body(), Body::Remote) && group.member(named).is_none() => Ok(named.into()),
-            _ => Err(format!("its `member` must be `{suggested}`, or a declared remote agent that is no member yet")),
-        }
+    fn newcomer(&self, group: &Group, output: &Json, suggested: &Name) -> Option<Name> {
+        let Some(named) = output["member"].as_str().filter(|named| **named != **suggested) else {
+            return Some(suggested.clone());
+        };
+        let agent = self.world.current.project.agent(named)?;
+        (matches!(agent.body(), Body::Remote) && group.member(named).is_none()).then(|| agent.name.clone())
     }
 
     /// Does nothing to a member that was not provisioned.

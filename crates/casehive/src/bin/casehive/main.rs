@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use casehive_api::Problem;
 use clap::Parser;
+use tokio::runtime::{Builder, Runtime};
 
 use commands::{Command, Exit};
 use home::Options;
@@ -33,13 +34,26 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     raise_open_file_limit();
-    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let outcome = runtime(&cli.command).map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(cli.command.run(&cli.options));
         // A read of stdin cannot be cancelled, and must not keep the process alive.
         runtime.shutdown_timeout(Duration::from_millis(200));
         outcome
     });
     ExitCode::from(outcome.unwrap_or_else(|error| report(&error, &cli.options)) as u8)
+}
+
+/// A server leaves one core to the store's own thread. Where that leaves it only one, a single loop takes the tasks in
+/// the order that they became ready, so the cases of one commit go through each stage together while its code is in
+/// the cache.
+fn runtime(command: &Command) -> std::io::Result<Runtime> {
+    if !matches!(command, Command::Serve(_)) || std::env::var_os("TOKIO_WORKER_THREADS").is_some() {
+        return Runtime::new();
+    }
+    match std::thread::available_parallelism()?.get() {
+        1 | 2 => Builder::new_current_thread().event_interval(256).enable_all().build(),
+        cores => Builder::new_multi_thread().worker_threads(cores - 1).enable_all().build(),
+    }
 }
 
 fn report(error: &anyhow::Error, options: &Options) -> Exit {

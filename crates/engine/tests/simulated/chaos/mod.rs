@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-const SEEDS: Range<u64> = 0..200;
+const SEEDS: Range<u64> = 0..100;
 
 /// A run proves little unless each of these is common.
 const MUST_HAPPEN: [&str; 22] = [

@@ -182,7 +182,10 @@ fn with_no_room_to_write_requests_get_a_clear_error_and_nothing_acknowledged_is_
     limit(Some(1));
     service.release(acknowledged.len());
     let cost = || server.send("PUT", "/cost-caps/all", "{}").is(200)["cost"].as_f64().unwrap() as usize;
-    eventually("each reply has been decided", || cost() >= acknowledged.len());
+    for case in &acknowledged {
+        server.send("GET", &format!("/cases/{}?wait=60s", case.body["id"].as_str().unwrap()), "").is(503);
+    }
+    assert_eq!(cost(), 0, "a cost counts once it is committed");
     assert_eq!(server.all("/cases").len(), acknowledged.len());
     limit(None);
     acknowledged.iter().for_each(|it| drop(server.await_status(it.body["id"].as_str().unwrap(), "COMPLETED")));

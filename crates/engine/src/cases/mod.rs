@@ -47,7 +47,8 @@ impl Driven for Case {
     }
 
     fn roll_back(local: &mut InFlight) {
-        local.permits = Permits::default();
+        // Those that are held stay so, since their replies are still to be committed.
+        local.permits.taken.clear();
     }
 
     fn learn(&self, place: &Arc<Place>, world: &Option<World>, events: &[Event], at: Time) {

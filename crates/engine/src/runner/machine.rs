@@ -243,7 +243,10 @@ impl<S: Driven> Machine for Typed<S> {
             self.unconfirmed.push(Unconfirmed { state, world, events, at });
             self.unconfirmed.drain(..self.unconfirmed.len().saturating_sub(UNCONFIRMED_MAX));
         }
-        self.hints.clear();
+        // After any other failure the next turn may be long in coming, and a hint may hold what others wait for.
+        if !may_have_committed {
+            self.hints.clear();
+        }
         S::roll_back(&mut self.local);
     }
 

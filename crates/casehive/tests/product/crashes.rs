@@ -238,3 +238,26 @@ fn a_server_starts_though_a_child_of_the_killed_one_still_has_its_files() {
         server.join().unwrap().get("//healthz");
     });
 }
+
+#[test]
+fn once_damage_is_met_no_agent_is_called_again_and_the_server_says_that_it_is_unhealthy() {
+    let service = Mock::answering(vec![Scripted::new(200, 1), Scripted::new(200, 1).held()]);
+    let project = Project::with_agent(&format!("http: {{url: '{}'}}", service.url));
+    let damaged = project.case(json!({"note": "MARKER"}))["id"].as_str().unwrap().to_owned();
+    let path = project.path(".casehive/casehive.db");
+    let mut bytes = std::fs::read(&path).unwrap();
+    let marker = bytes.windows(6).position(|window| window == b"MARKER").unwrap();
+    bytes[marker] = b'N';
+    std::fs::write(path, bytes).unwrap();
+
+    let server = project.serve();
+    let id = server.start(json!({}));
+    service.await_requests(2);
+    server.get("//healthz");
+    server.send("GET", &format!("/cases/{damaged}"), "").is(500);
+    service.release(100);
+    server.send("GET", &format!("/cases/{id}?wait=60s"), "").is(500);
+    // Long enough for several sweeps.
+    std::thread::sleep(Duration::from_secs(2));
+    assert_eq!((service.received().len(), server.send("GET", "//healthz", "").status), (2, 503));
+}

@@ -28,7 +28,12 @@ struct Field {
 }
 
 pub enum Routed<'a> {
-    To(&'a Agent, Decision),
+    To {
+        agent: &'a Agent,
+        decision: Decision,
+        /// Whether the agent is demoted, and this is the task that it was due.
+        is_retest: bool,
+    },
     /// For one of these to be free.
     Wait(Vec<&'a Agent>),
     /// For one of these, if there are any, to be available.
@@ -131,14 +136,16 @@ impl Roster {
         Fitness { available: presence.available, sound, trust: trust(successes, failures), free: presence.free }
     }
 
-    /// Asks the strategy. It changes nothing, since the decision may never be committed.
+    /// Asks the strategy. It changes nothing, since the decision may never be committed. `retesting` has the ids of the
+    /// agents that have been given a retest which is not yet committed, and so are due no other.
     pub fn route<'a>(
         &self,
         task: &ReadyTask<'a>,
         presence: impl Fn(&Agent) -> Presence,
+        retesting: &[Name],
         strategy: &dyn RoutingStrategy,
     ) -> Routed<'a> {
-        let (candidates, passed_over) = self.candidates(task, presence);
+        let (candidates, passed_over) = self.candidates(task, presence, retesting);
         if candidates.is_empty() {
             let absent = task
                 .agents
@@ -155,7 +162,7 @@ impl Roster {
         if chosen.is_empty() {
             chosen.extend(&candidates);
         }
-        let Some(agent) = chosen.iter().find(|it| it.presence.free).map(|it| it.agent) else {
+        let Some(&&Candidate { agent, trial_due, .. }) = chosen.iter().find(|it| it.presence.free) else {
             return Routed::Wait(chosen.iter().map(|it| it.agent).collect());
         };
         let scored = candidates.iter().enumerate().map(|(index, it)| Scored {
@@ -165,14 +172,15 @@ impl Roster {
             trust: rounded(trust(it.successes, it.failures)),
             violations: it.violations,
         });
-
-        Routed::To(agent, Decision { reason, candidates: scored.collect(), passed_over })
+        let decision = Decision { reason, candidates: scored.collect(), passed_over };
+        Routed::To { agent, decision, is_retest: trial_due }
     }
 
     fn candidates<'a>(
         &self,
         task: &ReadyTask<'a>,
         presence: impl Fn(&Agent) -> Presence,
+        retesting: &[Name],
     ) -> (Vec<Candidate<'a>>, Vec<PassedOver>) {
         let (settings, mut passed_over) = (task.settings, Vec::new());
         let mut pass = |agent: &Agent, status: &str| {
@@ -200,7 +208,7 @@ impl Roster {
                 _ => (evidence.failing || probe.is_in_violation()).then_some(&evidence.trial),
             };
             let may_try = task.attempt == 1 && presence.free && presence.in_flight < settings.probation.in_flight;
-            let trial_due = may_try && trial.is_some_and(|trial| trial.is_due(clock));
+            let trial_due = may_try && trial.is_some_and(|trial| trial.is_due(clock)) && !retesting.contains(&agent.id);
             let (successes, failures) = evidence.record(clock, settings);
             let newcomer =
                 evidence.observations + (presence.in_flight as u64) < u64::from(settings.contracts.min_observations);

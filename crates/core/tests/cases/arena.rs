@@ -65,8 +65,8 @@ impl Arena {
             agents: self.revision.candidates(definition, binding).into_iter().map(|agent| (agent, 0)).collect(),
         };
         let index = |agent: &casehive_spec::Agent| agent.name[1..].parse::<usize>().unwrap();
-        let Routed::To(agent, decision) =
-            self.roster.route(&task, |agent| self.presences[index(agent)], &DefaultRouter)
+        let Routed::To { agent, decision, .. } =
+            self.roster.route(&task, |agent| self.presences[index(agent)], &[], &DefaultRouter)
         else {
             return None;
         };

@@ -7,7 +7,6 @@ use casehive_agents::Agents;
 use casehive_core::case::{Case, Command, Event, World};
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
-use casehive_spec::{Outcome, Reply};
 use tokio::time::Instant;
 
 use super::attempts::call;
@@ -21,18 +20,8 @@ const COMPUTE_MAX: Duration = Duration::from_millis(2);
 pub enum Handover {
     /// It has come free, and the case was next in the queue.
     Offered(Permit),
-    /// Its attempt succeeded at no cost, so it can be passed on as the turn begins.
-    Finished(Permit),
-    /// Its attempt failed or cost money. It is passed on once that is committed and learnt from, so that the next task
-    /// is not routed, or paid for, in ignorance of it.
-    Held(Permit),
-}
-
-impl Handover {
-    pub(super) fn after(reply: &Reply, permit: Permit) -> Self {
-        let is_plain_success = matches!(reply.outcome, Outcome::Output(_)) && reply.usage.cost == 0.0;
-        if is_plain_success { Self::Finished(permit) } else { Self::Held(permit) }
-    }
+    /// Its attempt is over, and the reply is just ahead of this.
+    Returned(Permit),
 }
 
 /// The permits that a turn has until its commit.
@@ -43,6 +32,20 @@ pub(super) struct Permits {
     pub held: Vec<Permit>,
 }
 
+impl Permits {
+    /// Takes back the permit of an attempt that these events have ended. If it went wrong or cost money, the permit is
+    /// passed on only once that is committed and learnt from, so that the next task is not routed in ignorance of it.
+    fn take_back(&mut self, mut permit: Permit, events: &[Event]) {
+        let has_setback = events.iter().any(|event| event.setback().is_some());
+        if has_setback {
+            permit.note_setback();
+        }
+        if has_setback || events.iter().filter_map(Event::attempt).any(|(_, tried)| tried.usage.cost > 0.0) {
+            self.held.push(permit);
+        }
+    }
+}
+
 pub(super) fn assign(
     turn: &mut Turn<Case>,
     permits: &mut Permits,
@@ -51,14 +54,11 @@ pub(super) fn assign(
     handovers: Vec<Handover>,
 ) {
     let Some(world) = known else { return };
-    // An output may have been refused by its schema, which only the case can tell.
-    let has_setback = turn.recorded().iter().any(|event| event.setback().is_some());
     let mut offered = Vec::new();
     for handover in handovers {
         match handover {
             Handover::Offered(permit) => offered.push(permit),
-            Handover::Finished(permit) if !has_setback => drop(permit),
-            Handover::Finished(permit) | Handover::Held(permit) => permits.held.push(permit),
+            Handover::Returned(permit) => permits.take_back(permit, turn.recorded()),
         }
     }
     take_over_orphans(turn, place, known);
@@ -82,11 +82,11 @@ pub(super) fn assign(
             let Some(agent) = world.agent(&attempt.agent) else { continue };
             let Ok(work) = turn.work(&attempt, world, turn.now) else { continue };
             let reply = Agents::compute(&call(agent, &work, place, world, &place.tenant.current()));
-            let permit = permits.taken.remove(&attempt.dispatch);
-            if let Some(Handover::Held(permit)) = permit.map(|permit| Handover::after(&reply, permit)) {
-                permits.held.push(permit);
-            }
+            let before = turn.recorded().len();
             Case::decide(turn, Command::Reply { dispatch: attempt.dispatch, reply }, known).ok();
+            if let Some(permit) = permits.taken.remove(&attempt.dispatch) {
+                permits.take_back(permit, &turn.recorded()[before..]);
+            }
         }
     }
 }

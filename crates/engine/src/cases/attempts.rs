@@ -70,7 +70,7 @@ async fn make(
             reply
         }
     };
-    let handover = permit.map(|permit| Input::hint::<Case>(Handover::after(&reply, permit)));
+    let handover = permit.map(|permit| Input::hint::<Case>(Handover::Returned(permit)));
     let reply = Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply };
     place.post([Input::tell::<Case>(reply)].into_iter().chain(handover));
 }

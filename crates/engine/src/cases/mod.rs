@@ -63,7 +63,10 @@ impl Driven for Case {
 
     fn act(&self, local: &mut InFlight, place: &Arc<Place>, world: &Option<World>) {
         let Some(world) = world else { return };
-        let permits = std::mem::take(&mut local.permits);
+        let mut permits = std::mem::take(&mut local.permits);
+        for permit in permits.taken.values_mut() {
+            permit.note_committed();
+        }
         local.attempts.follow(self, permits.taken, place, world);
         local.recall = self.recall_owed().map(|features| match local.recall.take() {
             Some(under_way) => under_way,

@@ -27,6 +27,10 @@ use queue::Queue;
 /// name, which bounds how many are awake at once.
 const REQUEUEING_MAX: usize = 128;
 
+/// Routing learns of a setback only once it is committed. An agent with this many still on their way to the store is
+/// given nothing more, so one that fails at once cannot take a whole burst of tasks before it is found out.
+const UNLEARNT_SETBACKS_MAX: usize = 8;
+
 pub(crate) struct Dispatcher {
     engine: Weak<Engine>,
     tenant: Weak<Tenant>,
@@ -40,12 +44,16 @@ struct Scheduler {
     queues: BTreeMap<Pool, Queue>,
     /// Counts joinings, so that the queues which share an agent are served in one order.
     tickets: u64,
+    /// The demoted agents whose retest is still on its way to the store.
+    retesting: Vec<Name>,
 }
 
 /// One agent's permits.
 #[derive(Default)]
 struct AgentSlots {
     taken: usize,
+    /// How many of those are held for attempts that have gone wrong.
+    setbacks: usize,
     resting_until: Option<Instant>,
     /// Attempts that a crash cut off, and how many permits their agent has.
     reclaiming: VecDeque<(oneshot::Sender<Permit>, usize)>,
@@ -53,7 +61,11 @@ struct AgentSlots {
 
 impl AgentSlots {
     fn is_free(&self, capacity: usize) -> bool {
-        self.taken < capacity && self.resting_until.is_none_or(|until| until <= Instant::now())
+        self.taken < capacity && self.setbacks < UNLEARNT_SETBACKS_MAX && !self.is_resting()
+    }
+
+    fn is_resting(&self) -> bool {
+        self.resting_until.is_some_and(|until| Instant::now() < until)
     }
 }
 
@@ -61,14 +73,38 @@ impl AgentSlots {
 pub struct Permit {
     dispatcher: Arc<Dispatcher>,
     agent: Name,
+    has_setback: bool,
+    is_uncommitted_retest: bool,
+}
+
+impl Permit {
+    fn new(dispatcher: &Arc<Dispatcher>, agent: &Name) -> Self {
+        Self { dispatcher: dispatcher.clone(), agent: agent.clone(), has_setback: false, is_uncommitted_retest: false }
+    }
+
+    /// Call once routing has learnt of the task that it was taken for.
+    pub(crate) fn note_committed(&mut self) {
+        if std::mem::take(&mut self.is_uncommitted_retest) {
+            self.dispatcher.scheduler.lock().retesting.retain(|agent| *agent != self.agent);
+        }
+    }
+
+    pub(crate) fn note_setback(&mut self) {
+        if !std::mem::replace(&mut self.has_setback, true) {
+            self.dispatcher.scheduler.lock().agents.entry(self.agent.clone()).or_default().setbacks += 1;
+        }
+    }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
+        self.note_committed();
         let waited_for = {
             let mut scheduler = self.dispatcher.scheduler.lock();
             let slots = scheduler.agents.entry(self.agent.clone()).or_default();
             slots.taken -= 1;
+            slots.setbacks -= usize::from(self.has_setback);
+            debug_assert!(slots.setbacks <= slots.taken, "each setback has a permit");
             !slots.reclaiming.is_empty() || !scheduler.queues.is_empty()
         };
         if waited_for {
@@ -105,16 +141,20 @@ impl Dispatcher {
         };
         let mut scheduler = self.scheduler.lock();
         let presence = |agent: &Agent| scheduler.presence(agent, tenant.capacity(&engine, agent), offered);
-        let routed = tenant.learning.lock().roster.route(task, presence, &*engine.options.router);
-        let (chosen, decision) = match routed {
-            Routed::To(agent, decision) => (agent, decision),
+        let routed = tenant.learning.lock().roster.route(task, presence, &scheduler.retesting, &*engine.options.router);
+        let (chosen, decision, is_retest) = match routed {
+            Routed::To { agent, decision, is_retest } => (agent, decision, is_retest),
             Routed::Wait(agents) => return wait(agents, true),
             Routed::Nobody(agents) => return wait(agents, false),
         };
-        let permit = match offered.iter().position(|permit| permit.agent == chosen.id) {
+        let mut permit = match offered.iter().position(|permit| permit.agent == chosen.id) {
             Some(index) => offered.swap_remove(index),
             None => self.take_permit(&mut scheduler, &chosen.id),
         };
+        if is_retest {
+            permit.is_uncommitted_retest = true;
+            scheduler.retesting.push(chosen.id.clone());
+        }
         (Assignment::To { agent: chosen.name.clone(), decision }, Some(permit))
     }
 
@@ -144,7 +184,7 @@ impl Dispatcher {
 
     fn take_permit(self: &Arc<Self>, scheduler: &mut Scheduler, agent: &Name) -> Permit {
         scheduler.agents.entry(agent.clone()).or_default().taken += 1;
-        Permit { dispatcher: self.clone(), agent: agent.clone() }
+        Permit::new(self, agent)
     }
 
     pub async fn reclaim(self: &Arc<Self>, agent: &Agent) -> Option<Permit> {
@@ -200,7 +240,7 @@ impl Dispatcher {
         for (agent, slots) in &mut scheduler.agents {
             while let Some((sender, _)) = slots.reclaiming.pop_front_if(|(_, capacity)| slots.taken < *capacity) {
                 slots.taken += 1;
-                reclaimed.push((sender, Permit { dispatcher: self.clone(), agent: agent.clone() }));
+                reclaimed.push((sender, Permit::new(self, agent)));
             }
         }
         while let Some((pool, agent)) = scheduler.next_to_serve(&engine, &tenant, &current) {
@@ -227,16 +267,21 @@ impl Dispatcher {
 impl Scheduler {
     /// As it is for a case that has been handed the permits `offered`.
     fn presence(&self, agent: &Agent, capacity: Option<usize>, offered: &[Permit]) -> Presence {
-        let (slots, held) =
-            (self.agents.get(&agent.id), offered.iter().filter(|permit| permit.agent == agent.id).count());
-        let (taken, resting) = slots.map_or((0, false), |slots| (slots.taken, !slots.is_free(usize::MAX)));
-        let awaited = || {
+        let slots = self.agents.get(&agent.id);
+        let held = offered.iter().filter(|permit| permit.agent == agent.id).count();
+        let resting = slots.is_some_and(AgentSlots::is_resting);
+        let is_awaited = || {
             self.queues
                 .iter()
                 .any(|(pool, queue)| queue.is_waiting() && pool.available && pool.agents.contains(&agent.id))
         };
-        let free = !resting && capacity.is_some_and(|capacity| held > 0 || (taken < capacity && !awaited()));
-        Presence { available: capacity.is_some(), resting, free, in_flight: taken - held }
+        let has_room = |capacity| slots.map_or(capacity > 0, |slots| slots.is_free(capacity)) && !is_awaited();
+        Presence {
+            available: capacity.is_some(),
+            resting,
+            free: !resting && capacity.is_some_and(|capacity| held > 0 || has_room(capacity)),
+            in_flight: slots.map_or(0, |slots| slots.taken) - held,
+        }
     }
 
     /// The queue whose first case has waited longest, among those that a free permit would help, and whose permit that is.

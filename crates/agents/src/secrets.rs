@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use casehive_expr::{Json, KeyPath, Object, TextTemplate};
 use casehive_spec::{Busy, Outcome, Reply, secret_variable};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -14,6 +15,9 @@ const MASK: &str = "[secret]";
 
 /// Masking anything shorter would damage ordinary text, and hide nothing.
 const MASKED_BYTES_MIN: usize = 4;
+
+/// A shorter run of base64 turns up by chance in any large file that an agent sends.
+const MASKED_BASE64_MIN: usize = 8;
 
 const REASON_BYTES_MAX: usize = 600;
 
@@ -62,6 +66,7 @@ impl Secrets {
             spellings.push(quoted[1..quoted.len() - 1].to_owned());
             spellings.push(value.replace('/', "\\/"));
             spellings.push(utf8_percent_encode(&value, URL_UNSAFE).to_string());
+            spellings.extend(base64_spellings(&value));
             spellings.push(value);
         }
         spellings.retain(|spelling| spelling.len() >= MASKED_BYTES_MIN);
@@ -120,6 +125,16 @@ impl Secrets {
         let kept = &text[text.ceil_char_boundary(text.len().saturating_sub(REASON_BYTES_MAX * 3 / 4))..];
         if kept.len() < text.len() { format!("…{kept}") } else { text }
     }
+}
+
+/// How it reads within longer base64, as in a `Basic` header: once for each of the three places where it can begin, and
+/// without the characters at each end that it shares with its neighbours.
+fn base64_spellings(secret: &str) -> impl Iterator<Item = String> {
+    let spelling = |offset: usize| {
+        let encoded = BASE64_STANDARD_NO_PAD.encode(" ".repeat(offset) + secret);
+        encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6].to_owned()
+    };
+    (0..3).map(spelling).filter(|spelling| spelling.len() >= MASKED_BASE64_MIN)
 }
 
 /// Also drops control characters, which a terminal would obey.

@@ -158,3 +158,15 @@ fn a_thousand_attempts_in_flight_take_no_thread_each_and_delay_no_other_agent() 
     slow.release(1000);
     eventually("all complete", || server.all("/cases?status=COMPLETED&limit=1000").len() == 1001);
 }
+
+#[test]
+fn a_secret_in_a_url_s_password_is_masked_in_the_header_that_it_becomes() {
+    let service = Mock::new(|request, _| Scripted::new(200, json!(request.headers["authorization"].to_str().unwrap())));
+    // Each length of the user's name puts the secret at another offset in the base64.
+    for user in ["bo", "ada", "carl"] {
+        let url = service.url.replace("://", &format!("://{user}:${{ $secret.password }}@"));
+        let project = Project::with_agent(&format!("http: {{url: '{url}'}}")).env("PASSWORD", "hunter22");
+        let echo = project.case(json!({}))["context"]["result"].as_str().unwrap().to_owned();
+        assert!(echo.starts_with("Basic ") && echo.contains("[secret]"), "{echo}");
+    }
+}

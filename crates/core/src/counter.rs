@@ -20,7 +20,7 @@ pub fn cost_under(cap: &str) -> String {
 
 /// What the names of an agent's counters start with; with no agent, those of all.
 pub fn of_agent(agent: Option<&str>) -> String {
-    agent.map_or("agent".into(), |agent| ["agent", agent, ""].join(SEPARATOR))
+    agent.map_or_else(|| "agent".into(), |agent| ["agent", agent, ""].join(SEPARATOR))
 }
 
 pub fn amount(counters: &[(String, f64)], name: &str) -> f64 {

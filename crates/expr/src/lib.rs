@@ -7,5 +7,5 @@ mod json;
 mod template;
 
 pub use jq::{Bounds, Comparison, Jq, JqError, KeyPath, Scope, SyntaxError};
-pub use json::{Json, List, Object, ParseError, from_slice, from_trusted_slice, to_json};
+pub use json::{Json, List, Object, ParseError, Text, from_slice, from_trusted_slice, to_json};
 pub use template::{Template, TextTemplate};

@@ -1,10 +1,8 @@
 //! Text and JSON with `${ jq }` in them. `$${` writes a plain `${`.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Deserializer};
 
-use crate::{Jq, JqError, Json, List, Object, Scope, SyntaxError};
+use crate::{Jq, JqError, Json, List, Object, Scope, SyntaxError, Text};
 
 /// Text with expressions in it.
 #[derive(Clone, Debug, Default)]
@@ -103,7 +101,7 @@ pub enum Template {
     Expression(Jq),
     Text(TextTemplate),
     List(Vec<Template>),
-    Object(Vec<(Arc<str>, Template)>),
+    Object(Vec<(Text, Template)>),
 }
 
 impl Template {

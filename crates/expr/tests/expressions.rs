@@ -1,6 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
-use casehive_expr::{Jq, Json, Scope, Template, from_slice};
+use casehive_expr::{Jq, Json, Object, Scope, Template, from_slice, to_json};
 use serde_json::json;
 
 fn run(source: &str) -> Result<String, String> {
@@ -149,6 +149,33 @@ fn size_and_depth_follow_every_change() {
     let source = r#"{a: [1, 22, {b: "xyz"}], c: null} | .a[2].d = [[true]] | .e = {} | del(.a[2].d) | .a += [333]"#;
     let value = Jq::new(source).run(&Json::Null, &Scope::default()).unwrap();
     assert_eq!((value.size(), value.depth()), (value.to_string().len(), 3));
+}
+
+#[test]
+fn an_object_of_any_size_keeps_its_keys_once_and_in_order() {
+    let mut chance = fastrand::Rng::with_seed(1);
+    for keys in [3, 14, 60] {
+        let mut object = Object::default();
+        let mut expected = serde_json::Map::new();
+        let mut written = Vec::new();
+        for value in 0..500u32 {
+            let key = "k".repeat(chance.usize(..keys));
+            if chance.u8(..3) == 0 {
+                assert_eq!(object.remove(&key), expected.shift_remove(&key).map(Json::from));
+            } else {
+                object.insert(&*key, value);
+                expected.insert(key.clone(), value.into());
+            }
+            assert_eq!(to_json(&object), to_json(&expected));
+            assert_eq!(object.size(), to_json(&expected).len());
+
+            written.push(format!("\"{key}\": {value}"));
+            let text = format!("{{{}}}", written[written.len().saturating_sub(keys)..].join(","));
+            let read: Json = from_slice(text.as_bytes(), 1).unwrap();
+            let expected = text.parse::<serde_json::Value>().unwrap().to_string();
+            assert_eq!((read.size(), read.to_string()), (expected.len(), expected));
+        }
+    }
 }
 
 #[test]

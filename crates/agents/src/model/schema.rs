@@ -1,7 +1,7 @@
 //! Each provider takes a different part of JSON Schema, and refuses a request with more. So a schema is loosened to
 //! what the provider takes, or not sent. The answer is held to the whole schema either way.
 
-use casehive_expr::{Json, Object};
+use casehive_expr::{Json, Object, Text};
 
 /// Keywords that every provider's subset has.
 const COMMON: &[&str] =
@@ -10,11 +10,9 @@ const COMMON: &[&str] =
 /// For strict mode, which wants every property required and every object closed. None if that would change the meaning.
 pub(super) fn for_openai(schema: &Json) -> Option<Json> {
     loosen(schema, &["pattern", "minimum", "maximum", "minItems", "maxItems"], &|node| {
-        let properties = node["properties"].as_object().into_iter().flat_map(|all| all.keys());
-        properties
-            .into_iter()
-            .all(|key| node["required"].items().contains(&key.clone().into()))
-            .then(|| closed(node))?
+        let is_required = |key: &Text| node["required"].items().contains(&key.clone().into());
+        let all_are_required = node["properties"].as_object().is_none_or(|all| all.keys().all(is_required));
+        all_are_required.then(|| closed(node))?
     })
 }
 

@@ -1,9 +1,8 @@
 //! What a case knows. All of it follows from the events.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 
-use casehive_expr::{Json, Object};
+use casehive_expr::{Json, Object, Text};
 use casehive_spec::{DefinitionId, Message, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,7 +37,7 @@ pub struct Case {
     /// How often the context has changed, `_diagnostics` aside.
     pub(super) changes: u64,
     /// The binding that last wrote each key; None for a signal.
-    pub(super) writers: BTreeMap<Arc<str>, Option<Name>>,
+    pub(super) writers: BTreeMap<Text, Option<Name>>,
     pub(super) goals: Vec<Name>,
     pub(super) milestones: BTreeMap<Name, MilestoneState>,
     pub(super) bindings: BTreeMap<Name, Progress>,

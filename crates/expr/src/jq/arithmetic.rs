@@ -77,7 +77,9 @@ impl Mul for Json {
             (Self::Number(a), Self::Number(b)) => Ok(calculate(a, b, i128::checked_mul, f64::mul)),
             (Self::Text(text), Self::Number(times)) | (Self::Number(times), Self::Text(text)) => {
                 let times = times.as_f64().filter(|times| *times > 0.0).map(|times| times.ceil() as usize);
-                Ok(times.map(|times| build_text(text.len().saturating_mul(times), || text.repeat(times))).into())
+                Ok(times
+                    .map(|times| build_text(text.len().saturating_mul(times), || text.as_str().repeat(times)))
+                    .into())
             }
             (Self::Object(a), Self::Object(b)) => {
                 pay(a.len() / 4 + b.len());

@@ -13,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use jaq_core::{Ctx, Vars};
 use serde::{Deserialize, Deserializer};
+use smallvec::SmallVec;
 
 pub use analysis::{Comparison, KeyPath};
 use compile::Program;
@@ -40,12 +41,13 @@ pub struct JqError(pub(crate) String);
 #[derive(Clone, Default)]
 pub struct Scope {
     bounds: Bounds,
-    variables: Vec<(&'static str, Json)>,
+    /// Every decision makes a scope of two.
+    variables: SmallVec<[(&'static str, Json); 2]>,
 }
 
 impl Scope {
     pub fn new(bounds: Bounds) -> Self {
-        Self { bounds, variables: Vec::new() }
+        Self { bounds, variables: SmallVec::new() }
     }
 
     /// Binds `name`, which starts with `$`. A variable that is not bound is null.

@@ -1,14 +1,12 @@
 //! Most conditions and projections are only keys, comparisons and objects. Those run here, several times faster than
 //! through jaq's iterators. Whatever would be an error is left to jaq, so the result is always the same.
 
-use std::sync::Arc;
-
 use jaq_core::load::parse::{BinaryOp, Term};
 use jaq_core::ops::Cmp;
 use jaq_core::path::Part;
 
 use super::analysis::text;
-use crate::Json;
+use crate::{Json, Text};
 
 pub(super) enum Shortcut {
     Literal(Json),
@@ -16,7 +14,7 @@ pub(super) enum Shortcut {
     Compare(Box<[Self; 2]>, Cmp),
     /// The right side counts only if the left is this: true for `and`, false for `or`.
     Logic(Box<[Self; 2]>, bool),
-    Object(Vec<(Arc<str>, Self)>),
+    Object(Vec<(Text, Self)>),
 }
 
 impl Shortcut {

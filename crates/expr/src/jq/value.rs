@@ -72,9 +72,7 @@ impl jaq_core::ValT for Json {
         Box::new((0..length).filter_map(move |index| {
             pay(1);
             Some(Ok(match &self {
-                Self::Object(object) => {
-                    object.get_index(index).map(|(key, value)| (key.clone().into(), value.clone()))?
-                }
+                Self::Object(object) => object.at(index).map(|(key, value)| (key.clone().into(), value.clone()))?,
                 list => (index.into(), list.items().get(index)?.clone()),
             }))
         }))

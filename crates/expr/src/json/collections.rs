@@ -4,11 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
-use super::Json;
-
-type Entries = IndexMap<Arc<str>, Json, foldhash::fast::RandomState>;
+use super::entries::Entries;
+use super::{Json, Text};
 
 #[derive(Clone, Default)]
 struct Measured<T> {
@@ -90,30 +87,32 @@ pub struct Object(Arc<Measured<Entries>>);
 const KEY_PUNCTUATION: usize = 3;
 
 impl Object {
-    /// Makes its table once, at the right size. Of two entries with one key the later stays.
-    pub(crate) fn from_entries(entries: Vec<(Arc<str>, Json)>) -> Self {
-        let contents = Entries::with_capacity_and_hasher(entries.len(), Default::default());
-        let mut object = Measured { contents, bytes: 0, deepest: 0 };
-        for (key, value) in entries {
-            object.insert(key, value);
+    /// Of two entries with one key the later stays.
+    pub(crate) fn from_entries(entries: Vec<(Text, Json)>) -> Self {
+        let contents = Entries::new(entries);
+        let mut object = Measured::<Entries>::default();
+        for (key, value) in contents.iter() {
+            object.count(key.len() + KEY_PUNCTUATION, value);
         }
+        object.contents = contents;
         Self(Arc::new(object))
     }
 
-    pub fn insert(&mut self, key: impl Into<Arc<str>>, value: impl Into<Json>) {
+    pub fn insert(&mut self, key: impl Into<Text>, value: impl Into<Json>) {
         Arc::make_mut(&mut self.0).insert(key.into(), value.into());
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Json> {
-        let index = self.get_index_of(key)?;
+        // One that is shared is copied only if it will change.
+        self.get(key)?;
         let object = Arc::make_mut(&mut self.0);
-        let (_, old) = object.contents.shift_remove_index(index)?;
+        let old = object.contents.remove(key)?;
         object.uncount(key.len() + KEY_PUNCTUATION, &old, 0);
         Some(old)
     }
 
     #[must_use]
-    pub fn with(mut self, key: impl Into<Arc<str>>, value: impl Into<Json>) -> Self {
+    pub fn with(mut self, key: impl Into<Text>, value: impl Into<Json>) -> Self {
         self.insert(key, value);
         self
     }
@@ -128,7 +127,7 @@ impl Object {
         self.0.deepest + 1
     }
 
-    pub(crate) fn sorted(&self) -> Vec<(Arc<str>, &Json)> {
+    pub(crate) fn sorted(&self) -> Vec<(Text, &Json)> {
         let mut entries: Vec<_> = self.iter().map(|(key, value)| (key.clone(), value)).collect();
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries
@@ -141,7 +140,7 @@ impl Object {
 }
 
 impl Measured<Entries> {
-    fn insert(&mut self, key: Arc<str>, value: Json) {
+    fn insert(&mut self, key: Text, value: Json) {
         let key_bytes = key.len() + KEY_PUNCTUATION;
         let depth = value.depth();
         self.count(key_bytes, &value);
@@ -149,6 +148,7 @@ impl Measured<Entries> {
             self.uncount(key_bytes, &old, depth);
         }
     }
+
     fn uncount(&mut self, key_bytes: usize, old: &Json, depth_in_its_place: usize) {
         self.bytes = self.bytes.saturating_sub(key_bytes + 1).saturating_sub(old.size());
         if old.depth() == self.deepest && depth_in_its_place < self.deepest {
@@ -174,13 +174,13 @@ impl std::ops::Index<&str> for Object {
     }
 }
 
-impl<K: Into<Arc<str>>, V: Into<Json>> Extend<(K, V)> for Object {
+impl<K: Into<Text>, V: Into<Json>> Extend<(K, V)> for Object {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
         entries.into_iter().for_each(|(key, value)| self.insert(key, value));
     }
 }
 
-impl<K: Into<Arc<str>>, V: Into<Json>> FromIterator<(K, V)> for Object {
+impl<K: Into<Text>, V: Into<Json>> FromIterator<(K, V)> for Object {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         let mut object = Self::default();
         object.extend(entries);

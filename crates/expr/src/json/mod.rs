@@ -2,16 +2,19 @@
 //! reference count.
 
 mod collections;
+mod entries;
 mod serde;
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::sync::Arc;
 
 use serde_json::Number;
 
 pub use self::serde::{ParseError, from_slice, from_trusted_slice, to_json};
 pub use collections::{List, Object};
+
+/// A short text is held in place, and a longer one is shared. Neither allocates when it is cloned.
+pub type Text = ecow::EcoString;
 
 /// Any JSON value. Values compare as they do in jq: `1` equals `1.0`, and the order of keys does not matter.
 #[derive(Clone, Default)]
@@ -20,7 +23,7 @@ pub enum Json {
     Null,
     Bool(bool),
     Number(Number),
-    Text(Arc<str>),
+    Text(Text),
     List(List),
     Object(Object),
 }
@@ -217,7 +220,7 @@ macro_rules! from {
 }
 
 from!(bool => Bool, isize => Number, usize => Number, i64 => Number, u64 => Number, u32 => Number);
-from!(&str => Text, String => Text, Arc<str> => Text, List => List, Object => Object);
+from!(&str => Text, String => Text, Text => Text, List => List, Object => Object);
 
 impl<T: Into<Json>> From<Option<T>> for Json {
     fn from(value: Option<T>) -> Self {

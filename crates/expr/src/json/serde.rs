@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
@@ -158,22 +157,10 @@ impl<'de> Visitor<'de> for AnyJson {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json, A::Error> {
         let mut read = Vec::new();
-        while let Some((Key(key), value)) = entries.next_entry()? {
-            read.push((key, value));
+        while let Some(entry) = entries.next_entry()? {
+            read.push(entry);
         }
         Ok(Json::Object(Object::from_entries(read)))
-    }
-}
-
-/// A key that is copied once, where serde's own `Arc<str>` goes by way of a `String`.
-struct Key(Arc<str>);
-
-impl<'de> Deserialize<'de> for Key {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match deserializer.deserialize_str(AnyJson)? {
-            Json::Text(key) => Ok(Self(key)),
-            other => Err(de::Error::invalid_type(de::Unexpected::Other(other.kind()), &"a string")),
-        }
     }
 }
 

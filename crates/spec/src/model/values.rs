@@ -6,18 +6,18 @@ use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use casehive_expr::Json;
+use casehive_expr::{Json, Text};
 use jiff::{Span, SpanRelativeTo};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{BadValue, SchemaError};
 
-/// The name of a binding, goal, capability or agent. Cloning one is a reference count.
+/// The name of a binding, goal, capability or agent. Cloning one allocates nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline, description = "", extend("format" = "name"))]
-pub struct Name(Arc<str>);
+pub struct Name(#[schemars(with = "String")] Text);
 
 impl std::ops::Deref for Name {
     type Target = str;

@@ -22,7 +22,8 @@ impl Decider<'_, '_> {
             jq.run(&context, &self.scope).ok().filter(|value| value.size() <= FEATURE_BYTES_MAX)
         };
         let features: Object = recall.features.iter().map(|(name, jq)| (&**name, value(jq))).collect();
-        features.values().any(|value| !value.is_null()).then_some(features)
+        let has_any = features.values().any(|value| !value.is_null());
+        has_any.then_some(features)
     }
 
     /// Whether bindings must wait, so that they and the router see the precedents.

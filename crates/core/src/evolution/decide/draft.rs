@@ -1,6 +1,6 @@
 //! From a proposal to the change itself.
 
-use casehive_expr::{Json, Object};
+use casehive_expr::{Json, Object, Text};
 use casehive_spec::{Agent, DefinitionId, Interval, categories};
 use serde_json::json;
 
@@ -123,7 +123,7 @@ fn changeable(target: &str, value: &Json, path: &mut Vec<String>) -> Json {
         let edit = casehive_spec::Edit { path: path.clone(), before, after, base: Json::Null, anchored: true };
         return if permits(target, &edit) { value.clone() } else { Json::Null };
     };
-    let entry = |(key, inner): (&std::sync::Arc<str>, &Json)| {
+    let entry = |(key, inner): (&Text, &Json)| {
         path.push(key.to_string());
         let shown = changeable(target, inner, path);
         path.pop();

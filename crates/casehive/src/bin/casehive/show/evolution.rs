@@ -2,7 +2,7 @@
 
 use casehive_api::{ConcernView, EvolutionView, ImprovementView, Overlay, Page};
 use casehive_core::evolution::{Passage, Ruling, TrialReport};
-use casehive_expr::{Json, Object};
+use casehive_expr::{Json, Object, Text};
 use casehive_spec::ROUTING;
 
 use super::{BOLD, brief, data, facts, line, list as show_list, note, plain, styled_line, table, time, word};
@@ -115,7 +115,7 @@ pub fn overlay(Overlay { patches }: &Overlay) {
     if patches.is_empty() {
         return note("no kept patch lies over the files");
     }
-    let named = |(target, patch): (&std::sync::Arc<str>, &Json)| {
+    let named = |(target, patch): (&Text, &Json)| {
         Some(Json::from(Object::default().with("name", target.strip_prefix("agents/")?)).merged(patch))
     };
     let agents: Json = patches.iter().filter_map(named).collect();

@@ -143,13 +143,13 @@ impl Run {
         *node.connection.trouble.lock() = trouble;
     }
 
-    /// Just after the next commit, which is when a node is about to call an agent. Often for longer than a lease.
+    /// When the node is about to call an agent, if that is soon. Often for long enough that another does its work.
     fn freeze(&self, node: usize) {
         let process = self.nodes[node].process.clone();
-        let database = self.database.clone();
-        let length = Duration::from_millis(self.draw(16_000) as u64);
+        let connection = self.nodes[node].connection.clone();
+        let length = Duration::from_millis(self.draw(24_000) as u64);
         tokio::spawn(async move {
-            tokio::time::timeout(Duration::from_millis(500), database.news.notified()).await.ok();
+            tokio::time::timeout(Duration::from_secs(2), connection.dispatched.notified()).await.ok();
             process.freeze();
             sleep(length).await;
             process.thaw();

@@ -49,6 +49,8 @@ pub enum Trouble {
 pub struct Connection {
     database: Arc<Database>,
     pub trouble: Mutex<Trouble>,
+    /// Woken when a commit of its own that has attempts in flight is on disk, before the process hears so.
+    pub dispatched: Notify,
     /// As SQLite does, it writes nothing more once it has met damage.
     has_met_damage: AtomicBool,
     own: AtomicI64,
@@ -66,8 +68,8 @@ impl Database {
     }
 
     pub fn connect(self: &Arc<Self>, trouble: Trouble) -> Arc<Connection> {
-        let (has_met_damage, own) = Default::default();
-        Arc::new(Connection { database: self.clone(), trouble: Mutex::new(trouble), has_met_damage, own })
+        let (dispatched, has_met_damage, own) = Default::default();
+        Arc::new(Connection { database: self.clone(), trouble: Mutex::new(trouble), dispatched, has_met_damage, own })
     }
 
     async fn commit(&self, append: Append) -> Result<()> {
@@ -163,7 +165,11 @@ impl Store for Connection {
             });
             return unavailable("it timed out");
         }
+        let has_attempts = append.workers.contains(&append.node);
         self.database.commit(append).await?;
+        if has_attempts {
+            self.dispatched.notify_waiters();
+        }
         self.travel().await;
         if self.happens("failure after a commit", 10) { unavailable("the connection broke") } else { Ok(()) }
     }

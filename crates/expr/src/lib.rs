@@ -6,6 +6,6 @@ mod jq;
 mod json;
 mod template;
 
-pub use jq::{Bounds, Comparison, Jq, JqError, KeyPath, Scope, SyntaxError};
+pub use jq::{Bounds, Comparison, Jq, JqError, KeyPath, Scope, SyntaxError, steps_taken};
 pub use json::{Json, List, Object, ParseError, Text, from_slice, from_trusted_slice, to_json};
 pub use template::{Template, TextTemplate};

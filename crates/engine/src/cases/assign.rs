@@ -1,20 +1,21 @@
 //! The end of a case's turn: each ready task gets an agent or a place in a queue, in the same commit that made it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use casehive_agents::Agents;
 use casehive_core::case::{Case, Command, Event, World};
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
-use tokio::time::Instant;
+use casehive_expr::steps_taken;
 
 use super::attempts::call;
 use crate::dispatch::Permit;
 use crate::runner::Place;
 
-/// How long one turn may spend on agents that only compute. Any more of them go the way of other agents.
-const COMPUTE_MAX: Duration = Duration::from_millis(2);
+/// How many tasks of agents that only compute one turn may run, and how many steps of expressions it may spend on them.
+/// Either takes a few milliseconds. Any more of them go the way of other agents.
+const COMPUTED_MAX: usize = 64;
+const COMPUTE_STEPS_MAX: u64 = 20_000;
 
 /// A permit on its way through a case's mailbox.
 pub enum Handover {
@@ -63,7 +64,8 @@ pub(super) fn assign(
     }
     take_over_orphans(turn, place, known);
 
-    let began = Instant::now();
+    let steps_before = steps_taken();
+    let mut computed = 0;
     loop {
         let dispatched = turn.last_dispatch();
         let taken = offer_tasks(turn, place, world, &mut offered);
@@ -76,9 +78,10 @@ pub(super) fn assign(
             return;
         }
         for attempt in pure {
-            if began.elapsed() >= COMPUTE_MAX {
+            if computed == COMPUTED_MAX || steps_taken() - steps_before >= COMPUTE_STEPS_MAX {
                 break;
             }
+            computed += 1;
             let Some(agent) = world.agent(&attempt.agent) else { continue };
             let Ok(work) = turn.work(&attempt, world, turn.now) else { continue };
             let reply = Agents::compute(&call(agent, &work, place, world, &place.tenant.current()));

@@ -42,6 +42,12 @@ struct Meter {
 thread_local! {
     static METER: Cell<Option<Meter>> = const { Cell::new(None) };
     static STEPS: Cell<u64> = const { Cell::new(0) };
+    static STEPS_IN_ALL: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The steps of all the expressions that this thread has run.
+pub fn steps_taken() -> u64 {
+    STEPS_IN_ALL.get()
 }
 
 pub(super) fn bounded<T>(bounds: Bounds, run: impl FnOnce() -> T) -> Result<T, JqError> {
@@ -49,6 +55,7 @@ pub(super) fn bounded<T>(bounds: Bounds, run: impl FnOnce() -> T) -> Result<T, J
     STEPS.set(0);
     let outcome = panic::catch_unwind(AssertUnwindSafe(run));
     METER.set(None);
+    STEPS_IN_ALL.set(STEPS_IN_ALL.get() + STEPS.get().min(bounds.steps));
     outcome.map_err(|cause| cause.downcast().map_or_else(|_| JqError("the expression cannot be run".into()), |e| *e))
 }
 

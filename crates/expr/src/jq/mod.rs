@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 pub use analysis::{Comparison, KeyPath};
 use compile::Program;
 pub use compile::SyntaxError;
-pub use meter::Bounds;
+pub use meter::{Bounds, steps_taken};
 
 use crate::Json;
 use crate::json::shorten;

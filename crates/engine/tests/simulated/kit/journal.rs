@@ -35,6 +35,7 @@ pub struct History {
     pub tenant: String,
     pub case: Case,
     pub events: Vec<(Time, Event)>,
+    pub commits: usize,
 }
 
 impl Journal {
@@ -94,5 +95,6 @@ impl Journal {
             history.case.apply(&event, at);
             history.events.push((at, event));
         }
+        self.cases.entry(id.into()).and_modify(|history| history.commits += 1);
     }
 }

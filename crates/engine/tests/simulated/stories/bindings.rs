@@ -235,3 +235,21 @@ fn a_context_cannot_grow_past_its_limits() {
     let mut world = World::new("spec: {bindings: [{name: grow, signal: {a: '${ \"x\" * 40000000 }'}}]}", vec![]);
     world.run(json!({})).assert_faulted("the limit is 32 MiB (limits.context)");
 }
+
+#[test]
+fn agents_that_only_compute_share_a_commit_until_they_have_done_much() {
+    let definition = "
+spec:
+  bindings: [{name: b, forEach: '[range(.tasks)]', worker: {capability: sum, input: .terms, output: '{sums: .}'}}]
+  doneWhen: .sums != null";
+    let sum = "adder: sum; do: [{add: {set: '${ [range(.)] | add }'}}]";
+    let mut world = World::new(definition, vec![(sum, fails())]);
+    let mut commits = |tasks: usize, terms: usize| {
+        world.run(json!({"tasks": tasks, "terms": terms}));
+        assert_eq!(world.context()["sums"], json!(vec![terms * (terms - 1) / 2; tasks]));
+        world.commits()
+    };
+    assert_eq!(commits(3, 2), 1);
+    assert!(commits(100, 2) > 1);
+    assert!(commits(3, 30_000) > 1);
+}

@@ -223,6 +223,10 @@ impl World {
         self.journal.lock().cases.len()
     }
 
+    pub fn commits(&self) -> usize {
+        self.journal.lock().cases[&self.id].commits
+    }
+
     pub fn count(&self, is_wanted: impl Fn(&Event) -> bool) -> usize {
         self.journal.lock().cases[&self.id].events.iter().filter(|(_, event)| is_wanted(event)).count()
     }

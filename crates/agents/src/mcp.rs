@@ -7,6 +7,7 @@ use std::time::Duration;
 use casehive_expr::Json;
 use casehive_spec::{CommandLine, Mcp, Outcome};
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
@@ -119,7 +120,17 @@ impl Connections {
     }
 }
 
-async fn connection(slot: &Slot, server: &Mcp, call: &Call<'_>, web: &Web) -> Result<Arc<Connection>, Outcome> {
+/// Boxed, so that the transports are compiled in this crate and not in its caller's.
+fn connection<'a>(
+    slot: &'a Slot,
+    server: &'a Mcp,
+    call: &'a Call<'_>,
+    web: &'a Web,
+) -> BoxFuture<'a, Result<Arc<Connection>, Outcome>> {
+    Box::pin(find_or_connect(slot, server, call, web))
+}
+
+async fn find_or_connect(slot: &Slot, server: &Mcp, call: &Call<'_>, web: &Web) -> Result<Arc<Connection>, Outcome> {
     let settings = format!("{:?}", (server, &call.agent.env, call.folder));
     let mut slot = slot.lock().await;
     if let Some(kept) = slot.as_ref().filter(|kept| kept.settings == settings && !kept.service.is_transport_closed()) {

@@ -11,6 +11,7 @@ use casehive_core::society::Trail;
 use casehive_core::{Stream, TenantId};
 use casehive_spec::{Agent, Name, Revision};
 use casehive_store::Key;
+use futures_util::future::BoxFuture;
 use parking_lot::{Mutex, RwLock};
 
 use crate::dispatch::Dispatcher;
@@ -40,6 +41,15 @@ impl Engine {
         if let Some(tenant) = self.tenants.lock().get(id) {
             return Ok(tenant.clone());
         }
+        self.boxed_load(id).await
+    }
+
+    /// So loading is compiled in this crate alone, and takes no room in the future of every request.
+    fn boxed_load<'a>(self: &'a Arc<Self>, id: &'a TenantId) -> BoxFuture<'a, Result<Arc<Tenant>>> {
+        Box::pin(self.load_tenant(id))
+    }
+
+    async fn load_tenant(self: &Arc<Self>, id: &TenantId) -> Result<Arc<Tenant>> {
         let tenant = Arc::new_cyclic(|tenant| Tenant {
             id: id.clone(),
             metrics: Metrics::default(),

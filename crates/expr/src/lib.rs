@@ -4,8 +4,10 @@
 
 mod jq;
 mod json;
+mod meter;
 mod template;
 
-pub use jq::{Bounds, Comparison, Jq, JqError, KeyPath, Scope, SyntaxError, steps_taken};
+pub use jq::{Comparison, Jq, JqError, KeyPath, Scope, SyntaxError};
 pub use json::{Json, List, Object, ParseError, Text, from_slice, from_trusted_slice, to_json};
+pub use meter::{Bounds, steps_taken};
 pub use template::{Template, TextTemplate};

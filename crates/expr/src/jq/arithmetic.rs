@@ -6,9 +6,9 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 use jaq_core::{Error, ValR};
 use serde_json::Number;
 
-use super::meter::{allow, allow_size, pay, pay_for_bytes};
 use super::value::{cannot, describe};
 use crate::Json;
+use crate::meter::{allow, allow_size, pay, pay_for_bytes};
 
 fn calculate(a: &Number, b: &Number, whole: fn(i128, i128) -> Option<i128>, float: fn(f64, f64) -> f64) -> Json {
     pay(1);

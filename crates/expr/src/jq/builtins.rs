@@ -6,8 +6,8 @@ use jaq_core::load::parse::Def;
 use jaq_core::native::{Filter, Fun, bome, run, unary, v};
 use jaq_core::{Error, RunPtr, ValR};
 
-use super::meter::{Metered, allow, pay, pay_for_bytes};
 use super::value::{cannot, describe, to_json};
+use crate::meter::{Metered, allow, pay, pay_for_bytes};
 use crate::{Json, List};
 
 /// These read the clock or the environment, or act on the process.

@@ -10,9 +10,9 @@ use jaq_core::{Compiler, Filter};
 
 use super::analysis::{Facts, calls};
 use super::builtins::{DEFINITIONS, natives};
-use super::meter::Metered;
 use super::shortcut::Shortcut;
 use crate::json::shorten;
+use crate::meter::Metered;
 
 /// jaq's parser and compiler recurse, once for each bracket and each operator, before any meter runs.
 const NESTING_MAX: usize = 48;

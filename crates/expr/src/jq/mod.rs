@@ -4,7 +4,6 @@ mod analysis;
 mod arithmetic;
 mod builtins;
 mod compile;
-mod meter;
 mod shortcut;
 mod value;
 
@@ -18,10 +17,10 @@ use smallvec::SmallVec;
 pub use analysis::{Comparison, KeyPath};
 use compile::Program;
 pub use compile::SyntaxError;
-pub use meter::{Bounds, steps_taken};
 
 use crate::Json;
 use crate::json::shorten;
+use crate::meter::{self, Bounds};
 
 /// A jq expression, with or without `${ }` around it. It is compiled when first used.
 #[derive(Clone)]

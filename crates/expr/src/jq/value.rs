@@ -6,7 +6,7 @@ use jaq_core::box_iter::{BoxIter, box_once};
 use jaq_core::path::Opt;
 use jaq_core::{Error, Exn, ValR, ValX, val};
 
-use super::meter::{allow, allow_size, pay, pay_for_bytes};
+use crate::meter::{allow, allow_size, pay, pay_for_bytes};
 use crate::{Json, List, Object};
 
 pub(super) fn describe(value: &Json) -> String {

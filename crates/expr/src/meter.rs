@@ -9,8 +9,7 @@ use std::panic::{self, AssertUnwindSafe};
 use jaq_core::data::HasLut;
 use jaq_core::{DataT, Lut};
 
-use super::JqError;
-use crate::Json;
+use crate::{JqError, Json};
 
 /// How far one run of one expression may go.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +30,7 @@ impl Default for Bounds {
 const BYTES_A_STEP: usize = 64;
 
 /// Comparing, printing and dropping a value recurse through it, out of the hook's sight.
-pub(super) const VALUE_DEPTH_MAX: usize = 512;
+pub(crate) const VALUE_DEPTH_MAX: usize = 512;
 
 #[derive(Clone, Copy)]
 struct Meter {
@@ -50,7 +49,7 @@ pub fn steps_taken() -> u64 {
     STEPS_IN_ALL.get()
 }
 
-pub(super) fn bounded<T>(bounds: Bounds, run: impl FnOnce() -> T) -> Result<T, JqError> {
+pub(crate) fn bounded<T>(bounds: Bounds, run: impl FnOnce() -> T) -> Result<T, JqError> {
     METER.set(Some(Meter { bounds, stack_start: stack_position() }));
     STEPS.set(0);
     let outcome = panic::catch_unwind(AssertUnwindSafe(run));
@@ -59,7 +58,7 @@ pub(super) fn bounded<T>(bounds: Bounds, run: impl FnOnce() -> T) -> Result<T, J
     outcome.map_err(|cause| cause.downcast().map_or_else(|_| JqError("the expression cannot be run".into()), |e| *e))
 }
 
-pub(super) fn pay(steps: usize) {
+pub(crate) fn pay(steps: usize) {
     let Some(Meter { bounds, stack_start }) = METER.get() else { return };
     STEPS.set(STEPS.get().saturating_add(steps as u64));
     if STEPS.get() > bounds.steps {
@@ -70,12 +69,12 @@ pub(super) fn pay(steps: usize) {
     }
 }
 
-pub(super) fn pay_for_bytes(bytes: usize) {
+pub(crate) fn pay_for_bytes(bytes: usize) {
     pay(1 + bytes / BYTES_A_STEP);
 }
 
 /// Call before building a value of this size.
-pub(super) fn allow_size(bytes: usize) {
+pub(crate) fn allow_size(bytes: usize) {
     if let Some(Meter { bounds, .. }) = METER.get()
         && bytes > bounds.value_bytes
     {
@@ -85,7 +84,7 @@ pub(super) fn allow_size(bytes: usize) {
 }
 
 /// Passes a value that is within bounds.
-pub(super) fn allow(value: impl Into<Json>) -> Json {
+pub(crate) fn allow(value: impl Into<Json>) -> Json {
     let value = value.into();
     allow_size(value.size());
     if value.depth() > VALUE_DEPTH_MAX && METER.get().is_some() {
@@ -103,10 +102,10 @@ fn stack_position() -> usize {
     std::ptr::from_ref(std::hint::black_box(&marker)).addr()
 }
 
-pub(super) struct Metered;
+pub(crate) struct Metered;
 
 #[derive(Clone)]
-pub(super) struct Hook<'a>(pub &'a Lut<Metered>);
+pub(crate) struct Hook<'a>(pub &'a Lut<Metered>);
 
 impl DataT for Metered {
     type V<'a> = Json;

@@ -1,7 +1,10 @@
-//! Stops an expression that takes too many steps, too much stack or too much memory.
+//! Counts the work that a thread does on values, and stops what goes too far.
 //!
 //! jaq has no limits and no way to be interrupted, but it asks for its lookup table at every term, and it builds every
 //! value through our type. Both pay here, and the one that overdraws leaves by unwinding, which jq's `try` cannot catch.
+//!
+//! There are two ceilings. An expression that passes its [`Bounds`] fails. Any work that passes its thread's allowance
+//! is only given up, so that it can be done again where it keeps nobody waiting.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -29,6 +32,9 @@ impl Default for Bounds {
 /// Copying this many bytes costs as much as a step, so the steps also bound all the memory that a run allocates.
 const BYTES_A_STEP: usize = 64;
 
+/// A tick is the price of looking at one value.
+pub const TICKS_A_STEP: u64 = 16;
+
 /// Comparing, printing and dropping a value recurse through it, out of the hook's sight.
 pub(crate) const VALUE_DEPTH_MAX: usize = 512;
 
@@ -36,37 +42,75 @@ pub(crate) const VALUE_DEPTH_MAX: usize = 512;
 struct Meter {
     bounds: Bounds,
     stack_start: usize,
+    ticks_left: u64,
 }
+
+/// What unwinds out of work that has passed its allowance.
+struct Overdrawn;
 
 thread_local! {
     static METER: Cell<Option<Meter>> = const { Cell::new(None) };
-    static STEPS: Cell<u64> = const { Cell::new(0) };
-    static STEPS_IN_ALL: Cell<u64> = const { Cell::new(0) };
+    static TICKS: Cell<u64> = const { Cell::new(0) };
+    static ALLOWED_TICKS: Cell<u64> = const { Cell::new(u64::MAX) };
 }
 
-/// The steps of all the expressions that this thread has run.
+/// All the work that this thread has done.
 pub fn steps_taken() -> u64 {
-    STEPS_IN_ALL.get()
+    TICKS.get() / TICKS_A_STEP
 }
 
-pub(crate) fn bounded<T>(bounds: Bounds, run: impl FnOnce() -> T) -> Result<T, JqError> {
-    METER.set(Some(Meter { bounds, stack_start: stack_position() }));
-    STEPS.set(0);
+/// None if the work would take more than `steps`. It has then been left at some point in the middle.
+pub fn within<T>(steps: u64, work: impl FnOnce() -> T) -> Option<T> {
+    let outer = ALLOWED_TICKS.replace(TICKS.get().saturating_add(steps.saturating_mul(TICKS_A_STEP)));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    ALLOWED_TICKS.set(outer);
+    match outcome {
+        Ok(done) => Some(done),
+        Err(cause) if cause.is::<Overdrawn>() => None,
+        Err(cause) => panic::resume_unwind(cause),
+    }
+}
+
+/// Runs an expression, or anything else that is held to an expression's bounds.
+pub fn bounded<T>(bounds: Bounds, run: impl FnOnce() -> T) -> Result<T, JqError> {
+    let ticks_left = bounds.steps.saturating_mul(TICKS_A_STEP);
+    METER.set(Some(Meter { bounds, stack_start: stack_position(), ticks_left }));
     let outcome = panic::catch_unwind(AssertUnwindSafe(run));
     METER.set(None);
-    STEPS_IN_ALL.set(STEPS_IN_ALL.get() + STEPS.get().min(bounds.steps));
-    outcome.map_err(|cause| cause.downcast().map_or_else(|_| JqError("the expression cannot be run".into()), |e| *e))
+    outcome.map_err(|cause| match cause.downcast() {
+        Ok(error) => *error,
+        Err(cause) if cause.is::<Overdrawn>() => panic::resume_unwind(cause),
+        Err(_) => JqError("the expression cannot be run".into()),
+    })
+}
+
+/// Counts work against the thread's allowance, and not against an expression's bounds.
+pub fn strain(ticks: u64) {
+    let total = TICKS.get().saturating_add(ticks);
+    if total > ALLOWED_TICKS.get() {
+        // What is dropped on the way out must not unwind again.
+        ALLOWED_TICKS.set(u64::MAX);
+        panic::resume_unwind(Box::new(Overdrawn));
+    }
+    TICKS.set(total);
+}
+
+pub fn pay_ticks(ticks: u64) {
+    if let Some(meter) = METER.get() {
+        let Bounds { steps, stack_bytes, .. } = meter.bounds;
+        let Some(ticks_left) = meter.ticks_left.checked_sub(ticks) else {
+            stop(format!("the expression took more than {steps} steps (limits.expressionSteps)"));
+        };
+        if meter.stack_start.abs_diff(stack_position()) > stack_bytes {
+            stop(format!("the expression recursed through {stack_bytes} bytes of stack (limits.expressionStack)"));
+        }
+        METER.set(Some(Meter { ticks_left, ..meter }));
+    }
+    strain(ticks);
 }
 
 pub(crate) fn pay(steps: usize) {
-    let Some(Meter { bounds, stack_start }) = METER.get() else { return };
-    STEPS.set(STEPS.get().saturating_add(steps as u64));
-    if STEPS.get() > bounds.steps {
-        stop(format!("the expression took more than {} steps (limits.expressionSteps)", bounds.steps));
-    }
-    if stack_start.abs_diff(stack_position()) > bounds.stack_bytes {
-        stop(format!("the expression recursed through {} bytes of stack (limits.expressionStack)", bounds.stack_bytes));
-    }
+    pay_ticks((steps as u64).saturating_mul(TICKS_A_STEP));
 }
 
 pub(crate) fn pay_for_bytes(bytes: usize) {

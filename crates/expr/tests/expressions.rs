@@ -1,6 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
-use casehive_expr::{Jq, Json, Object, Scope, Template, from_slice, to_json};
+use casehive_expr::{Bounds, Jq, Json, Object, Scope, Template, from_slice, meter, to_json};
 use serde_json::json;
 
 fn run(source: &str) -> Result<String, String> {
@@ -46,6 +46,8 @@ null | setpath(["a", 0]; 1) => {"a":[1]}
 [(1 | ltrimstr("a")), ("ab" | ltrimstr("a"), rtrimstr("b"))] => [1,"b","a"]
 ["a,b" / ",", ("" | split(",")), "ab" / "", "ab" * 2] => [["a","b"],[],["a","b"],"abab"]
 "a1b22" | [test("\\d"), gsub("\\d+"; "-"), [scan("\\d+")], capture("(?<n>b.)")] => [true,"a-b-",["1","22"],{"n":"b2"}]
+"éaB" | [match("(?<x>a)(b)"; "i") | .offset, .length, (.captures | map([.offset, .string, .name]))] => [1,2,[[1,"a","x"],[2,"B",null]]]
+"a, b,c" | [[splits(", *")], sub("(?<l>[a-z])"; .l + "!"), [match("x*"; "gn")]] => [["a","b","c"],"a!, b,c",[]]
 [("1.5" | tonumber), (12 | tostring), ("[1]" | fromjson), ([1] | tojson)] => [1.5,"12",[1],"[1]"]
 {a: [1, "xy"]} | [contains({a: ["x"]}), ("x" | inside("xy")), ("a" | in({a: 1}))] => [true,true,true]
 [[1, 2], [3]] | [transpose, flatten, add] => [[[1,3],[2,null]],[1,2,3],[1,2,3]]
@@ -99,6 +101,33 @@ fn a_runaway_expression_is_stopped_even_inside_try() {
         assert!(run(source).unwrap_err().contains(limit), "{source}: {:?}", run(source));
     }
     assert_eq!(run("[range(10000) | {n: .}] | map(.n) | add").unwrap(), "49995000");
+}
+
+#[test]
+fn comparing_and_searching_pay_for_what_they_look_at() {
+    let scope = Scope::new(Bounds { steps: 100_000, ..Bounds::default() });
+    let run = |source| Jq::new(source).run(&Json::Null, &scope).map_err(|error| error.to_string());
+    for costly in [
+        "[range(2000)] as $a | [range(2000)] as $b | any(range(2000); $a != $b)",
+        r#"("x" * 1e6) as $a | ("x" * 1e6) as $b | any(range(2000); $a < $b)"#,
+        r#""a" * 1e5 | test("(a|b){1,500}c")"#,
+        r#"any(range(200) as $n | "a" | test("x{999}\($n)"); .)"#,
+    ] {
+        assert!(run(costly).unwrap_err().contains("expressionSteps"), "{costly}");
+    }
+    for cheap in [
+        "[range(2000)] as $a | [range(1; 2001)] as $b | all(range(2000); $a != $b)",
+        r#"all(range(2000); "ab@cd.ef" | test("^[a-z0-9._]{1,64}@[a-z0-9.]{1,255}$"))"#,
+    ] {
+        assert_eq!(run(cheap), Ok(true.into()), "{cheap}");
+    }
+}
+
+#[test]
+fn work_past_its_allowance_is_given_up_and_is_no_error_of_the_expression() {
+    assert_eq!(meter::within(1000, || run("try ([range(1000)] | add) catch 0")), None);
+    assert_eq!(meter::within(1000, || run("[range(10)] | add")), Some(Ok("45".into())));
+    assert_eq!(run("[range(1000)] | add").unwrap(), "499500");
 }
 
 #[test]

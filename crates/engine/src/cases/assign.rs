@@ -6,7 +6,7 @@ use casehive_agents::Agents;
 use casehive_core::case::{Case, Command, Event, World};
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
-use casehive_expr::steps_taken;
+use casehive_expr::meter::steps_taken;
 
 use super::attempts::call;
 use crate::dispatch::Permit;

@@ -6,8 +6,9 @@ use jaq_core::load::parse::Def;
 use jaq_core::native::{Filter, Fun, bome, run, unary, v};
 use jaq_core::{Error, RunPtr, ValR};
 
+use super::regex::{self, Wanted};
 use super::value::{cannot, describe, to_json};
-use crate::meter::{Metered, allow, pay, pay_for_bytes};
+use crate::meter::{Metered, allow, pay, pay_for_bytes, pay_ticks};
 use crate::{Json, List};
 
 /// These read the clock or the environment, or act on the process.
@@ -34,11 +35,13 @@ pub(super) static DEFINITIONS: LazyLock<Vec<Def>> = LazyLock::new(|| {
 });
 
 pub(super) fn natives() -> impl Iterator<Item = Fun<Metered>> {
-    let theirs = jaq_core::funs().chain(jaq_std::funs()).filter(|native| !WITHHELD.contains(&native.0));
+    let theirs = jaq_core::funs().chain(jaq_std::funs());
+    let is_replaced = |name| WITHHELD.contains(&name) || own_natives().iter().any(|native| native.0 == name);
+    let theirs = theirs.filter(move |native| !is_replaced(native.0));
     theirs.chain(own_natives().into_iter().map(run::<Metered>))
 }
 
-fn own_natives() -> [Filter<RunPtr<Metered>>; 12] {
+fn own_natives() -> [Filter<RunPtr<Metered>>; 15] {
     [
         // jaq defines these five in jq, which costs several steps in nearly every condition.
         ("null", v(0), |_| bome(Ok(Json::Null))),
@@ -53,6 +56,10 @@ fn own_natives() -> [Filter<RunPtr<Metered>>; 12] {
         ("contains", v(1), |cv| unary(cv, |whole, part| contains(&whole, &part))),
         ("indices", v(1), |cv| unary(cv, |whole, part| indices(&whole, part))),
         ("join", v(1), |cv| unary(cv, |items, separator| join(&items, &separator))),
+        // All of jq's filters on regular expressions are defined by these three.
+        ("matches", v(2), |cv| bome(regex::search(cv, Wanted::Matches))),
+        ("split_matches", v(2), |cv| bome(regex::search(cv, Wanted::Both))),
+        ("split_", v(2), |cv| bome(regex::search(cv, Wanted::Gaps))),
     ]
 }
 
@@ -112,7 +119,10 @@ fn indices(whole: &Json, part: Json) -> ValR<Json> {
     let found: Vec<usize> = match (whole, part) {
         (Json::Null, _) => return Ok(Json::Null),
         (Json::Text(whole), Json::Text(part)) => {
-            let starts = whole.char_indices().map(|(byte, _)| !part.is_empty() && whole[byte..].starts_with(&*part));
+            let starts = whole.char_indices().map(|(byte, _)| {
+                pay_ticks(part.len() as u64 / 256);
+                !part.is_empty() && whole[byte..].starts_with(&*part)
+            });
             starts.enumerate().filter_map(|(index, found)| found.then_some(index)).collect()
         }
         (Json::List(whole), part) => {

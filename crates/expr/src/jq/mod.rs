@@ -4,6 +4,7 @@ mod analysis;
 mod arithmetic;
 mod builtins;
 mod compile;
+mod regex;
 mod shortcut;
 mod value;
 
@@ -56,6 +57,10 @@ impl Scope {
         self
     }
 
+    pub fn bounds(&self) -> Bounds {
+        self.bounds
+    }
+
     fn get(&self, name: &str) -> Json {
         self.variables.iter().rfind(|(bound, _)| *bound == name).map(|(_, value)| value.clone()).unwrap_or_default()
     }
@@ -83,6 +88,7 @@ impl Jq {
         if let Some(value) = self.run_simply(input, scope) {
             return Ok(value);
         }
+        regex::forget_patterns();
         meter::bounded(scope.bounds, || {
             let variables = Vars::new(program.variables.iter().map(|name| scope.get(name)));
             let context = Ctx::<meter::Metered>::new(meter::Hook(&program.filter.lut), variables);

@@ -2,10 +2,10 @@
 //! reference count.
 
 mod collections;
+mod compare;
 mod entries;
 mod serde;
 
-use std::cmp::Ordering;
 use std::fmt;
 
 use serde_json::Number;
@@ -93,7 +93,13 @@ impl Json {
 
     /// The start of the JSON text, for a message.
     pub fn preview(&self) -> String {
-        shorten(self.to_string(), 120)
+        const BYTES: usize = 120;
+        // The writing fails once the buffer is full, so a large value costs no more than a small one.
+        let mut start = [0; BYTES + 4];
+        let mut rest = &mut start[..];
+        serde_json::to_writer(&mut rest, self).ok();
+        let written = BYTES + 4 - rest.len();
+        shorten(String::from_utf8_lossy(&start[..written]).into_owned(), BYTES)
     }
 
     /// `other` laid over this value: objects merge key by key at every level, and anything else is replaced.
@@ -117,17 +123,6 @@ impl Json {
             scalar => scalar.clone(),
         }
     }
-
-    fn rank(&self) -> u8 {
-        match self {
-            Self::Null => 0,
-            Self::Bool(_) => 1,
-            Self::Number(_) => 2,
-            Self::Text(_) => 3,
-            Self::List(_) => 4,
-            Self::Object(_) => 5,
-        }
-    }
 }
 
 pub(crate) fn shorten(mut text: String, bytes: usize) -> String {
@@ -144,45 +139,6 @@ impl std::ops::Index<&str> for Json {
 
     fn index(&self, key: &str) -> &Json {
         self.as_object().map_or(&Json::Null, |object| &object[key])
-    }
-}
-
-impl PartialEq for Json {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Text(a), Self::Text(b)) => a == b,
-            (Self::List(a), Self::List(b)) => a == b,
-            (Self::Object(a), Self::Object(b)) => a == b,
-            _ => self.cmp(other).is_eq(),
-        }
-    }
-}
-
-impl Eq for Json {}
-
-impl PartialOrd for Json {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Json {
-    fn cmp(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
-            // Whole numbers too large for a float to tell apart are compared exactly.
-            (Self::Number(a), Self::Number(b)) => {
-                let exact = |n: &Number| n.as_i128().or(n.as_f64().map(|float| float as i128));
-                a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal).then_with(|| exact(a).cmp(&exact(b)))
-            }
-            (Self::Text(a), Self::Text(b)) => a.cmp(b),
-            (Self::List(a), Self::List(b)) => a.iter().cmp(b.iter()),
-            (Self::Object(a), Self::Object(b)) => {
-                let (a, b) = (a.sorted(), b.sorted());
-                a.iter().map(|entry| &entry.0).cmp(b.iter().map(|entry| &entry.0)).then_with(|| a.cmp(&b))
-            }
-            _ => self.rank().cmp(&other.rank()),
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
-use casehive_expr::{Bounds, Jq, Json, Object, Scope, Template, from_slice, meter, to_json};
+use casehive_expr::{Bounds, Jq, Json, List, Object, Scope, Template, from_slice, meter, to_json};
 use serde_json::json;
 
 fn run(source: &str) -> Result<String, String> {
@@ -204,6 +204,26 @@ fn an_object_of_any_size_keeps_its_keys_once_and_in_order() {
             let expected = text.parse::<serde_json::Value>().unwrap().to_string();
             assert_eq!((read.size(), read.to_string()), (expected.len(), expected));
         }
+    }
+}
+
+#[test]
+fn appending_to_a_shared_list_leaves_every_earlier_one_as_it_was() {
+    let mut chance = fastrand::Rng::with_seed(1);
+    let mut lists = vec![(List::default(), Vec::new())];
+    for item in 0..1500usize {
+        let (mut list, mut items) = lists[lists.len().saturating_sub(chance.usize(1..3))].clone();
+        list.push(item.into());
+        items.push(Json::from(item));
+        if chance.u8(..40) == 0 {
+            assert_eq!(&list[..], items);
+        }
+        lists.push((list, items));
+    }
+    for (list, items) in lists {
+        assert_eq!((list.len(), list.get(items.len() / 2)), (items.len(), items.get(items.len() / 2)));
+        assert_eq!(Json::from(list.clone()).size(), Json::from(List::from(items.clone())).size());
+        assert_eq!(list.into_vec(), items);
     }
 }
 

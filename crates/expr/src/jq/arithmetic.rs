@@ -39,7 +39,7 @@ impl Add for Json {
             (Self::Number(a), Self::Number(b)) => calculate(&a, &b, i128::checked_add, f64::add),
             (Self::Text(a), Self::Text(b)) => build_text(a.len() + b.len(), || [a, b].concat()),
             (Self::List(mut a), Self::List(b)) => {
-                pay(b.len() + if a.is_shared() { a.len() / 4 } else { 0 });
+                pay(b.len() + a.copied_by_push() / 4);
                 b.iter().for_each(|item| a.push(item.clone()));
                 allow(a)
             }

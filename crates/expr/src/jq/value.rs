@@ -73,7 +73,7 @@ impl jaq_core::ValT for Json {
             pay(1);
             Some(Ok(match &self {
                 Self::Object(object) => object.at(index).map(|(key, value)| (key.clone().into(), value.clone()))?,
-                list => (index.into(), list.items().get(index)?.clone()),
+                list => (index.into(), list.as_list()?.get(index)?.clone()),
             }))
         }))
     }
@@ -98,7 +98,7 @@ impl jaq_core::ValT for Json {
     fn range(self, range: val::Range<&Self>) -> ValR<Self> {
         match &self {
             Self::Null => Ok(Self::Null),
-            Self::List(list) => Ok(list[span(range, list.len())?].iter().cloned().collect()),
+            Self::List(list) => Ok(span(range, list.len())?.filter_map(|index| list.get(index)).cloned().collect()),
             Self::Text(text) => {
                 pay_for_bytes(text.len());
                 let span = span(range, text.chars().count())?;

@@ -1,9 +1,11 @@
 //! The one JSON type of the engine. jq runs on it directly, so a context is never converted, and a clone is a
 //! reference count.
 
-mod collections;
 mod compare;
 mod entries;
+mod list;
+mod measured;
+mod object;
 mod serde;
 
 use std::fmt;
@@ -11,7 +13,9 @@ use std::fmt;
 use serde_json::Number;
 
 pub use self::serde::{ParseError, from_slice, from_trusted_slice, to_json};
-pub use collections::{List, Object};
+pub use list::List;
+use measured::Measured;
+pub use object::Object;
 
 /// A short text is held in place, and a longer one is shared. Neither allocates when it is cloned.
 pub type Text = ecow::EcoString;

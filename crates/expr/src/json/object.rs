@@ -1,83 +1,11 @@
-//! Lists and objects that share their contents and know their size and depth, so that a limit costs nothing to check.
+//! An object that shares its contents and knows its size and depth, so that a limit costs nothing to check.
 
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use super::entries::Entries;
-use super::{Json, Text};
-
-#[derive(Clone, Default)]
-struct Measured<T> {
-    contents: T,
-    bytes: usize,
-    deepest: usize,
-}
-
-impl<T> Measured<T> {
-    fn count(&mut self, key_bytes: usize, value: &Json) {
-        self.bytes = self.bytes.saturating_add(key_bytes + 1).saturating_add(value.size());
-        self.deepest = self.deepest.max(value.depth());
-    }
-}
-
-/// A JSON array.
-#[derive(Clone, Default)]
-pub struct List(Arc<Measured<Vec<Json>>>);
-
-impl List {
-    pub fn push(&mut self, value: Json) {
-        let list = Arc::make_mut(&mut self.0);
-        list.count(0, &value);
-        list.contents.push(value);
-    }
-
-    pub fn into_vec(self) -> Vec<Json> {
-        Arc::unwrap_or_clone(self.0).contents
-    }
-
-    pub(crate) fn size(&self) -> usize {
-        self.0.bytes.max(1).saturating_add(1)
-    }
-
-    pub(crate) fn depth(&self) -> usize {
-        self.0.deepest + 1
-    }
-
-    /// Whether changing this list would copy it first.
-    pub(crate) fn is_shared(&self) -> bool {
-        Arc::strong_count(&self.0) > 1
-    }
-}
-
-impl Deref for List {
-    type Target = [Json];
-
-    fn deref(&self) -> &[Json] {
-        &self.0.contents
-    }
-}
-
-impl From<Vec<Json>> for List {
-    fn from(items: Vec<Json>) -> Self {
-        let mut list = Measured::<Vec<Json>>::default();
-        items.iter().for_each(|item| list.count(0, item));
-        list.contents = items;
-        Self(Arc::new(list))
-    }
-}
-
-impl<T: Into<Json>> FromIterator<T> for List {
-    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        items.into_iter().map(Into::into).collect::<Vec<_>>().into()
-    }
-}
-
-impl PartialEq for List {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || (self.len() == other.len() && self.iter().eq(other.iter()))
-    }
-}
+use super::{Json, Measured, Text};
 
 /// A JSON object. Keys stay in the order they were first written.
 #[derive(Clone, Default)]
@@ -197,11 +125,5 @@ impl PartialEq for Object {
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Json::Object(self.clone()).fmt(f)
-    }
-}
-
-impl fmt::Debug for List {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Json::List(self.clone()).fmt(f)
     }
 }

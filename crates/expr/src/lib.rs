@@ -2,6 +2,7 @@
 //!
 //! Invariant: an expression reads only its input and its [`Scope`], and always comes back, with JSON or with an error.
 
+pub mod blobs;
 mod jq;
 mod json;
 pub mod meter;

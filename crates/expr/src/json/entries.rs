@@ -62,10 +62,10 @@ impl Entries {
         self.entries.get(position)
     }
 
-    /// Gives the value that the key had.
-    pub(super) fn insert(&mut self, key: Text, value: Json) -> Option<Json> {
+    /// Gives the key's position, and the value that it had.
+    pub(super) fn insert(&mut self, key: Text, value: Json) -> (usize, Option<Json>) {
         if let Some(position) = self.position(&key) {
-            return Some(std::mem::replace(&mut self.entries[position].1, value));
+            return (position, Some(std::mem::replace(&mut self.entries[position].1, value)));
         }
         if self.entries.len() >= FEW {
             let first_table = || Box::new(self.entries.iter().map(|(key, _)| key.clone()).zip(0..).collect());
@@ -75,7 +75,7 @@ impl Entries {
             positions.insert(key.clone(), self.entries.len());
         }
         self.entries.push((key, value));
-        None
+        (self.entries.len() - 1, None)
     }
 
     pub(super) fn remove(&mut self, key: &str) -> Option<Json> {
@@ -89,7 +89,7 @@ impl Entries {
         Some(self.entries.remove(removed).1)
     }
 
-    fn position(&self, key: &str) -> Option<usize> {
+    pub(super) fn position(&self, key: &str) -> Option<usize> {
         match &self.positions {
             Some(positions) => positions.get(key).copied(),
             None => self.entries.iter().position(|(known, _)| known == key),

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use super::{Json, Measured};
+use crate::blobs::Memo;
 
 /// A shared list up to this long is simply copied when it grows.
 const SHORT: usize = 64;
@@ -31,11 +32,13 @@ struct Front {
 
 impl List {
     pub fn push(&mut self, value: Json) {
-        if self.is_shared() && self.len() > SHORT {
+        let length = self.len();
+        if self.is_shared() && length > SHORT {
             self.branch();
         }
         let list = Arc::make_mut(&mut self.0);
         list.count(0, &value);
+        list.memo.note_change(length);
         list.contents.own.push(value);
         if let Some(front) = &mut list.contents.front {
             front.whole.take();
@@ -97,6 +100,10 @@ impl List {
 
     pub(crate) fn depth(&self) -> usize {
         self.0.deepest + 1
+    }
+
+    pub(crate) fn memo(&self) -> &Memo {
+        &self.0.memo
     }
 
     fn is_shared(&self) -> bool {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use super::entries::Entries;
 use super::{Json, Measured, Text};
+use crate::blobs::Memo;
+use crate::meter::strain;
 
 /// A JSON object. Keys stay in the order they were first written.
 #[derive(Clone, Default)]
@@ -27,13 +29,21 @@ impl Object {
     }
 
     pub fn insert(&mut self, key: impl Into<Text>, value: impl Into<Json>) {
-        Arc::make_mut(&mut self.0).insert(key.into(), value.into());
+        self.own().insert(key.into(), value.into());
+    }
+
+    fn own(&mut self) -> &mut Measured<Entries> {
+        if self.is_shared() {
+            strain(2 * self.len() as u64);
+        }
+        Arc::make_mut(&mut self.0)
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Json> {
         // One that is shared is copied only if it will change.
-        self.get(key)?;
-        let object = Arc::make_mut(&mut self.0);
+        let position = self.position(key)?;
+        let object = self.own();
+        object.memo.note_change(position);
         let old = object.contents.remove(key)?;
         object.uncount(key.len() + KEY_PUNCTUATION, &old, 0);
         Some(old)
@@ -61,6 +71,10 @@ impl Object {
         entries
     }
 
+    pub(crate) fn memo(&self) -> &Memo {
+        &self.0.memo
+    }
+
     /// Whether changing this object would copy it first.
     pub(crate) fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
@@ -72,7 +86,9 @@ impl Measured<Entries> {
         let key_bytes = key.len() + KEY_PUNCTUATION;
         let depth = value.depth();
         self.count(key_bytes, &value);
-        if let Some(old) = self.contents.insert(key, value) {
+        let (position, old) = self.contents.insert(key, value);
+        self.memo.note_change(position);
+        if let Some(old) = old {
             self.uncount(key_bytes, &old, depth);
         }
     }

@@ -9,6 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 
 use super::{Json, List, Object};
+use crate::blobs::{LARGE, pack, unpack};
+use crate::meter::strain;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ParseError {
@@ -34,6 +36,7 @@ pub fn from_slice<T: DeserializeOwned>(text: &[u8], depth_limit: usize) -> Resul
 
 /// Reads JSON that casehive wrote, in which a value at the depth limit lies a few levels down.
 pub fn from_trusted_slice<T: DeserializeOwned>(text: &[u8]) -> serde_json::Result<T> {
+    strain(text.len() as u64);
     let mut reader = serde_json::Deserializer::from_slice(text);
     reader.disable_recursion_limit();
     let value = T::deserialize(&mut reader)?;
@@ -45,8 +48,12 @@ pub fn from_trusted_slice<T: DeserializeOwned>(text: &[u8]) -> serde_json::Resul
 pub fn to_json(value: &impl Serialize) -> String {
     // Enough for most commits and answers, which are then written without growing.
     let mut text = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut text, value).expect("casehive's own types can be written as JSON");
+    write_json(&mut text, value);
     String::from_utf8(text).expect("JSON is UTF-8")
+}
+
+pub(crate) fn write_json(text: &mut Vec<u8>, value: &impl Serialize) {
+    serde_json::to_writer(text, value).expect("casehive's own types can be written as JSON");
 }
 
 fn nesting(text: &[u8]) -> usize {
@@ -95,7 +102,12 @@ impl Serialize for Json {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(value) => value.serialize(serializer),
             Self::Number(number) => number.serialize(serializer),
-            Self::Text(text) => text.serialize(serializer),
+            Self::Text(text) if text.len() < LARGE => text.serialize(serializer),
+            Self::Text(text) if let Some(reference) = pack::text(text) => serializer.collect_map([reference]),
+            Self::Text(text) => {
+                strain(text.len() as u64 / 8);
+                text.serialize(serializer)
+            }
             Self::List(list) => list.serialize(serializer),
             Self::Object(object) => object.serialize(serializer),
         }
@@ -104,13 +116,28 @@ impl Serialize for Json {
 
 impl Serialize for List {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.iter())
+        if self.size() >= LARGE
+            && let Some(reference) = pack::list(self)
+        {
+            return serializer.collect_map([reference]);
+        }
+        serializer.collect_seq(self.iter().inspect(|item| strain_within(self.size(), item)))
     }
 }
 
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter())
+        if let Some(reference) = pack::object(self) {
+            return serializer.collect_map([reference]);
+        }
+        serializer.collect_map(self.iter().inspect(|(_, value)| strain_within(self.size(), value)))
+    }
+}
+
+/// Counts the writing of a small value inside a large one. A large one counts for itself.
+fn strain_within(whole: usize, part: &Json) {
+    if whole >= LARGE && part.size() < LARGE {
+        strain(2 + part.size() as u64 / 4);
     }
 }
 
@@ -156,9 +183,15 @@ impl<'de> Visitor<'de> for AnyJson {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json, A::Error> {
-        let mut read = Vec::new();
+        let mut read: Vec<(super::Text, Json)> = Vec::new();
         while let Some(entry) = entries.next_entry()? {
             read.push(entry);
+        }
+        if let [(key, digests)] = &read[..]
+            && key.starts_with('\0')
+            && let Some(value) = unpack::value(key, digests)
+        {
+            return value.map_err(de::Error::custom);
         }
         Ok(Json::Object(Object::from_entries(read)))
     }
@@ -172,7 +205,10 @@ impl<'de> Deserialize<'de> for Json {
 
 impl<'de> Deserialize<'de> for List {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Vec::<Json>::deserialize(deserializer).map(Self::from)
+        match Json::deserialize(deserializer)? {
+            Json::List(list) => Ok(list),
+            other => Err(de::Error::invalid_type(de::Unexpected::Other(other.kind()), &"a list")),
+        }
     }
 }
 

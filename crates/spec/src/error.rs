@@ -45,6 +45,8 @@ pub enum SchemaError {
     /// Where and how a value falls short.
     #[error("{}", .0.join("; "))]
     Unmet(Vec<String>),
+    #[error("validating it took more than {0} steps (limits.expressionSteps), or recursed too deep")]
+    TooCostly(u64),
 }
 
 /// A name that does not pick out one definition.

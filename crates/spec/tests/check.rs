@@ -1,6 +1,9 @@
 #![allow(clippy::unwrap_used)]
 
-use casehive_spec::{Checked, Interval, Revision, Severity, SourceFile, Sources, check};
+use casehive_expr::meter::steps_taken;
+use casehive_expr::{Bounds, Json};
+use casehive_spec::{Checked, Interval, ResultSchema, Revision, SchemaError, Severity, SourceFile, Sources, check};
+use serde_json::json;
 
 const AGENTS: &str = "agents: [{name: ada, capabilities: [c], command: 'true'}]";
 
@@ -167,4 +170,25 @@ fn durations_are_iso_or_plain() {
         assert_eq!(text.parse(), Ok(Interval::seconds(seconds)));
     }
     assert!(["-1s", "P1M", "soon", ""].iter().all(|text| text.parse::<Interval>().is_err()));
+}
+
+#[test]
+fn a_wrong_answer_to_a_recursive_schema_takes_few_steps() {
+    let node = |op| json!({"type": "object", "properties": {"op": {"const": op}, "args": {"items": {"$ref": "#"}}}});
+    let tree = json!({"anyOf": [node("and"), node("or"), node("not"), {"type": "string"}]});
+    let nested = |leaf| Json::from((0..20).fold(leaf, |inner, _| json!({"op": "and", "args": [inner]})));
+    let schema = ResultSchema::from(Json::from(tree));
+    assert!(schema.validate(&nested(json!("x")), Bounds::default()).is_ok());
+
+    let before = steps_taken();
+    let error = schema.validate(&nested(json!(1)), Bounds::default()).unwrap_err();
+    assert!(matches!(error, SchemaError::Unmet(_)), "{error}");
+    assert!((1..100_000).contains(&(steps_taken() - before)), "{}", steps_taken() - before);
+}
+
+#[test]
+fn validating_stops_at_the_limit_on_steps() {
+    let numbers = ResultSchema::from(Json::from(json!({"items": {"minimum": 0}})));
+    let error = numbers.validate(&(0..50_000).collect(), Bounds { steps: 1000, ..Bounds::default() }).unwrap_err();
+    assert!(error.to_string().contains("more than 1000 steps (limits.expressionSteps)"));
 }

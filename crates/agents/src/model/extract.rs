@@ -1,13 +1,14 @@
 //! Finding the JSON in what a model said.
 
 use casehive_expr::{Json, Object};
-use casehive_spec::ResultSchema;
+use casehive_spec::{Limits, ResultSchema};
 
 /// How many opening brackets in prose are tried, so that a text of nothing else does not take quadratic time.
 const STARTS_MAX: usize = 100;
 
 /// The first JSON in the text that meets the schema. With no schema, text that has no JSON becomes `{text}`.
-pub(super) fn answer(text: &str, schema: Option<&ResultSchema>, depth_limit: usize) -> Result<Json, String> {
+pub(super) fn answer(text: &str, schema: Option<&ResultSchema>, limits: &Limits) -> Result<Json, String> {
+    let depth_limit = limits.json_depth;
     let text = text
         .split_once("</think>")
         .filter(|_| text.trim_start().starts_with("<think>"))
@@ -28,7 +29,7 @@ pub(super) fn answer(text: &str, schema: Option<&ResultSchema>, depth_limit: usi
     };
     let mut first_error = None;
     for candidate in set_apart.chain(in_prose) {
-        match schema.validate(&candidate) {
+        match schema.validate(&candidate, limits.bounds()) {
             Ok(()) => return Ok(candidate),
             Err(error) => _ = first_error.get_or_insert(format!("the answer does not meet resultSchema: {error}")),
         }

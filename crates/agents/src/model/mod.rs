@@ -93,7 +93,7 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> E
     let mut prompt = prompt(model, provider, settings, schema.as_ref().map(ResultSchema::json), call)?;
     let answer = loop {
         let text = ask(&prompt, model, call, web).await?;
-        match extract::answer(&text, schema.as_ref(), call.limits.json_depth) {
+        match extract::answer(&text, schema.as_ref(), call.limits) {
             Ok(answer) => break answer,
             Err(error) if prompt.messages.len() > 1 => {
                 return Err(Outcome::Unfit(format!("asked twice, and {error}; it said: {text}")));

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use casehive_expr::{Json, Text};
@@ -11,7 +10,7 @@ use jiff::{Span, SpanRelativeTo};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{BadValue, SchemaError};
+use crate::BadValue;
 
 /// The name of a binding, goal, capability or agent. Cloning one allocates nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -141,42 +140,3 @@ macro_rules! written_as_text {
 
 written_as_text!(Interval, {"type": "string", "format": "interval", "examples": ["30s"]});
 written_as_text!(Size, {"type": ["string", "integer"], "format": "size"});
-
-/// A JSON Schema that a result must meet.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(from = "Json")]
-#[schemars(inline, with = "Json", extend("format" = "json-schema"))]
-pub struct ResultSchema(Arc<(Json, OnceLock<Result<jsonschema::Validator, SchemaError>>)>);
-
-impl From<Json> for ResultSchema {
-    fn from(schema: Json) -> Self {
-        Self(Arc::new((schema, OnceLock::new())))
-    }
-}
-
-impl ResultSchema {
-    pub fn json(&self) -> &Json {
-        &self.0.0
-    }
-
-    /// Says where and how a value falls short.
-    pub fn validate(&self, value: &Json) -> Result<(), SchemaError> {
-        let value = value.to_value();
-        let describe = |error: jsonschema::ValidationError| {
-            let what = error.masked_with(Json::from(error.instance().clone().into_owned()).preview()).to_string();
-            match error.instance_path().as_str() {
-                "" => what,
-                path => format!("at {path}, {what}"),
-            }
-        };
-        let errors: Vec<String> = self.validator()?.iter_errors(&value).take(3).map(describe).collect();
-        if errors.is_empty() { Ok(()) } else { Err(SchemaError::Unmet(errors)) }
-    }
-
-    pub(crate) fn validator(&self) -> Result<&jsonschema::Validator, SchemaError> {
-        let compile = || {
-            jsonschema::validator_for(&self.json().to_value()).map_err(|error| SchemaError::Unusable(error.to_string()))
-        };
-        self.0.1.get_or_init(compile).as_ref().map_err(Clone::clone)
-    }
-}

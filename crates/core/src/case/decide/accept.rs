@@ -13,14 +13,14 @@ impl Decider<'_, '_> {
         let input = || self.case.input(&tried.part, self.definition, &self.scope);
 
         if let Some(offer) = self.world.agent(&tried.agent).and_then(|agent| agent.offer(&tried.capability)) {
-            offer.result_schema.iter().try_for_each(|schema| schema.validate(&output))?;
+            offer.result_schema.iter().try_for_each(|schema| schema.validate(&output, self.scope.bounds()))?;
             if let Some(jq) = &offer.output_projection {
                 let scope = self.world.current.scope(self.definition).with("$input", input()?);
                 output = jq.run(&output, &scope).map_err(Failure::of("the agent's output projection"))?;
             }
         }
         if let Some(declared) = self.definition.capability(&tried.capability) {
-            declared.result_schema.iter().try_for_each(|schema| schema.validate(&output))?;
+            declared.result_schema.iter().try_for_each(|schema| schema.validate(&output, self.scope.bounds()))?;
             if let Some(jq) = &declared.accept {
                 let pair = Object::default().with("input", input()?).with("output", output.clone());
                 let verdict = jq.run(&pair.into(), &self.scope).map_err(Failure::of("`accept`"))?;

@@ -102,7 +102,7 @@ impl Decider<'_, '_> {
         };
         let task = self.definition.binding(&part.binding).and_then(|binding| binding.human_task.as_ref());
         if let Some(schema) = task.and_then(|task| task.result_schema.as_ref()) {
-            let checked = schema.validate(&data.clone().into());
+            let checked = schema.validate(&data.clone().into(), self.scope.bounds());
             checked.map_err(|error| {
                 Refusal::Invalid(format!("the data does not meet the task's resultSchema: {error}"))
             })?;

@@ -189,6 +189,19 @@ fn a_wrong_answer_to_a_recursive_schema_takes_few_steps() {
 #[test]
 fn validating_stops_at_the_limit_on_steps() {
     let numbers = ResultSchema::from(Json::from(json!({"items": {"minimum": 0}})));
-    let error = numbers.validate(&(0..50_000).collect(), Bounds { steps: 1000, ..Bounds::default() }).unwrap_err();
+    let error = numbers
+        .validate(&(0..50_000u32).map(Json::from).collect(), Bounds { steps: 1000, ..Bounds::default() })
+        .unwrap_err();
     assert!(error.to_string().contains("more than 1000 steps (limits.expressionSteps)"));
+}
+
+#[test]
+fn a_long_line_with_many_mistakes_gives_a_short_report() {
+    let keys: Vec<_> = (0..2000).map(|number| format!("key{number}: 1")).collect();
+    let definition = format!("spec: {{{}}}", keys.join(", "));
+    let problems = checked(AGENTS, &[&definition]).problems;
+    assert!(Json::of(&problems).size() < 200_000);
+    assert_eq!(problems[200].message, "this file has 2000 warnings; only 200 are listed");
+    let column = definition.find("key199").unwrap() + 1;
+    assert!(problems[199].render().contains(&format!("d0.yaml:1:{column}")), "{}", problems[199].render());
 }

@@ -67,12 +67,8 @@ pub fn check(sources: &Sources) -> Checked {
         check_definition(definition, whole.then_some(&revision), report);
     }
 
-    let mut problems = Vec::new();
-    for mut report in project_report.into_iter().chain(reports).chain(unreadable) {
-        report.problems.sort_by_key(|problem| (problem.line, problem.column));
-        report.problems.dedup();
-        problems.append(&mut report.problems);
-    }
+    let reports = project_report.into_iter().chain(reports).chain(unreadable);
+    let problems: Vec<_> = reports.flat_map(Report::into_problems).collect();
     let sound = problems.iter().all(|problem| problem.severity != Severity::Error);
     Checked { revision: sound.then_some(revision), problems, files }
 }

@@ -18,6 +18,9 @@ use yaml::{Entry, Node, Value};
 pub(crate) static DEFINITION_SCHEMA: LazyLock<Json> = LazyLock::new(|| schema_for!(Definition).to_value().into());
 pub(crate) static PROJECT_SCHEMA: LazyLock<Json> = LazyLock::new(|| schema_for!(Project).to_value().into());
 
+/// How many errors of one file are listed, and how many warnings.
+const LISTED_MAX: usize = 200;
+
 /// A file that has been read. It has a value even if it has errors, so long as enough of it made sense.
 pub(crate) struct Read<T> {
     pub value: Option<T>,
@@ -28,7 +31,11 @@ pub(crate) struct Read<T> {
 pub(crate) struct Report {
     file: SourceFile,
     tree: Node,
-    pub problems: Vec<Problem>,
+    problems: Vec<Problem>,
+    /// How many errors there have been, and how many warnings.
+    counts: [usize; 2],
+    /// Stands in for those that are only counted.
+    unlisted: Option<Problem>,
 }
 
 impl Report {
@@ -53,7 +60,26 @@ impl Report {
     }
 
     fn add(&mut self, severity: Severity, span: Range<usize>, message: String) -> &mut Problem {
+        let count = &mut self.counts[severity as usize];
+        *count += 1;
+        if *count > LISTED_MAX {
+            return self.unlisted.get_or_insert_with(|| Problem::new(severity, &self.file, span, message));
+        }
         self.problems.push_mut(Problem::new(severity, &self.file, span, message))
+    }
+
+    /// In the order of the file.
+    pub fn into_problems(mut self) -> Vec<Problem> {
+        self.problems.sort_by_key(|problem| (problem.line, problem.column));
+        self.problems.dedup();
+        for (severity, kind) in [(Severity::Error, "errors"), (Severity::Warning, "warnings")] {
+            let count = self.counts[severity as usize];
+            if count > LISTED_MAX {
+                let message = format!("this file has {count} {kind}; only {LISTED_MAX} are listed");
+                self.problems.push(Problem::new(severity, &self.file, 0..0, message));
+            }
+        }
+        self.problems
     }
 }
 
@@ -90,7 +116,7 @@ pub(crate) fn definition(file: &SourceFile) -> Read<Definition> {
 fn read<T: DeserializeOwned>(file: &SourceFile, schema: &Json, unknown: UnknownKeys, name: Option<&str>) -> Read<T> {
     let file = SourceFile { path: file.path.clone(), text: file.text.trim_start_matches('\u{feff}').to_owned() };
     let empty = Node { span: 0..0, value: Value::Map(Vec::new()) };
-    let mut report = Report { file, tree: empty.clone(), problems: Vec::new() };
+    let mut report = Report { file, tree: empty.clone(), problems: Vec::new(), counts: [0; 2], unlisted: None };
     let tree = match yaml::parse(&report.file.text) {
         Ok(tree) => Conform::new(schema, unknown, &mut report).file(if tree.is_null() { empty } else { tree }),
         Err((span, message)) => {

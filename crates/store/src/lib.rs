@@ -8,6 +8,7 @@ mod batch;
 mod cluster;
 mod folder;
 mod postgres;
+mod shares;
 mod spans;
 mod sqlite;
 
@@ -19,6 +20,7 @@ use async_trait::async_trait;
 pub use cluster::{Changes, Cluster, LEASE, Nodes, Peer};
 pub use folder::DataFolder;
 pub use postgres::Postgres;
+pub use shares::{Share, Shares};
 pub use spans::counter_start;
 pub use sqlite::Sqlite;
 
@@ -215,6 +217,9 @@ pub const MESSAGES_MAX: usize = 256;
 
 /// The end of a span of time that takes in all there is so far. Such a span is the cheapest to read.
 pub const EVER: i64 = 3_600_000 << 40;
+
+/// Whose share is used by a query that is no tenant's.
+const NOBODY: &str = "";
 
 /// How many commits of any tenant one call of `feed` looks through.
 const FEED_SCAN_MAX: i64 = 20_000;

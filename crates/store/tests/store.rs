@@ -4,8 +4,10 @@
 mod postgres;
 
 use std::path::PathBuf;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 
-use casehive_store::{Append, Checkpoint, Cluster, Error, Key, LEASE, Postgres, Query, Row, Sqlite, Store};
+use casehive_store::{Append, Checkpoint, Cluster, Error, Key, LEASE, Postgres, Query, Row, Shares, Sqlite, Store};
 use postgres::Database;
 use tempfile::TempDir;
 
@@ -124,6 +126,26 @@ async fn the_later_checkpoint_stays_and_any_name_is_safe_to_ask_for(store: &dyn 
         (store.load(&key("t", "a\0")).await.unwrap().version, store.tenants().await.unwrap()),
         (0, vec!["t".to_owned()])
     );
+}
+
+#[tokio::test]
+async fn a_tenant_gets_half_of_a_pool_and_what_comes_free_goes_to_whoever_has_least() {
+    let pool = Shares::new(8);
+    let all_it_can = |tenant| std::iter::from_fn(|| pool.try_take(tenant, 1)).collect::<Vec<_>>();
+    let mut held = ["a", "b", "c", "d"].map(all_it_can);
+    assert_eq!(held.each_ref().map(Vec::len), [4, 2, 1, 1]);
+
+    let (mut greedy, mut newcomer) = (pin!(pool.take("a", 1)), pin!(pool.take("e", 1)));
+    assert!(now(&mut greedy).is_none() && now(pin!(pool.take("gone", 1))).is_none() && now(&mut newcomer).is_none());
+    held[0].pop();
+    assert!(now(&mut newcomer).is_some() && now(&mut greedy).is_none());
+    held.fill_with(Vec::new);
+    assert!(now(&mut greedy).is_some());
+    assert_eq!(all_it_can("a").len(), 4);
+}
+
+fn now<T>(future: impl Future<Output = T>) -> Option<T> {
+    if let Poll::Ready(value) = pin!(future).poll(&mut Context::from_waker(Waker::noop())) { Some(value) } else { None }
 }
 
 async fn joined(url: &str) -> Postgres {

@@ -20,13 +20,14 @@ use self::connect::{PATIENCE, query};
 use crate::spans::cover;
 use crate::{
     Append, Changes, Checkpoint, Cluster, Commit, Cursor, Feed, Key, LEASE, Listed, Loaded, MESSAGES_MAX, Message,
-    Nodes, PAGE_BYTES_MAX, Peer, Query, Result, Row, Store, unavailable,
+    NOBODY, Nodes, PAGE_BYTES_MAX, Peer, Query, Result, Row, Shares, Store, unavailable,
 };
 
 const CONNECTIONS_MAX: usize = 8;
 
 pub struct Postgres {
     pool: Pool,
+    connections: Shares,
     /// One connection, so that a backlog of reads cannot cost the node its lease.
     for_lease: Pool,
     writer: mpsc::UnboundedSender<write::Request>,
@@ -74,6 +75,7 @@ impl Postgres {
         connect::migrate(&pool).await?;
         tokio::spawn(write::run(pool.clone(), requests));
         Ok(Self {
+            connections: Shares::new(CONNECTIONS_MAX),
             for_lease: target.pool(1)?,
             listener: tokio::spawn(target.listen(own.clone(), news.clone())),
             pool,
@@ -85,10 +87,13 @@ impl Postgres {
 
     async fn all<T>(
         &self,
+        tenant: &str,
         sql: &str,
         parameters: &[&(dyn ToSql + Sync)],
         read: impl FnMut(&Found) -> T,
     ) -> Result<Vec<T>> {
+        let turn = tokio::time::timeout(PATIENCE, self.connections.take(tenant, 1)).await;
+        let _turn = turn.map_err(|_| unavailable(format_args!("no connection has come free in {PATIENCE:?}")))?;
         Ok(query(&self.pool, PATIENCE, sql, parameters).await?.iter().map(read).collect())
     }
 
@@ -123,7 +128,7 @@ impl Store for Postgres {
             1 => loaded.commits.push(commit(row)),
             _ => loaded.messages.push(Message { id: row.get("position"), body: row.get("events") }),
         };
-        self.all(sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], read).await?;
+        self.all(&key.tenant, sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], read).await?;
         loaded.commits.sort_by_key(|commit| commit.version);
         loaded.messages.sort_by_key(|message| message.id);
         Ok(loaded)
@@ -131,7 +136,7 @@ impl Store for Postgres {
 
     async fn messages(&self, key: &Key) -> Result<Vec<Message>> {
         let sql = "SELECT id, body FROM letters WHERE tenant = $1 AND stream = $2 ORDER BY id LIMIT $3";
-        self.all(sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], |row| Message {
+        self.all(&key.tenant, sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], |row| Message {
             id: row.get(0),
             body: row.get(1),
         })
@@ -143,6 +148,7 @@ impl Store for Postgres {
             "SELECT * FROM commits WHERE sid = (SELECT sid FROM streams WHERE tenant = $1 AND name = $2) AND version > $3 ORDER BY version LIMIT $4",
         );
         self.all(
+            &key.tenant,
             &sql,
             &[&key.tenant, &text(&key.stream), &i64::try_from(version).unwrap_or(i64::MAX), &(limit as i64)],
             commit,
@@ -151,7 +157,7 @@ impl Store for Postgres {
     }
 
     async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
-        let end = self.all("SELECT position FROM head", &[], |row| row.get(0)).await?.pop().unwrap_or_default();
+        let end = self.all(tenant, "SELECT position FROM head", &[], |row| row.get(0)).await?.pop().unwrap_or_default();
         let (after, until) = Feed::scan(after, end);
         let sql = page(
             "SELECT c.*, name FROM commits c, LATERAL (SELECT tenant, name FROM streams s WHERE s.sid = c.sid LIMIT 1) s
@@ -159,7 +165,7 @@ impl Store for Postgres {
         );
         let read = |row: &Found| (row.get("name"), commit(row));
         let commits = if after < until {
-            self.all(&sql, &[&after, &until, &tenant, &(limit as i64)], read).await?
+            self.all(tenant, &sql, &[&after, &until, &tenant, &(limit as i64)], read).await?
         } else {
             Vec::new()
         };
@@ -191,8 +197,13 @@ impl Store for Postgres {
                 body: row.get(5),
             },
         };
-        self.all(&sql, &[&tenant, &query.list, &status, &name, &sid, &text(&key), &(query.limit as i64), &stream], read)
-            .await
+        self.all(
+            tenant,
+            &sql,
+            &[&tenant, &query.list, &status, &name, &sid, &text(&key), &(query.limit as i64), &stream],
+            read,
+        )
+        .await
     }
 
     async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>> {
@@ -200,7 +211,7 @@ impl Store for Postgres {
                 (SELECT hash, name FROM rows WHERE tenant = $1 AND list = $2 ORDER BY hash LIMIT 1)
                 UNION ALL SELECT r.* FROM n, LATERAL (SELECT hash, name FROM rows WHERE tenant = $1 AND list = $2 AND hash > n.hash ORDER BY hash LIMIT 1) r)
             SELECT name FROM n WHERE name <> '' ORDER BY name";
-        self.all(sql, &[&tenant, &list], |row| row.get(0)).await
+        self.all(tenant, sql, &[&tenant, &list], |row| row.get(0)).await
     }
 
     async fn counters(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
@@ -209,12 +220,12 @@ impl Store for Postgres {
             WHERE starts_with(name, $2) GROUP BY name ORDER BY name";
         let (spans, firsts, lasts): (Vec<_>, Vec<_>, Vec<_>) =
             cover(&span).into_iter().map(|(span, it)| (span, it.start, it.end)).collect();
-        self.all(sql, &[&tenant, &text(prefix), &spans, &firsts, &lasts], |row| (row.get(0), row.get(1))).await
+        self.all(tenant, sql, &[&tenant, &text(prefix), &spans, &firsts, &lasts], |row| (row.get(0), row.get(1))).await
     }
 
     async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>> {
         let read = |row: &Found| Checkpoint { name: row.get(0), version: row.get(1), body: row.get(2) };
-        self.all("SELECT name, version, body FROM marks WHERE tenant = $1", &[&tenant], read).await
+        self.all(tenant, "SELECT name, version, body FROM marks WHERE tenant = $1", &[&tenant], read).await
     }
 
     async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {
@@ -222,19 +233,20 @@ impl Store for Postgres {
             ON CONFLICT (tenant, name) DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > marks.version";
         let (names, versions, bodies): (Vec<_>, Vec<_>, Vec<_>) =
             checkpoints.into_iter().map(|it| (it.name, it.version, it.body)).collect();
-        self.all(sql, &[&tenant, &names, &versions, &bodies], |_| ()).await.map(drop)
+        self.all(tenant, sql, &[&tenant, &names, &versions, &bodies], |_| ()).await.map(drop)
     }
 
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {
         let sql = "SELECT name FROM streams WHERE tenant = $1 AND name >= $2 AND name < $3 ORDER BY name LIMIT $4";
-        self.all(sql, &[&tenant, &text(&names.start), &text(&names.end), &(limit as i64)], |row| row.get(0)).await
+        self.all(tenant, sql, &[&tenant, &text(&names.start), &text(&names.end), &(limit as i64)], |row| row.get(0))
+            .await
     }
 
     async fn tenants(&self) -> Result<Vec<String>> {
         let sql = "WITH RECURSIVE t (tenant) AS (
                 SELECT min(tenant) FROM streams UNION ALL SELECT (SELECT min(tenant) FROM streams WHERE tenant > t.tenant) FROM t WHERE tenant IS NOT NULL)
             SELECT tenant FROM t WHERE tenant IS NOT NULL";
-        self.all(sql, &[], |row| row.get(0)).await
+        self.all(NOBODY, sql, &[], |row| row.get(0)).await
     }
 
     async fn due(&self, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>> {
@@ -244,11 +256,11 @@ impl Store for Postgres {
             ORDER BY 1, 2, 3 LIMIT $5";
         let (at, Key { tenant, stream }) = after.unwrap_or((-1, Key::default()));
         let read = |row: &Found| (row.get(0), Key { tenant: row.get(1), stream: row.get(2) });
-        self.all(sql, &[&until, &at, &tenant, &stream, &(limit as i64), &self.own()], read).await
+        self.all(NOBODY, sql, &[&until, &at, &tenant, &stream, &(limit as i64), &self.own()], read).await
     }
 
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()> {
-        self.all("SELECT prune($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
+        self.all(tenant, "SELECT prune($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
     }
 
     async fn check(&self) -> Result<Vec<String>> {
@@ -281,7 +293,7 @@ impl Cluster for Postgres {
     }
 
     async fn leave(&self) -> Result<()> {
-        self.all("DELETE FROM nodes WHERE id = $1 RETURNING pg_notify('casehive', '')", &[&self.own()], |_| ())
+        self.all(NOBODY, "DELETE FROM nodes WHERE id = $1 RETURNING pg_notify('casehive', '')", &[&self.own()], |_| ())
             .await
             .map(drop)
     }
@@ -298,7 +310,7 @@ impl Cluster for Postgres {
             (1, offers) => changes.nodes.alive.push(Peer { id: row.get(2), serving: row.get(3), offers }),
             (_, key) => changes.streams.extend(<[_; 2]>::try_from(key).map(|[tenant, stream]| Key { tenant, stream })),
         };
-        self.all(sql, &[&after.unwrap_or(i64::MAX), &own], read).await?;
+        self.all(NOBODY, sql, &[&after.unwrap_or(i64::MAX), &own], read).await?;
         changes.nodes.alive.sort_by_key(|peer| peer.id);
         Ok(changes)
     }

@@ -8,18 +8,18 @@ use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
 use super::write::{self, Request, Write};
 use super::{Damage, open};
-use crate::{Error, Result, unavailable};
+use crate::{Error, Result, Shares, unavailable};
 
-const READERS_MAX: usize = 4;
+const READERS_MAX: usize = 8;
 
 pub(super) struct File {
     // Declared first, so that the readers close first and the writer, closing last, folds the WAL into the file.
     readers: Arc<Readers>,
-    turns_to_read: Arc<Semaphore>,
+    turns_to_read: Shares,
     writer: Option<Writer>,
 }
 
@@ -43,7 +43,7 @@ impl Drop for Writer {
 impl File {
     pub fn reading(path: &Path) -> Self {
         let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() });
-        Self { readers, turns_to_read: Arc::new(Semaphore::new(READERS_MAX)), writer: None }
+        Self { readers, turns_to_read: Shares::new(READERS_MAX), writer: None }
     }
 
     pub fn writing(path: &Path, damage: Damage) -> Result<Self> {
@@ -65,9 +65,10 @@ impl File {
 
     pub async fn read<T: Send + 'static>(
         &self,
+        tenant: &str,
         query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.turns_to_read.clone().acquire_owned().await.map_err(unavailable)?;
+        let turn = self.turns_to_read.take(tenant, 1).await;
         let readers = self.readers.clone();
         let (reply, outcome) = oneshot::channel();
         // Boxed, so that tokio's task is compiled once and not for each query.

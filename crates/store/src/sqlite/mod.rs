@@ -13,7 +13,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 
-use crate::{Append, Checkpoint, Commit, Error, Feed, Key, Listed, Loaded, Message, Query, Result, Store, unavailable};
+use crate::{
+    Append, Checkpoint, Commit, Error, Feed, Key, Listed, Loaded, Message, NOBODY, Query, Result, Store, unavailable,
+};
 use file::File;
 use write::Write;
 
@@ -73,11 +75,15 @@ impl Sqlite {
 
     async fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+        tenant: &str,
+        query: impl FnOnce(&Connection, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let outcome = match &self.medium {
-            Medium::File(file) => file.read(query).await,
-            Medium::Memory(db) => query(&db.lock()),
+            Medium::File(file) => {
+                let owned = tenant.to_owned();
+                file.read(tenant, move |db| query(db, &owned)).await
+            }
+            Medium::Memory(db) => query(&db.lock(), tenant),
         };
         self.damage.note(outcome)
     }
@@ -90,43 +96,39 @@ impl Store for Sqlite {
     }
 
     async fn load(&self, key: &Key) -> Result<Loaded> {
-        let key = key.clone();
-        self.read(move |db| read::load(db, &key)).await
+        let stream = key.stream.clone();
+        self.read(&key.tenant, move |db, tenant| read::load(db, tenant, &stream)).await
     }
 
     async fn messages(&self, key: &Key) -> Result<Vec<Message>> {
-        let key = key.clone();
-        self.read(move |db| read::messages(db, &key)).await
+        let stream = key.stream.clone();
+        self.read(&key.tenant, move |db, tenant| read::messages(db, tenant, &stream)).await
     }
 
     async fn commits(&self, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>> {
-        let key = key.clone();
-        self.read(move |db| read::commits(db, &key, version, limit)).await
+        let stream = key.stream.clone();
+        self.read(&key.tenant, move |db, tenant| read::commits(db, tenant, &stream, version, limit)).await
     }
 
     async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
-        let tenant = tenant.to_owned();
-        self.read(move |db| read::feed(db, &tenant, after, limit)).await
+        self.read(tenant, move |db, tenant| read::feed(db, tenant, after, limit)).await
     }
 
     async fn rows(&self, tenant: &str, query: Query) -> Result<Vec<Listed>> {
-        let tenant = tenant.to_owned();
-        self.read(move |db| read::rows(db, &tenant, &query)).await
+        self.read(tenant, move |db, tenant| read::rows(db, tenant, &query)).await
     }
 
     async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>> {
-        let tenant = tenant.to_owned();
-        self.read(move |db| read::row_names(db, &tenant, list)).await
+        self.read(tenant, move |db, tenant| read::row_names(db, tenant, list)).await
     }
 
     async fn counters(&self, tenant: &str, prefix: &str, span: Range<i64>) -> Result<Vec<(String, f64)>> {
-        let (tenant, prefix) = (tenant.to_owned(), prefix.to_owned());
-        self.read(move |db| read::counters(db, &tenant, &prefix, &span)).await
+        let prefix = prefix.to_owned();
+        self.read(tenant, move |db, tenant| read::counters(db, tenant, &prefix, &span)).await
     }
 
     async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>> {
-        let tenant = tenant.to_owned();
-        self.read(move |db| read::checkpoints(db, &tenant)).await
+        self.read(tenant, move |db, tenant| read::checkpoints(db, tenant)).await
     }
 
     async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {
@@ -134,16 +136,15 @@ impl Store for Sqlite {
     }
 
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {
-        let tenant = tenant.to_owned();
-        self.read(move |db| read::streams(db, &tenant, &names, limit)).await
+        self.read(tenant, move |db, tenant| read::streams(db, tenant, &names, limit)).await
     }
 
     async fn tenants(&self) -> Result<Vec<String>> {
-        self.read(read::tenants).await
+        self.read(NOBODY, |db, _| read::tenants(db)).await
     }
 
     async fn due(&self, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>> {
-        self.read(move |db| read::due(db, until, after, limit)).await
+        self.read(NOBODY, move |db, _| read::due(db, until, after, limit)).await
     }
 
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()> {
@@ -151,7 +152,7 @@ impl Store for Sqlite {
     }
 
     async fn check(&self) -> Result<Vec<String>> {
-        self.read(read::check).await
+        self.read(NOBODY, |db, _| read::check(db)).await
     }
 
     fn writable(&self) -> Result<()> {

@@ -57,10 +57,10 @@ fn commit(row: &rusqlite::Row) -> Result<Commit> {
     })
 }
 
-pub(super) fn load(db: &Connection, key: &Key) -> Result<Loaded> {
+pub(super) fn load(db: &Connection, tenant: &str, stream: &str) -> Result<Loaded> {
     let mut select = db.prepare_cached("SELECT sid, version, wake_at FROM streams WHERE tenant = ? AND name = ?")?;
-    let found: Option<(i64, i64, _)> = select.query_row([&key.tenant, &key.stream], |row| row.try_into()).optional()?;
-    let messages = messages(db, key)?;
+    let found: Option<(i64, i64, _)> = select.query_row([tenant, stream], |row| row.try_into()).optional()?;
+    let messages = messages(db, tenant, stream)?;
     let Some((sid, version, wake_at)) = found else { return Ok(Loaded { messages, ..Loaded::default() }) };
     let snapshot = "SELECT version, checksum, state FROM snapshots WHERE sid = ?";
     let snapshot = all(db, snapshot, [sid], |row| Ok((row.get::<_, i64>(0)? as u64, checked(row, 1)?)))?.pop();
@@ -70,18 +70,16 @@ pub(super) fn load(db: &Connection, key: &Key) -> Result<Loaded> {
     Ok(Loaded { version: version as u64, wake_at, snapshot, commits, messages })
 }
 
-pub(super) fn messages(db: &Connection, key: &Key) -> Result<Vec<Message>> {
+pub(super) fn messages(db: &Connection, tenant: &str, stream: &str) -> Result<Vec<Message>> {
     let sql = "SELECT id, body FROM letters WHERE tenant = ? AND stream = ? ORDER BY id LIMIT ?";
-    all(db, sql, params![key.tenant, key.stream, MESSAGES_MAX as i64], |row| {
-        Ok(Message { id: row.get(0)?, body: row.get(1)? })
-    })
+    all(db, sql, params![tenant, stream, MESSAGES_MAX as i64], |row| Ok(Message { id: row.get(0)?, body: row.get(1)? }))
 }
 
-pub(super) fn commits(db: &Connection, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>> {
+pub(super) fn commits(db: &Connection, tenant: &str, stream: &str, version: u64, limit: usize) -> Result<Vec<Commit>> {
     let sql = "SELECT position, c.version, at, checksum, events FROM streams s JOIN commits c USING (sid)
                WHERE tenant = ? AND name = ? AND c.version > ? ORDER BY c.version LIMIT ?";
     let version = i64::try_from(version).unwrap_or(i64::MAX);
-    page(db, sql, params![key.tenant, key.stream, version, limit as i64], commit, |commit| commit.events.len())
+    page(db, sql, params![tenant, stream, version, limit as i64], commit, |commit| commit.events.len())
 }
 
 /// There is one writer, so the order of positions is the order of commits.

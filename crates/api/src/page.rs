@@ -1,4 +1,4 @@
-use casehive_store::{Cursor, Listed, Query};
+use casehive_store::{Cursor, Listed, PageSize, Query};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,8 @@ impl Session {
         let after = after.map(|text| cursor(text).ok_or_else(bad_cursor)).transpose()?;
         let limit = limit(asked, LIMIT_DEFAULT)?;
         let mut rows = self.engine.store.rows(&self.tenant.id, Query { after, limit: limit + 1, ..query }).await?;
-        let more = rows.drain(limit.min(rows.len())..).count() > 0;
+        let more = PageSize::of(limit + 1).is_reached_by(rows.iter().map(|listed| listed.row.body.len()));
+        rows.truncate(limit);
         let next =
             rows.last().filter(|_| more).map(|Listed { cursor: Cursor(place, key), .. }| format!("{place}_{key}"));
         Ok(Page { items: rows.iter().map(body).collect::<Result<_>>()?, next })

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use casehive_core::{Time, case};
 use casehive_expr::Object;
-use casehive_store::{Commit, Feed, Key};
+use casehive_store::{Commit, Feed, Key, PageSize};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
@@ -60,7 +60,7 @@ impl Engine {
         let deadline = Instant::now() + patience;
         loop {
             let committed = self.committed.notified();
-            let feed = self.store.feed(&tenant.id, after, limit).await?;
+            let feed = self.store.feed(&tenant.id, after, PageSize::of(limit)).await?;
             if !feed.commits.is_empty() {
                 return Ok(feed);
             }

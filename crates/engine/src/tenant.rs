@@ -108,7 +108,7 @@ impl Tenant {
 
     /// One of its streams as it is on disk.
     pub(crate) async fn stored<S: Stream>(&self, engine: &Engine, id: &str) -> Result<S> {
-        replay(&engine.store.load(&self.key::<S>(id)).await?)
+        replay(&engine.store.load(&self.key::<S>(id), 0).await?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use casehive_core::TenantId;
 use casehive_expr::Json;
-use casehive_store::{Error as StoreError, Loaded, Query};
+use casehive_store::{Error as StoreError, Listed, Loaded, PageSize, Query};
 
 use crate::runner::Place;
 use crate::{Engine, Error, Result, damaged};
@@ -57,7 +57,7 @@ impl Place {
     async fn verify(self: &Arc<Self>) -> Result<u64> {
         let store = &self.engine.store;
         let fault = |what: &str| Err(StoreError::Damaged(what.into()).into());
-        let loaded = store.load(&self.key).await?;
+        let loaded = store.load(&self.key, 0).await?;
         let mut machine = (self.kind.machine)();
         machine.restore(&loaded)?;
         if loaded.snapshot.is_some() && read(&machine.snapshot())? != self.replay_whole(loaded.version).await? {
@@ -97,9 +97,15 @@ impl Place {
         let mut rows = BTreeSet::new();
         for list in self.kind.lists {
             let stream = Some(self.key.stream.clone());
-            let query = Query { list, stream, limit: usize::MAX >> 1, ..Query::default() };
-            for listed in self.engine.store.rows(&self.tenant.id, query).await? {
-                rows.insert((listed.row.list, listed.row.key, listed.row.status, listed.row.name));
+            let mut query = Query { list, stream, limit: PAGE, ..Query::default() };
+            loop {
+                let page = self.engine.store.rows(&self.tenant.id, query.clone()).await?;
+                let is_full = PageSize::of(PAGE).is_reached_by(page.iter().map(|listed| listed.row.body.len()));
+                query.after = page.last().map(|last| last.cursor.clone());
+                rows.extend(page.into_iter().map(|Listed { row, .. }| (row.list, row.key, row.status, row.name)));
+                if !is_full {
+                    break;
+                }
             }
         }
         Ok(rows)

@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
 use casehive_api::{Described, OPERATIONS, Problem, Result, Session};
 use casehive_spec::Name;
+use casehive_store::PageSize;
 use schemars::SchemaGenerator;
 use serde_json::Value;
 
@@ -79,7 +80,7 @@ impl Server {
 
 /// Whether the store answers, and can be written to. It needs no token, and says nothing else.
 async fn healthz(State(server): State<Arc<Server>>) -> std::result::Result<Response, Failure> {
-    match server.engine.store.feed("", None, 1).await {
+    match server.engine.store.feed("", None, PageSize::of(1)).await {
         Ok(_) if server.engine.is_stopping() => Err(Problem::from(casehive_engine::Error::Stopping).into()),
         Ok(_) if server.engine.store.writable().is_err() => Err(Problem::new(503, "the store is damaged").into()),
         Ok(_) => Ok(json_response(200, br#"{"status":"ok"}"#.to_vec())),

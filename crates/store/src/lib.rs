@@ -72,6 +72,27 @@ pub struct Append {
     pub consume: Vec<i64>,
     /// Amounts to add to the tenant's counters.
     pub counters: Vec<(String, f64)>,
+    /// Those that the tenant may not have yet. Each needs a use.
+    pub blobs: Vec<Blob>,
+    /// Each a stream, and the digest of a blob that is to stay until that stream is pruned.
+    pub uses: Vec<(String, String)>,
+}
+
+impl Append {
+    /// About how much there is to write.
+    pub fn bytes(&self) -> usize {
+        let texts = self.events.iter().map(|(_, events)| events).chain(&self.snapshot);
+        let texts = texts.chain(self.send.iter().map(|(_, body)| body)).chain(self.blobs.iter().map(|it| &it.body));
+        let entries = self.put_rows.len() + self.delete_rows.len() + self.uses.len();
+        texts.chain(self.put_rows.iter().map(|row| &row.body)).map(String::len).sum::<usize>() + entries * ENTRY_BYTES
+    }
+}
+
+/// Part of a large value. A tenant has each once, however many streams use it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blob {
+    pub digest: String,
+    pub body: String,
 }
 
 /// The saved state of something that a node folds in memory from many streams. Of two with one name, the higher version
@@ -160,17 +181,22 @@ pub trait Store: Send + Sync {
     /// Appends that arrive together share one sync.
     async fn commit(&self, append: Append) -> Result<()>;
 
-    async fn load(&self, key: &Key) -> Result<Loaded>;
+    /// Leaves out the snapshot and the commits that a reader who has the stream at the version `known` does not need.
+    async fn load(&self, key: &Key, known: u64) -> Result<Loaded>;
 
     /// The oldest messages that wait for a stream.
     async fn messages(&self, key: &Key) -> Result<Vec<Message>>;
+
+    /// Those of these blobs that the tenant has.
+    async fn blobs(&self, tenant: &str, digests: Vec<String>) -> Result<Vec<Blob>>;
 
     /// The commits that hold the events after `version`.
     async fn commits(&self, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>>;
 
     /// With no position, says only where the feed now ends.
-    async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed>;
+    async fn feed(&self, tenant: &str, after: Option<i64>, size: PageSize) -> Result<Feed>;
 
+    /// A page stops early once its bodies have [`PAGE_BYTES_MAX`].
     async fn rows(&self, tenant: &str, query: Query) -> Result<Vec<Listed>>;
 
     /// The distinct names in a list.
@@ -192,7 +218,7 @@ pub trait Store: Send + Sync {
     /// previous one's last entry.
     async fn due(&self, until: i64, after: Option<(i64, Key)>, limit: usize) -> Result<Vec<(i64, Key)>>;
 
-    /// Removes streams, with their events, rows and messages.
+    /// Removes streams, with their events, rows and messages, and the blobs that no other stream uses.
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()>;
 
     /// What is wrong with the storage itself.
@@ -212,8 +238,25 @@ pub trait Store: Send + Sync {
     }
 }
 
-/// How many messages are read at a time.
-pub const MESSAGES_MAX: usize = 256;
+/// A page stops growing when it reaches either.
+#[derive(Clone, Copy, Debug)]
+pub struct PageSize {
+    pub entries: usize,
+    pub bytes: usize,
+}
+
+impl PageSize {
+    pub const MESSAGES: Self = Self::of(256);
+
+    pub const fn of(entries: usize) -> Self {
+        Self { entries, bytes: PAGE_BYTES_MAX }
+    }
+
+    /// Whether there may be more after a page whose entries have these sizes.
+    pub fn is_reached_by(self, sizes: impl ExactSizeIterator<Item = usize>) -> bool {
+        sizes.len() >= self.entries || sizes.sum::<usize>() >= self.bytes
+    }
+}
 
 /// The end of a span of time that takes in all there is so far. Such a span is the cheapest to read.
 pub const EVER: i64 = 3_600_000 << 40;
@@ -224,7 +267,9 @@ const NOBODY: &str = "";
 /// How many commits of any tenant one call of `feed` looks through.
 const FEED_SCAN_MAX: i64 = 20_000;
 /// A page stops growing at this size, however few entries it has.
-const PAGE_BYTES_MAX: usize = 8 << 20;
+pub const PAGE_BYTES_MAX: usize = 8 << 20;
+/// What a row takes besides its body.
+const ENTRY_BYTES: usize = 128;
 
 impl Feed {
     /// The positions that one call looks through, given the last that there is.
@@ -233,9 +278,8 @@ impl Feed {
         (after, after.saturating_add(FEED_SCAN_MAX).min(end).max(after))
     }
 
-    fn new(commits: Vec<(String, Commit)>, limit: usize, until: i64, end: i64) -> Self {
-        let cut_short =
-            commits.len() == limit || commits.iter().map(|it| it.1.events.len()).sum::<usize>() >= PAGE_BYTES_MAX;
+    fn new(commits: Vec<(String, Commit)>, size: PageSize, until: i64, end: i64) -> Self {
+        let cut_short = size.is_reached_by(commits.iter().map(|(_, commit)| commit.events.len()));
         let position = commits.last().filter(|_| cut_short).map_or(until, |(_, last)| last.position);
         Self { commits, position, caught_up: position >= end }
     }

@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use casehive_store::{Append, Checkpoint, Cluster, Error, Key, LEASE, Postgres, Query, Row, Shares, Sqlite, Store};
+use casehive_store::{
+    Append, Blob, Checkpoint, Cluster, Error, Key, LEASE, PAGE_BYTES_MAX, PageSize, Postgres, Query, Row, Shares,
+    Sqlite, Store,
+};
 use postgres::Database;
 use tempfile::TempDir;
 
@@ -53,9 +56,34 @@ async fn a_stream_loads_from_its_snapshot_on(store: &dyn Store) {
     let a = key("t", "a");
     store.commit(Append { snapshot: Some("state".into()), ..append(&a, 0) }).await.unwrap();
     store.commit(append(&a, 1)).await.unwrap();
-    let loaded = store.load(&a).await.unwrap();
+    let loaded = store.load(&a, 0).await.unwrap();
     assert_eq!((loaded.version, loaded.snapshot, loaded.commits.len()), (2, Some((1, "state".into())), 1));
     assert_eq!(store.commits(&a, 0, 10).await.unwrap().len(), 2);
+    for (known, commits) in [(1, 1), (2, 0)] {
+        let rest = store.load(&a, known).await.unwrap();
+        assert_eq!((rest.version, rest.snapshot, rest.commits.len()), (2, None, commits));
+    }
+}
+
+async fn a_blob_stays_until_its_last_user_is_pruned_and_is_its_tenant_s_alone(store: &dyn Store) {
+    let blob = Blob { digest: "d".into(), body: "body".into() };
+    let uses = vec![("a".into(), "d".into()), ("b".into(), "d".into())];
+    store.commit(Append { blobs: vec![blob.clone()], uses, ..append(&key("t", "a"), 0) }).await.unwrap();
+    store.commit(append(&key("t", "b"), 0)).await.unwrap();
+    let found = async |tenant| store.blobs(tenant, vec!["d".into()]).await.unwrap();
+    assert_eq!(found("u").await, []);
+    store.prune("t", vec!["a".into()]).await.unwrap();
+    assert_eq!(found("t").await, [blob]);
+    store.prune("t", vec!["b".into()]).await.unwrap();
+    assert_eq!(found("t").await, []);
+}
+
+async fn pages_of_rows_and_of_messages_are_bounded_in_bytes(store: &dyn Store) {
+    let body = "x".repeat(PAGE_BYTES_MAX / 2);
+    let put_rows = ["1", "2", "3"].map(|key| Row { key: key.into(), body: body.clone(), ..row("", "") }).into();
+    store.commit(Append { put_rows, send: vec![("b".into(), body); 3], ..append(&key("t", "a"), 0) }).await.unwrap();
+    assert_eq!(listed(store, "t", Query::default()).await.len(), 2);
+    assert_eq!(store.load(&key("t", "b"), 0).await.unwrap().messages.len(), 2);
 }
 
 async fn a_message_makes_its_receiver_due_and_is_consumed_once(store: &dyn Store) {
@@ -63,7 +91,7 @@ async fn a_message_makes_its_receiver_due_and_is_consumed_once(store: &dyn Store
     store.commit(Append { send: vec![("b".into(), "hi".into())], wake_at: Some(50), ..append(&a, 0) }).await.unwrap();
     assert_eq!(store.due(49, None, 10).await.unwrap(), [(-1, b.clone())]);
     assert_eq!(store.due(50, Some((-1, b.clone())), 10).await.unwrap(), [(50, a)]);
-    let consume = vec![store.load(&b).await.unwrap().messages[0].id];
+    let consume = vec![store.load(&b, 0).await.unwrap().messages[0].id];
     store.commit(Append { consume: consume.clone(), ..append(&b, 0) }).await.unwrap();
     assert!(matches!(store.commit(Append { consume, ..append(&b, 1) }).await, Err(Error::Conflict)));
     assert!(store.due(49, None, 10).await.unwrap().is_empty());
@@ -85,8 +113,8 @@ async fn rows_are_filtered_and_paged_and_no_tenant_sees_another_s(store: &dyn St
     let first = store.rows("t", Query { list: "things", limit: 1, ..Query::default() }).await.unwrap().remove(0);
     assert_eq!(listed(store, "t", Query { after: Some(first.cursor), ..Query::default() }).await, ["b", "c"]);
     assert_eq!(store.row_names("t", "things").await.unwrap(), ["x", "y"]);
-    assert_eq!(store.load(&key("u", "a")).await.unwrap().version, 0);
-    assert_eq!(store.feed("u", Some(0), 10).await.unwrap().commits.len(), 1);
+    assert_eq!(store.load(&key("u", "a"), 0).await.unwrap().version, 0);
+    assert_eq!(store.feed("u", Some(0), PageSize::of(10)).await.unwrap().commits.len(), 1);
 
     store.prune("u", vec!["a".into()]).await.unwrap();
     store.prune("t", vec!["c".into()]).await.unwrap();
@@ -123,7 +151,7 @@ async fn the_later_checkpoint_stays_and_any_name_is_safe_to_ask_for(store: &dyn 
     assert_eq!(listed(store, "t", Query { name: Some(long), ..Query::default() }).await, ["a"]);
     assert!(listed(store, "t", Query { name: Some("\0'".into()), ..Query::default() }).await.is_empty());
     assert_eq!(
-        (store.load(&key("t", "a\0")).await.unwrap().version, store.tenants().await.unwrap()),
+        (store.load(&key("t", "a\0"), 0).await.unwrap().version, store.tenants().await.unwrap()),
         (0, vec!["t".to_owned()])
     );
 }
@@ -177,6 +205,8 @@ macro_rules! on_both_stores {
 on_both_stores!(
     of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing,
     a_stream_loads_from_its_snapshot_on,
+    a_blob_stays_until_its_last_user_is_pruned_and_is_its_tenant_s_alone,
+    pages_of_rows_and_of_messages_are_bounded_in_bytes,
     a_message_makes_its_receiver_due_and_is_consumed_once,
     rows_are_filtered_and_paged_and_no_tenant_sees_another_s,
     counters_add_up_to_the_second_while_recent_and_to_the_hour_for_good,
@@ -287,6 +317,6 @@ async fn a_changed_byte_in_an_event_is_noticed_and_stops_all_writing() {
     bytes[at] = b'E';
     std::fs::write(&path, bytes).unwrap();
     let store = Sqlite::open(&path).unwrap();
-    assert!(matches!(store.load(&a).await, Err(Error::Damaged(_))));
+    assert!(matches!(store.load(&a, 0).await, Err(Error::Damaged(_))));
     assert!(matches!(store.commit(append(&key("t", "b"), 0)).await, Err(Error::Damaged(_))));
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use casehive_core::case::{Case, Command, World, most_similar};
 use casehive_core::lists;
 use casehive_expr::Object;
-use casehive_store::Query;
+use casehive_store::{PageSize, Query};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::runner::{Input, Place};
@@ -19,20 +19,28 @@ pub(super) fn start(features: &Object, place: &Arc<Place>, world: &World) -> Abo
 
 async fn recall(features: Object, place: Arc<Place>, world: World) {
     let Some(recall) = &world.definition.spec.cbr else { return };
-    let query = Query {
+    let mut query = Query {
         list: lists::PRECEDENTS,
         name: Some(lists::precedents_of(&world.definition.id)),
         newest_first: true,
         limit: world.current.project.routing.recall_cases,
         ..Query::default()
     };
-    let rows = loop {
+    let mut rows = Vec::new();
+    while query.limit > 0 {
         match place.engine.store.rows(&place.tenant.id, query.clone()).await {
-            Ok(rows) => break rows,
-            Err(error) => tracing::error!(tenant = %place.tenant.id, %error, "cannot read precedents"),
+            Ok(page) => {
+                let is_full = PageSize::of(query.limit).is_reached_by(page.iter().map(|it| it.row.body.len()));
+                query.limit = if is_full { query.limit - page.len() } else { 0 };
+                query.after = page.last().map(|last| last.cursor.clone());
+                rows.extend(page);
+            }
+            Err(error) => {
+                tracing::error!(tenant = %place.tenant.id, %error, "cannot read precedents");
+                tokio::time::sleep(RETRY_AFTER).await;
+            }
         }
-        tokio::time::sleep(RETRY_AFTER).await;
-    };
+    }
     let precedents =
         rows.iter().filter_map(|listed| casehive_expr::from_trusted_slice(listed.row.body.as_bytes()).ok());
     let experiences = most_similar(recall, &features, precedents.collect());

@@ -82,7 +82,7 @@ impl Place {
     /// The stream as it is on disk, with no world.
     pub(crate) async fn load(&self) -> Result<Box<dyn Machine>> {
         let mut machine = (self.kind.machine)();
-        machine.restore(&self.engine.store.load(&self.key).await?)?;
+        machine.restore(&self.engine.store.load(&self.key, 0).await?)?;
         Ok(machine)
     }
 

@@ -5,7 +5,7 @@ use std::mem::take;
 use std::time::Duration;
 
 use casehive_core::{Row, Time};
-use casehive_store::{Append, Error as StoreError, Loaded, MESSAGES_MAX, Message};
+use casehive_store::{Append, Error as StoreError, Loaded, Message, PageSize};
 use tokio::time::Instant;
 
 use super::actor::Actor;
@@ -71,7 +71,7 @@ impl Actor {
         }
         // Were that ever not so, the stream must not take a processor for itself.
         self.paused_until = is_stuck.then(|| Instant::now() + STUCK_PAUSE);
-        self.is_woken = messages.len() == MESSAGES_MAX;
+        self.is_woken = PageSize::MESSAGES.is_reached_by(messages.iter().map(|message| message.body.len()));
         self.machine.committed(&place);
         self.stored = Some(stored).filter(|stored| !stored.is_assumed);
         Ok(())
@@ -93,7 +93,7 @@ impl Actor {
             }
             Some(_) | None => {}
         }
-        let loaded = store.load(&place.key).await?;
+        let loaded = store.load(&place.key, 0).await?;
         self.machine.restore(&loaded)?;
         self.resolve_doubt(loaded.version).await?;
         let stored = Stored {

@@ -19,8 +19,8 @@ use tokio_postgres::types::ToSql;
 use self::connect::{PATIENCE, query};
 use crate::spans::cover;
 use crate::{
-    Append, Changes, Checkpoint, Cluster, Commit, Cursor, Feed, Key, LEASE, Listed, Loaded, MESSAGES_MAX, Message,
-    NOBODY, Nodes, PAGE_BYTES_MAX, Peer, Query, Result, Row, Shares, Store, unavailable,
+    Append, Blob, Changes, Checkpoint, Cluster, Commit, Cursor, Feed, Key, LEASE, Listed, Loaded, Message, NOBODY,
+    Nodes, PAGE_BYTES_MAX, PageSize, Peer, Query, Result, Row, Shares, Store, unavailable,
 };
 
 const CONNECTIONS_MAX: usize = 8;
@@ -59,12 +59,19 @@ fn commit(row: &Found) -> Commit {
     }
 }
 
-/// Bounds a page of commits in bytes, as well as in number.
-fn page(select: &str) -> String {
+/// Bounds a page in the bytes of one column, as well as in number.
+fn page(select: &str, column: &str, order: &str, bytes: usize) -> String {
     format!(
-        "SELECT * FROM (SELECT *, sum(octet_length(events)) OVER (ORDER BY position) - octet_length(events) AS before FROM ({select}) page) page
-         WHERE before < {PAGE_BYTES_MAX} ORDER BY position"
+        "SELECT * FROM (SELECT *, sum(octet_length({column})) OVER (ORDER BY {order}) - octet_length({column}) AS before FROM ({select}) page) page
+         WHERE before < {bytes} ORDER BY {order}"
     )
+}
+
+/// The oldest messages for the stream `$2` of the tenant `$1`.
+fn letters() -> String {
+    let PageSize { entries, bytes } = PageSize::MESSAGES;
+    let select = format!("SELECT id, body FROM letters WHERE tenant = $1 AND stream = $2 ORDER BY id LIMIT {entries}");
+    page(&select, "body", "id", bytes)
 }
 
 impl Postgres {
@@ -113,11 +120,15 @@ impl Store for Postgres {
         outcome.await.map_err(unavailable)?
     }
 
-    async fn load(&self, key: &Key) -> Result<Loaded> {
-        let sql = "WITH s AS (SELECT sid, s.version, wake_at, p.version AS kept, state FROM streams s LEFT JOIN snapshots p USING (sid) WHERE tenant = $1 AND name = $2)
+    async fn load(&self, key: &Key, known: u64) -> Result<Loaded> {
+        let sql = format!(
+            "WITH s AS (SELECT s.sid, s.version, wake_at, p.version AS kept, state
+                FROM streams s LEFT JOIN snapshots p ON p.sid = s.sid AND p.version > $3 WHERE tenant = $1 AND name = $2)
             SELECT 0 AS kind, kept AS position, version, wake_at AS at, state AS events FROM s
-            UNION ALL SELECT 1, position, c.version, at, events FROM s JOIN commits c ON c.sid = s.sid AND c.version > coalesce(kept, 0)
-            UNION ALL (SELECT 2, id, 0, 0, body FROM letters WHERE tenant = $1 AND stream = $2 ORDER BY id LIMIT $3)";
+            UNION ALL SELECT 1, position, c.version, at, events FROM s JOIN commits c ON c.sid = s.sid AND c.version > coalesce(kept, $3)
+            UNION ALL SELECT 2, id, 0, 0, body FROM ({}) letters",
+            letters()
+        );
         let mut loaded = Loaded::default();
         let read = |row: &Found| match row.get("kind") {
             0 => {
@@ -128,24 +139,28 @@ impl Store for Postgres {
             1 => loaded.commits.push(commit(row)),
             _ => loaded.messages.push(Message { id: row.get("position"), body: row.get("events") }),
         };
-        self.all(&key.tenant, sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], read).await?;
+        self.all(&key.tenant, &sql, &[&key.tenant, &text(&key.stream), &(known as i64)], read).await?;
         loaded.commits.sort_by_key(|commit| commit.version);
         loaded.messages.sort_by_key(|message| message.id);
         Ok(loaded)
     }
 
     async fn messages(&self, key: &Key) -> Result<Vec<Message>> {
-        let sql = "SELECT id, body FROM letters WHERE tenant = $1 AND stream = $2 ORDER BY id LIMIT $3";
-        self.all(&key.tenant, sql, &[&key.tenant, &text(&key.stream), &(MESSAGES_MAX as i64)], |row| Message {
-            id: row.get(0),
-            body: row.get(1),
-        })
-        .await
+        let read = |row: &Found| Message { id: row.get(0), body: row.get(1) };
+        self.all(&key.tenant, &letters(), &[&key.tenant, &text(&key.stream)], read).await
+    }
+
+    async fn blobs(&self, tenant: &str, digests: Vec<String>) -> Result<Vec<Blob>> {
+        let sql = "SELECT b.* FROM unnest($2::text[]) d, LATERAL (SELECT digest, body FROM blobs WHERE tenant = $1 AND digest = d LIMIT 1) b";
+        self.all(tenant, sql, &[&tenant, &digests], |row| Blob { digest: row.get(0), body: row.get(1) }).await
     }
 
     async fn commits(&self, key: &Key, version: u64, limit: usize) -> Result<Vec<Commit>> {
         let sql = page(
             "SELECT * FROM commits WHERE sid = (SELECT sid FROM streams WHERE tenant = $1 AND name = $2) AND version > $3 ORDER BY version LIMIT $4",
+            "events",
+            "position",
+            PAGE_BYTES_MAX,
         );
         self.all(
             &key.tenant,
@@ -156,20 +171,21 @@ impl Store for Postgres {
         .await
     }
 
-    async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
+    async fn feed(&self, tenant: &str, after: Option<i64>, size: PageSize) -> Result<Feed> {
         let end = self.all(tenant, "SELECT position FROM head", &[], |row| row.get(0)).await?.pop().unwrap_or_default();
         let (after, until) = Feed::scan(after, end);
         let sql = page(
             "SELECT c.*, name FROM commits c, LATERAL (SELECT tenant, name FROM streams s WHERE s.sid = c.sid LIMIT 1) s
              WHERE position > $1 AND position <= $2 AND tenant = $3 ORDER BY position LIMIT $4",
+            "events", "position", size.bytes,
         );
         let read = |row: &Found| (row.get("name"), commit(row));
         let commits = if after < until {
-            self.all(tenant, &sql, &[&after, &until, &tenant, &(limit as i64)], read).await?
+            self.all(tenant, &sql, &[&after, &until, &tenant, &(size.entries as i64)], read).await?
         } else {
             Vec::new()
         };
-        Ok(Feed::new(commits, limit, until, end))
+        Ok(Feed::new(commits, size, until, end))
     }
 
     async fn rows(&self, tenant: &str, query: Query) -> Result<Vec<Listed>> {
@@ -184,6 +200,7 @@ impl Store for Postgres {
             "SELECT (SELECT name FROM streams s WHERE s.sid = r.sid), sid, key, status, name, body, $3::text, $4::text, $8::text FROM rows r
              WHERE tenant = $1 AND list = $2 {filter} AND (sid, key) {beyond} ($5, $6) ORDER BY sid {order}, key {order} LIMIT $7"
         );
+        let sql = page(&sql, "body", &format!("sid {order}, key {order}"), PAGE_BYTES_MAX);
         let Cursor(sid, key) = query.after.unwrap_or(Cursor(start, String::new()));
         let [status, name, stream] = [&query.status, &query.name, &query.stream].map(|it| it.as_deref().map(text));
         let read = |row: &Found| Listed {
@@ -260,7 +277,7 @@ impl Store for Postgres {
     }
 
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()> {
-        self.all(tenant, "SELECT prune($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
+        self.all(tenant, "SELECT prune_streams($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
     }
 
     async fn check(&self) -> Result<Vec<String>> {
@@ -269,7 +286,9 @@ impl Store for Postgres {
                 "(SELECT 'some {table} belong to no stream' FROM {table} t WHERE NOT EXISTS (SELECT FROM streams s WHERE s.sid = t.sid) LIMIT 1)"
             )
         };
-        let sql = ["commits", "snapshots", "rows"].map(orphans).join(" UNION ALL ");
+        let unused = "(SELECT 'some blobs belong to no stream' FROM blobs b
+            WHERE NOT EXISTS (SELECT FROM uses u WHERE u.digest = b.digest AND u.tenant = b.tenant) LIMIT 1)";
+        let sql = ["commits", "snapshots", "rows"].map(|table| orphans(table) + " UNION ALL ").concat() + unused;
         Ok(query(&self.pool, Duration::MAX, &sql, &[]).await?.iter().map(|row| row.get(0)).collect())
     }
 

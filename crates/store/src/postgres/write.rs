@@ -25,9 +25,7 @@ pub(super) async fn run(pool: Pool, mut requests: mpsc::UnboundedReceiver<Reques
             let Some(first) = requests.recv().await else { return };
             batch.push(first);
         }
-        let size = |(append, _): &Request| {
-            append.events.as_ref().map_or(0, |it| it.1.len()) + append.snapshot.as_ref().map_or(0, String::len)
-        };
+        let size = |(append, _): &Request| append.bytes();
         let mut bytes: usize = batch.iter().map(size).sum();
         while let Some(next) =
             (batch.len() < BATCH_MAX && bytes < BATCH_BYTES_MAX).then(|| requests.try_recv().ok()).flatten()
@@ -76,6 +74,8 @@ async fn commit(pool: &Pool, appends: &[&Append], sweeps: bool) -> Result<Vec<i6
         .map(|(n, row)| (n, row, Some(&row.body)))
         .chain(gone.into_iter().map(|(n, row)| (n, row, None)))
         .collect();
+    let (blobs, uses) = (numbered(appends, |it| &it.blobs), numbered(appends, |it| &it.uses));
+    let tenant_of = |number: i64| &appends[number as usize - 1].key.tenant;
     let oldest = |span: i64, start: i64| outdated(start).find(|it| it.0 == span).map(|it| it.1);
     let columns = [
         column(appends, |it| &it.key.tenant),
@@ -105,10 +105,16 @@ async fn commit(pool: &Pool, appends: &[&Append], sweeps: bool) -> Result<Vec<i6
         column(&counters, |((.., name), _)| name),
         column(&counters, |(_, amount)| amount),
         column(if sweeps { &counters[..] } else { &[] }, |((_, span, start, _), _)| oldest(*span, *start)),
+        column(&blobs, |(number, _)| tenant_of(*number)),
+        column(&blobs, |(_, blob)| &blob.digest),
+        column(&blobs, |(_, blob)| &blob.body),
+        column(&uses, |(number, _)| tenant_of(*number)),
+        column(&uses, |(_, (stream, _))| stream),
+        column(&uses, |(_, (_, digest))| digest),
     ];
-    // The function's last four arguments are checkpoints, which are saved apart from commits.
-    let sql = "SELECT append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, '{}', '{}', '{}', '{}')";
+    // The four empty arguments are checkpoints, which are saved apart from commits.
+    let sql = "SELECT append_blobs(append_events($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
+        $19, $20, $21, $22, $23, $24, $25, $26, $27, '{}', '{}', '{}', '{}'), $28, $29, $30, $31, $32, $33)";
     let parameters: Vec<_> = columns.iter().map(|column| &**column as &(dyn ToSql + Sync)).collect();
     let rows = query(pool, PATIENCE, sql, &parameters).await?;
     Ok(rows.first().ok_or_else(|| unavailable("the database gave no outcome"))?.try_get(0)?)

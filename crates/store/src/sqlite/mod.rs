@@ -14,7 +14,8 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 
 use crate::{
-    Append, Checkpoint, Commit, Error, Feed, Key, Listed, Loaded, Message, NOBODY, Query, Result, Store, unavailable,
+    Append, Blob, Checkpoint, Commit, Error, Feed, Key, Listed, Loaded, Message, NOBODY, PageSize, Query, Result,
+    Store, unavailable,
 };
 use file::File;
 use write::Write;
@@ -95,9 +96,13 @@ impl Store for Sqlite {
         self.write(Write::Append(Box::new(append))).await
     }
 
-    async fn load(&self, key: &Key) -> Result<Loaded> {
+    async fn load(&self, key: &Key, known: u64) -> Result<Loaded> {
         let stream = key.stream.clone();
-        self.read(&key.tenant, move |db, tenant| read::load(db, tenant, &stream)).await
+        self.read(&key.tenant, move |db, tenant| read::load(db, tenant, &stream, known as i64)).await
+    }
+
+    async fn blobs(&self, tenant: &str, digests: Vec<String>) -> Result<Vec<Blob>> {
+        self.read(tenant, move |db, tenant| read::blobs(db, tenant, &digests)).await
     }
 
     async fn messages(&self, key: &Key) -> Result<Vec<Message>> {
@@ -110,8 +115,8 @@ impl Store for Sqlite {
         self.read(&key.tenant, move |db, tenant| read::commits(db, tenant, &stream, version, limit)).await
     }
 
-    async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
-        self.read(tenant, move |db, tenant| read::feed(db, tenant, after, limit)).await
+    async fn feed(&self, tenant: &str, after: Option<i64>, size: PageSize) -> Result<Feed> {
+        self.read(tenant, move |db, tenant| read::feed(db, tenant, after, size)).await
     }
 
     async fn rows(&self, tenant: &str, query: Query) -> Result<Vec<Listed>> {

@@ -8,8 +8,8 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use super::checksum;
 use crate::spans::cover;
 use crate::{
-    Checkpoint, Commit, Cursor, Error, Feed, Key, Listed, Loaded, MESSAGES_MAX, Message, PAGE_BYTES_MAX, Query, Result,
-    Row,
+    Blob, Checkpoint, Commit, Cursor, Error, Feed, Key, Listed, Loaded, Message, PAGE_BYTES_MAX, PageSize, Query,
+    Result, Row,
 };
 
 fn all<T>(
@@ -27,12 +27,13 @@ fn page<T>(
     sql: &str,
     params: impl Params,
     read: impl FnMut(&rusqlite::Row) -> Result<T>,
+    bytes_max: usize,
     size: fn(&T) -> usize,
 ) -> Result<Vec<T>> {
     let (mut page, mut bytes) = (Vec::new(), 0);
     for entry in db.prepare_cached(sql)?.query_and_then(params, read)? {
         bytes += size(page.push_mut(entry?));
-        if bytes >= PAGE_BYTES_MAX {
+        if bytes >= bytes_max {
             break;
         }
     }
@@ -57,33 +58,44 @@ fn commit(row: &rusqlite::Row) -> Result<Commit> {
     })
 }
 
-pub(super) fn load(db: &Connection, tenant: &str, stream: &str) -> Result<Loaded> {
+pub(super) fn load(db: &Connection, tenant: &str, stream: &str, known: i64) -> Result<Loaded> {
     let mut select = db.prepare_cached("SELECT sid, version, wake_at FROM streams WHERE tenant = ? AND name = ?")?;
     let found: Option<(i64, i64, _)> = select.query_row([tenant, stream], |row| row.try_into()).optional()?;
     let messages = messages(db, tenant, stream)?;
     let Some((sid, version, wake_at)) = found else { return Ok(Loaded { messages, ..Loaded::default() }) };
-    let snapshot = "SELECT version, checksum, state FROM snapshots WHERE sid = ?";
-    let snapshot = all(db, snapshot, [sid], |row| Ok((row.get::<_, i64>(0)? as u64, checked(row, 1)?)))?.pop();
+    let snapshot = "SELECT version, checksum, state FROM snapshots WHERE sid = ? AND version > ?";
+    let snapshot = all(db, snapshot, [sid, known], |row| Ok((row.get::<_, i64>(0)? as u64, checked(row, 1)?)))?.pop();
     let tail =
         "SELECT position, version, at, checksum, events FROM commits WHERE sid = ? AND version > ? ORDER BY version";
-    let commits = all(db, tail, [sid, snapshot.as_ref().map_or(0, |(version, _)| *version as i64)], commit)?;
+    let commits = all(db, tail, [sid, snapshot.as_ref().map_or(known, |(version, _)| *version as i64)], commit)?;
     Ok(Loaded { version: version as u64, wake_at, snapshot, commits, messages })
 }
 
 pub(super) fn messages(db: &Connection, tenant: &str, stream: &str) -> Result<Vec<Message>> {
     let sql = "SELECT id, body FROM letters WHERE tenant = ? AND stream = ? ORDER BY id LIMIT ?";
-    all(db, sql, params![tenant, stream, MESSAGES_MAX as i64], |row| Ok(Message { id: row.get(0)?, body: row.get(1)? }))
+    let PageSize { entries, bytes } = PageSize::MESSAGES;
+    let read = |row: &rusqlite::Row| Ok(Message { id: row.get(0)?, body: row.get(1)? });
+    page(db, sql, params![tenant, stream, entries as i64], read, bytes, |message| message.body.len())
+}
+
+pub(super) fn blobs(db: &Connection, tenant: &str, digests: &[String]) -> Result<Vec<Blob>> {
+    let sql = "SELECT digest, checksum, body FROM blobs WHERE tenant = ? AND digest = ?";
+    let mut blobs = Vec::with_capacity(digests.len());
+    for digest in digests {
+        blobs.extend(all(db, sql, [tenant, digest], |row| Ok(Blob { digest: row.get(0)?, body: checked(row, 1)? }))?);
+    }
+    Ok(blobs)
 }
 
 pub(super) fn commits(db: &Connection, tenant: &str, stream: &str, version: u64, limit: usize) -> Result<Vec<Commit>> {
     let sql = "SELECT position, c.version, at, checksum, events FROM streams s JOIN commits c USING (sid)
                WHERE tenant = ? AND name = ? AND c.version > ? ORDER BY c.version LIMIT ?";
     let version = i64::try_from(version).unwrap_or(i64::MAX);
-    page(db, sql, params![tenant, stream, version, limit as i64], commit, |commit| commit.events.len())
+    page(db, sql, params![tenant, stream, version, limit as i64], commit, PAGE_BYTES_MAX, |commit| commit.events.len())
 }
 
 /// There is one writer, so the order of positions is the order of commits.
-pub(super) fn feed(db: &Connection, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
+pub(super) fn feed(db: &Connection, tenant: &str, after: Option<i64>, size: PageSize) -> Result<Feed> {
     let end: i64 =
         db.prepare_cached("SELECT coalesce(max(position), 0) FROM commits")?.query_row([], |row| row.get(0))?;
     let (after, until) = Feed::scan(after, end);
@@ -91,8 +103,8 @@ pub(super) fn feed(db: &Connection, tenant: &str, after: Option<i64>, limit: usi
                WHERE position > ? AND position <= ? AND tenant = ? ORDER BY position LIMIT ?";
     let read = |row: &rusqlite::Row| Ok((row.get(5)?, commit(row)?));
     let commits: Vec<(String, Commit)> =
-        page(db, sql, params![after, until, tenant, limit as i64], read, |it| it.1.events.len())?;
-    Ok(Feed::new(commits, limit, until, end))
+        page(db, sql, params![after, until, tenant, size.entries as i64], read, size.bytes, |it| it.1.events.len())?;
+    Ok(Feed::new(commits, size, until, end))
 }
 
 pub(super) fn rows(db: &Connection, tenant: &str, query: &Query) -> Result<Vec<Listed>> {
@@ -119,12 +131,8 @@ pub(super) fn rows(db: &Connection, tenant: &str, query: &Query) -> Result<Vec<L
             row: Row { list: query.list.into(), key, status, name, body },
         })
     };
-    all(
-        db,
-        &sql,
-        params![tenant, query.list, query.status, query.name, sid, key, query.limit as i64, query.stream],
-        read,
-    )
+    let params = params![tenant, query.list, query.status, query.name, sid, key, query.limit as i64, query.stream];
+    page(db, &sql, params, read, PAGE_BYTES_MAX, |listed| listed.row.body.len())
 }
 
 /// Steps from one value of an index to the next, without reading the entries between.
@@ -194,5 +202,7 @@ pub(super) fn check(db: &Connection) -> Result<Vec<String>> {
         let orphans = format!("SELECT 1 FROM {table} WHERE sid NOT IN (SELECT sid FROM streams)");
         faults.extend(db.prepare(&orphans)?.exists([])?.then(|| format!("some {table} belong to no stream")));
     }
+    let unused = "SELECT 1 FROM blobs WHERE id NOT IN (SELECT blob FROM uses)";
+    faults.extend(db.prepare(unused)?.exists([])?.then(|| "some blobs belong to no stream".into()));
     Ok(faults)
 }

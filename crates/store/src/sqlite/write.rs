@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::{Damage, checksum};
 use crate::batch::{BATCH_MAX, Sums};
 use crate::spans::outdated;
-use crate::{Append, Checkpoint, Error, Key, Result};
+use crate::{Append, Blob, Checkpoint, Error, Key, Result};
 
 /// After a batch of this many, the next waits so long for each of them, and at most so long in all.
 const CROWD: u32 = 6;
@@ -120,6 +120,14 @@ impl<'a> Appender<'a> {
         for (to, body) in &append.send {
             self.run("INSERT INTO letters (tenant, stream, body) VALUES (?, ?, ?)", params![tenant, to, body])?;
         }
+        for Blob { digest, body } in &append.blobs {
+            let put = "INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
+            self.run(put, params![tenant, digest, checksum(body), body])?;
+        }
+        for (user, digest) in &append.uses {
+            let put = "INSERT OR IGNORE INTO uses SELECT tenant, ?, id FROM blobs WHERE tenant = ? AND digest = ?";
+            self.run(put, params![user, tenant, digest])?;
+        }
 
         let Some((count, events)) = &append.events else { return Ok(true) };
         let version = (append.version + count) as i64;
@@ -173,7 +181,12 @@ impl<'a> Appender<'a> {
                         WHERE list IS NOT NULL)
                     DELETE FROM rows WHERE tenant = ?1 AND list IN lists AND sid = ?2";
         self.run(rows, params![tenant, sid])?;
-        self.run("DELETE FROM letters WHERE tenant = ? AND stream = ?", params![tenant, stream])?;
+        let blobs = "DELETE FROM blobs WHERE id IN (SELECT blob FROM uses WHERE tenant = ?1 AND stream = ?2)
+                     AND NOT EXISTS (SELECT 1 FROM uses WHERE blob = blobs.id AND stream <> ?2)";
+        self.run(blobs, params![tenant, stream])?;
+        for table in ["letters", "uses", "deciders"] {
+            self.run(&format!("DELETE FROM {table} WHERE tenant = ? AND stream = ?"), params![tenant, stream])?;
+        }
         for table in ["commits", "snapshots", "streams"] {
             self.run(&format!("DELETE FROM {table} WHERE sid = ?"), params![sid])?;
         }

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use casehive_store::{
-    Append, Changes, Checkpoint, Cluster, Commit, Error, Feed, Key, Listed, Loaded, Message, Peer, Query, Result,
-    Sqlite, Store,
+    Append, Blob, Changes, Checkpoint, Cluster, Commit, Error, Feed, Key, Listed, Loaded, Message, PageSize, Peer,
+    Query, Result, Sqlite, Store,
 };
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -174,8 +174,12 @@ impl Store for Connection {
         if self.happens("failure after a commit", 10) { unavailable("the connection broke") } else { Ok(()) }
     }
 
-    async fn load(&self, key: &Key) -> Result<Loaded> {
-        let mut loaded = self.read(self.database.sqlite.load(key)).await?;
+    async fn blobs(&self, tenant: &str, digests: Vec<String>) -> Result<Vec<Blob>> {
+        self.read(self.database.sqlite.blobs(tenant, digests)).await
+    }
+
+    async fn load(&self, key: &Key, known: u64) -> Result<Loaded> {
+        let mut loaded = self.read(self.database.sqlite.load(key, known)).await?;
         if *self.database.unreadable.lock() == Some(&*key.tenant) {
             for commit in &mut loaded.commits {
                 commit.events.truncate(1);
@@ -192,8 +196,8 @@ impl Store for Connection {
         self.read(self.database.sqlite.commits(key, version, limit)).await
     }
 
-    async fn feed(&self, tenant: &str, after: Option<i64>, limit: usize) -> Result<Feed> {
-        self.read(self.database.sqlite.feed(tenant, after, limit)).await
+    async fn feed(&self, tenant: &str, after: Option<i64>, size: PageSize) -> Result<Feed> {
+        self.read(self.database.sqlite.feed(tenant, after, size)).await
     }
 
     async fn rows(&self, tenant: &str, query: Query) -> Result<Vec<Listed>> {

@@ -68,7 +68,7 @@ impl Route {
     }
 }
 
-type Erased = Box<dyn Any + Send>;
+pub(crate) type Erased = Box<dyn Any + Send>;
 
 /// An operation with its types erased. Other crates reach it only through this, so its code is compiled once.
 pub struct Described {
@@ -77,8 +77,9 @@ pub struct Described {
     pub output: fn(&mut SchemaGenerator) -> Schema,
     /// From the request's own type to its output's.
     pub(crate) perform: for<'a> fn(&'a Session, Erased) -> BoxFuture<'a, Result<Erased>>,
-    /// From JSON to JSON text.
-    pub invoke: for<'a> fn(&'a Session, serde_json::Value) -> BoxFuture<'a, Result<Vec<u8>>>,
+    /// Makes a request of its fields.
+    pub read: fn(serde_json::Value) -> Result<Erased>,
+    write: fn(&Erased) -> String,
 }
 
 impl Described {
@@ -88,19 +89,27 @@ impl Described {
             input: O::json_schema,
             output: SchemaGenerator::subschema_for::<O::Output>,
             perform: perform::<O>,
-            invoke: invoke::<O>,
+            read: |input| Ok(Box::new(serde_path_to_error::deserialize::<_, O>(input).map_err(Problem::invalid)?)),
+            write: |output| to_json(output.downcast_ref::<O::Output>().expect("an operation gives its own output")),
         }
+    }
+
+    /// From JSON to JSON text.
+    pub async fn invoke(&self, session: &Session, input: serde_json::Value) -> Result<Vec<u8>> {
+        self.answer(session, (self.read)(input)?).await
+    }
+
+    /// From what `read` gave to JSON text.
+    pub fn answer<'a>(&'a self, session: &'a Session, request: Erased) -> BoxFuture<'a, Result<Vec<u8>>> {
+        Box::pin(async move {
+            session.permit(self.route.need)?;
+            let (output, write) = ((self.perform)(session, request).await?, self.write);
+            Ok(session.engine.compute(&session.tenant, move || write(&output)).await?.into_bytes())
+        })
     }
 }
 
 fn perform<O: Operation>(session: &Session, request: Erased) -> BoxFuture<'_, Result<Erased>> {
     let request: O = *request.downcast().expect("an operation is found by its request's name");
     Box::pin(async move { Ok(Box::new(request.perform(session).await?) as Erased) })
-}
-
-fn invoke<O: Operation>(session: &Session, input: serde_json::Value) -> BoxFuture<'_, Result<Vec<u8>>> {
-    Box::pin(async move {
-        let request: O = serde_path_to_error::deserialize(input).map_err(Problem::invalid)?;
-        Ok(to_json(&session.call(request).await?).into_bytes())
-    })
 }

@@ -1,14 +1,11 @@
 //! What the engine takes from the machine that it runs on. The simulation supplies its own, and so can run the real
 //! engine on a virtual clock, freeze it and crash it.
 
-use std::sync::Arc;
-
 use casehive_core::Time;
 use futures_util::future::BoxFuture;
-use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use crate::{Engine, Error, Result};
+use crate::Engine;
 
 pub trait Host: Send + Sync {
     /// The wall clock, which may jump. Lengths of time are measured on tokio's.
@@ -51,12 +48,5 @@ impl Engine {
 
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
         self.options.host.spawn(Box::pin(task))
-    }
-
-    /// Waits for work that is done away from the threads that serve requests.
-    pub async fn blocking<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-        let (sender, outcome) = oneshot::channel();
-        self.options.host.spawn_blocking(Box::new(move || drop(sender.send(work()))));
-        outcome.await.map_err(|_| Error::Aborted)
     }
 }

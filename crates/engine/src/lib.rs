@@ -13,9 +13,9 @@ mod health;
 mod history;
 mod host;
 mod jobs;
-
 mod learning;
 pub mod metrics;
+mod pools;
 mod remote;
 mod runner;
 mod simple;
@@ -24,6 +24,7 @@ mod spending;
 mod sweeper;
 mod tenant;
 mod verify;
+mod workers;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
@@ -121,6 +122,7 @@ pub struct Engine {
     tenants: Mutex<BTreeMap<TenantId, Arc<Tenant>>>,
     access: Mutex<Option<Arc<Access>>>,
     mailboxes: Mailboxes,
+    pools: pools::Pools,
     membership: cluster::Membership,
     committed: Notify,
     /// No new attempt starts, and nobody is kept waiting.
@@ -140,6 +142,7 @@ impl Engine {
             tenants: Mutex::default(),
             access: Mutex::default(),
             mailboxes: Mailboxes::default(),
+            pools: Default::default(),
             membership: Default::default(),
             committed: Notify::new(),
             stopping: CancellationToken::new(),

@@ -19,6 +19,9 @@ const TENANT_RETRY: Duration = Duration::from_secs(5);
 
 const PAGE: usize = 256;
 
+/// While this many of a tenant's streams wait for a turn, the rest of its backlog stays in the store.
+const WAITING_MAX: usize = 4096;
+
 struct Sweeper {
     engine: Arc<Engine>,
     /// The tenants whose queues have yet to be read; None until the tenants have been listed.
@@ -88,8 +91,6 @@ impl Sweeper {
         let until = (engine.now() + HORIZON).millis();
         let mut after = None;
         loop {
-            // Taking turns like a stream keeps a backlog from being loaded faster than it is worked off.
-            drop(engine.mailboxes.turns.acquire_many(PAGE as u32).await);
             let mut due = engine.store.due(until, after, PAGE).await?;
             let nodes = engine.nodes();
             for (at, key) in &due {
@@ -99,6 +100,7 @@ impl Sweeper {
                 if is_own
                     && (has_messages || !engine.mailboxes.holds(key))
                     && !engine.is_stopping()
+                    && engine.pools.turns.backlog(&key.tenant) < WAITING_MAX
                     && let Some(tenant) = self.tenant(&key.tenant).await
                 {
                     engine.wake(&tenant, &key.stream);

@@ -20,6 +20,7 @@ use crate::metrics::{Metrics, Series};
 use crate::runner::{Driven, Place, replay};
 use crate::society::GroupMonitor;
 use crate::spending::Spending;
+use crate::workers::Allowance;
 use crate::{Current, Engine, Result};
 
 pub struct Tenant {
@@ -34,6 +35,7 @@ pub struct Tenant {
     /// By group.
     pub(crate) trails: RwLock<Arc<BTreeMap<Name, Arc<Trail>>>>,
     pub(crate) monitor: GroupMonitor,
+    pub(crate) allowance: Allowance,
 }
 
 impl Engine {
@@ -60,6 +62,7 @@ impl Engine {
             pauses: RwLock::default(),
             trails: RwLock::default(),
             monitor: GroupMonitor::default(),
+            allowance: Allowance::default(),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),
         });
         tenant.install(self, &tenant.stored::<Config>(self, Config::ID).await?)?;

@@ -17,6 +17,9 @@ use serde_json::Value;
 
 use crate::{PREFIX, Server, layout, metrics, openapi, pages, request, stream};
 
+/// A body is scanned, parsed and converted.
+const PARSING_COST: usize = 3;
+
 struct Endpoint {
     operation: &'static Described,
     name: Name,
@@ -50,7 +53,7 @@ impl Server {
             .with_state(self.clone())
     }
 
-    async fn handle(&self, endpoint: &Endpoint, request: Request) -> std::result::Result<Response, Failure> {
+    async fn handle(&self, endpoint: &Arc<Endpoint>, request: Request) -> std::result::Result<Response, Failure> {
         let began = Instant::now();
         let session = self.session(request.headers()).await?;
         let outcome = self.perform(endpoint, &session, request).await;
@@ -65,16 +68,22 @@ impl Server {
         Ok(response)
     }
 
-    async fn perform(&self, endpoint: &Endpoint, session: &Session, request: Request) -> Result<Vec<u8>> {
-        let (route, current) = (&endpoint.operation.route, session.tenant.current());
-        let limits = &current.revision.project.limits;
-        session.permit(route.need)?;
-        let mut admitted = self.load.admit(session, limits)?;
-        let fields = {
-            let (parts, body) = request.into_parts();
-            request::fields(route, &endpoint.input, &parts, &admitted.read(body, limits).await?, limits)?
-        };
-        (endpoint.operation.invoke)(session, fields).await
+    async fn perform(&self, endpoint: &Arc<Endpoint>, session: &Session, request: Request) -> Result<Vec<u8>> {
+        let (operation, revision) = (endpoint.operation, session.tenant.current().revision.clone());
+        session.permit(operation.route.need)?;
+        let mut admitted = self.load.admit(session, &revision.project.limits)?;
+        let (parts, body) = request.into_parts();
+        let (endpoint, body) = (endpoint.clone(), admitted.read(body, &revision.project.limits).await?);
+        let request = self.engine.sized(&session.tenant, PARSING_COST * body.len(), move || {
+            (operation.read)(request::fields(
+                &operation.route,
+                &endpoint.input,
+                &parts,
+                &body,
+                &revision.project.limits,
+            )?)
+        });
+        operation.answer(session, request.await??).await
     }
 }
 

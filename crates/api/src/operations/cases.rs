@@ -55,7 +55,10 @@ impl Operation for StartCase {
         let (id, fingerprint) = match &self.idempotency_key {
             None => (CaseId::derive(&[&new_secret()?]), String::new()),
             Some(key) if (1..=KEY_BYTES_MAX).contains(&key.len()) => {
-                (CaseId::derive(&[&session.tenant.id, &caller.name, key]), self.fingerprint())
+                let request = self.clone();
+                let fingerprint =
+                    session.engine.sized(&session.tenant, self.context.size(), move || request.fingerprint());
+                (CaseId::derive(&[&session.tenant.id, &caller.name, key]), fingerprint.await?)
             }
             Some(_) => return Err(Problem::invalid(format_args!("an idempotency key has 1 to {KEY_BYTES_MAX} bytes"))),
         };

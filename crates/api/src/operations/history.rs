@@ -130,7 +130,8 @@ impl Operation for ExplainCase {
             }
             choices.drain(..choices.len().saturating_sub(CHOICES_MAX));
         }
-        Ok(Explanation { why: seen.state.why(world(&seen)?), choices })
+        let why = session.engine.compute(&session.tenant, move || world(&seen).map(|world| seen.state.why(world)));
+        Ok(Explanation { why: why.await??, choices })
     }
 }
 

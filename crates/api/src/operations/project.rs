@@ -61,7 +61,7 @@ impl Operation for ApplyProject {
             |folder: &String| Path::new(folder).is_dir() && Path::new(folder) != session.engine.options.folder;
         let sources =
             Sources { project: self.project, definitions: self.definitions, folder: self.folder.filter(elsewhere) };
-        let checked = session.engine.blocking(move || casehive_spec::check(&sources)).await;
+        let checked = session.engine.aside(&session.tenant, move || casehive_spec::check(&sources)).await;
         let checked = checked.map_err(|_| Problem::invalid("the files cannot be read"))?;
         let Some(revision) = checked.revision else {
             return Err(Problem { problems: checked.problems, ..Problem::invalid("the project's files have errors") });

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use casehive_core::case::{Case, Command, World, most_similar};
 use casehive_core::lists;
-use casehive_expr::Object;
+use casehive_expr::{Object, from_trusted_slice};
 use casehive_store::{PageSize, Query};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -18,7 +18,6 @@ pub(super) fn start(features: &Object, place: &Arc<Place>, world: &World) -> Abo
 }
 
 async fn recall(features: Object, place: Arc<Place>, world: World) {
-    let Some(recall) = &world.definition.spec.cbr else { return };
     let mut query = Query {
         list: lists::PRECEDENTS,
         name: Some(lists::precedents_of(&world.definition.id)),
@@ -41,8 +40,13 @@ async fn recall(features: Object, place: Arc<Place>, world: World) {
             }
         }
     }
-    let precedents =
-        rows.iter().filter_map(|listed| casehive_expr::from_trusted_slice(listed.row.body.as_bytes()).ok());
-    let experiences = most_similar(recall, &features, precedents.collect());
-    place.post([Input::tell::<Case>(Command::Recalled { experiences })]);
+    let bytes = rows.iter().map(|listed| listed.row.body.len()).sum();
+    let search = move || {
+        let precedents = rows.iter().filter_map(|listed| from_trusted_slice(listed.row.body.as_bytes()).ok());
+        let similar = |recall| most_similar(recall, &features, precedents.collect());
+        world.definition.spec.cbr.as_ref().map(similar).unwrap_or_default()
+    };
+    if let Ok(experiences) = place.engine.sized(&place.tenant, bytes, search).await {
+        place.post([Input::tell::<Case>(Command::Recalled { experiences })]);
+    }
 }

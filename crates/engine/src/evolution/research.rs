@@ -34,7 +34,7 @@ impl Engine {
         };
         let (project, folder) =
             (&current.files.project, current.folder.join(&current.files.project.evolution.research_folder));
-        let read = self.blocking(move || documents(&folder)).await?;
+        let read = self.aside(tenant, move || documents(&folder)).await?;
         let mut library =
             read.map_err(|error| Refusal::Invalid(format!("cannot read the research folder: {error}")))?;
         library.extend(current.evolution.all().rev().filter_map(precedent).take(DOCUMENTS_MAX));

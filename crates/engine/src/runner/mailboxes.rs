@@ -8,14 +8,11 @@ use std::task::{Context, Poll, Waker};
 
 use casehive_store::Key;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 
 use super::actor::Actor;
 use super::machine::Mail;
 use super::{Driven, Place};
-
-/// How many streams may be loading or committing at once. The rest wait with nothing loaded.
-const TURNS_MAX: usize = 1024;
 
 pub(crate) enum Input {
     /// A [`Mail`] of the stream's own type.
@@ -37,11 +34,11 @@ impl Input {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Mailboxes {
     by_stream: Mutex<HashMap<Key, Arc<Mailbox>, foldhash::fast::RandomState>>,
     emptied: Notify,
     are_closed: AtomicBool,
-    pub turns: Semaphore,
 }
 
 #[derive(Default)]
@@ -95,17 +92,6 @@ impl Place {
         by_stream.insert(self.key.clone(), mailbox.clone());
         drop(by_stream);
         Actor::spawn(self.clone(), mailbox);
-    }
-}
-
-impl Default for Mailboxes {
-    fn default() -> Self {
-        Self {
-            by_stream: Mutex::default(),
-            emptied: Notify::new(),
-            are_closed: AtomicBool::new(false),
-            turns: Semaphore::new(TURNS_MAX),
-        }
     }
 }
 

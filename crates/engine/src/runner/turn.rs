@@ -49,7 +49,7 @@ impl Actor {
         let place = self.place.clone();
         let engine = &place.engine;
         // A case's turn may wait for the society's, so the few streams that are kept never wait for a case's.
-        let _turn = if place.kind.is_kept { None } else { engine.mailboxes.turns.acquire().await.ok() };
+        let _turn = if place.kind.is_kept { None } else { Some(engine.pools.turns.take(&place.tenant.id, 1).await) };
         // A turn that records nothing may still start attempts, whose results could never be kept.
         engine.store.writable()?;
         let (mut stored, messages) = self.load().await?;

@@ -45,7 +45,7 @@ impl Engine {
     /// The teams among the agents that are in no group, and the promoted groups that have drifted apart.
     pub async fn teams(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<(Vec<Team>, Vec<Name>)> {
         let (footprints, current) = (self.footprints(tenant).await?, tenant.current());
-        let search = self.blocking(move || {
+        let search = self.aside(tenant, move || {
             let (project, society) = (&current.revision.project, &current.society);
             let (cases, affinity) = (footprints.iter().map(|it| &**it).collect::<Vec<_>>(), project.society.affinity);
             let teams = detect(&cases, |agent| project.agent(agent).is_some() && !society.is_grouped(agent), affinity);

@@ -38,7 +38,7 @@ impl Invoker for Options {
         let client = connected
             .map_err(|error| error.downcast().unwrap_or_else(|error| Problem::new(503, format_args!("{error:#}"))))?;
         let answer = match &client {
-            Client::Local { session, .. } => (operation.invoke)(session, input).await,
+            Client::Local { session, .. } => operation.invoke(session, input).await,
             Client::Remote(server) => server.invoke(&operation.route, &input.into()).await,
         };
         if intent == Intent::Write {

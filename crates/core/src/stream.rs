@@ -110,6 +110,11 @@ impl<'a, S: Stream> Turn<'a, S> {
         self.effects.events.push(event);
     }
 
+    /// For what the state keeps only to save work. Nothing that is stored may be changed this way.
+    pub(crate) fn caches(&mut self) -> &mut S {
+        self.state
+    }
+
     /// The events of this turn so far.
     pub fn recorded(&self) -> &[S::Event] {
         &self.effects.events

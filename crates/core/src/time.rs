@@ -16,10 +16,10 @@ impl Time {
     /// A deadline that has always passed.
     pub const EPOCH: Self = Self(0);
     /// Early in the year 9999, the last that RFC 3339 can write.
-    const MILLIS_MAX: i64 = 253_370_764_800_000;
+    pub(crate) const LAST: Self = Self(253_370_764_800_000);
 
     pub fn from_millis(millis: i64) -> Self {
-        Self(millis.clamp(0, Self::MILLIS_MAX))
+        Self(millis.clamp(0, Self::LAST.0))
     }
 
     pub fn millis(self) -> i64 {

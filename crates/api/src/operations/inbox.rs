@@ -98,7 +98,7 @@ impl Operation for ResolveInbox {
             }
             None => {
                 let case = session.read_case(&self.id).await.map_err(as_entry)?.state;
-                match case.open_questions().collect::<Vec<_>>()[..] {
+                match case.open_questions().take(2).collect::<Vec<_>>()[..] {
                     [] => (case.id.clone(), 1),
                     [only] => (case.id.clone(), only),
                     _ => return Err(Problem::new(409, "that case has several open entries; give the whole id of one")),

@@ -324,25 +324,28 @@ impl Case {
 
     fn settle(&mut self, part: &PartId, result: Json) {
         if let Some(firing) = &mut self.progress(&part.binding).firing {
-            firing.open.remove(&part.index());
+            firing.open.remove(part.index());
             firing.results.insert(part.index(), result);
             ask(firing);
         }
     }
 
     fn set_part(&mut self, id: &PartId, part: Part) {
-        self.progress(&id.binding).firing.as_mut().map(|firing| firing.open.insert(id.index(), part));
+        if let Some(firing) = &mut self.progress(&id.binding).firing {
+            firing.open.insert(id.index(), part);
+        }
     }
 
     fn change_task(&mut self, id: &PartId, change: impl FnOnce(&mut Task)) {
-        let firing = self.progress(&id.binding).firing.as_mut();
-        let Some(part) = firing.and_then(|firing| firing.open.get_mut(&id.index())) else { return };
+        let Some(firing) = &mut self.progress(&id.binding).firing else { return };
+        let Some(mut part) = firing.open.remove(id.index()) else { return };
         if let Part::New = part {
-            *part = Part::Task(Box::default());
+            part = Part::Task(Box::default());
         }
-        if let Part::Task(task) = part {
+        if let Part::Task(task) = &mut part {
             change(task);
         }
+        firing.open.insert(id.index(), part);
     }
 
     fn change_council(&mut self, binding: &Name, change: impl FnOnce(&mut Council)) {
@@ -396,7 +399,9 @@ impl Case {
 fn ask(firing: &mut Firing) {
     if let Next::Ask(parts) = firing.next() {
         firing.asked = parts.end;
-        firing.open.extend(parts.filter(|part| !firing.results.contains_key(part)).map(|part| (part, Part::New)));
+        for index in parts.filter(|index| !firing.results.contains_key(index)) {
+            firing.open.insert(index, Part::New);
+        }
     }
 }
 

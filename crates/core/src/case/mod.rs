@@ -11,6 +11,7 @@ mod event;
 mod experiments;
 mod failure;
 mod footprint;
+mod parts;
 mod recall;
 mod state;
 mod view;

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Ending, PartId, Unfinished};
+use super::parts::Parts;
 use crate::counter::Record;
 use crate::evolution::Arm;
 use crate::health::Cause;
@@ -149,7 +150,7 @@ pub(super) struct Firing {
     pub event: Json,
     pub plan: Plan,
     pub asked: usize,
-    pub open: BTreeMap<usize, Part>,
+    pub open: Parts,
     pub results: BTreeMap<usize, Json>,
     pub attempts: u32,
     /// The latest setbacks, as `_diagnostics` shows them.
@@ -183,9 +184,8 @@ impl Part {
         if let Self::Task(task) = self { Some(task) } else { None }
     }
 
-    /// Whether it waits only to be given to someone.
-    pub fn is_ready(&self) -> bool {
-        matches!(self, Self::New) || self.task().is_some_and(|task| matches!(task.stage, Stage::Ready))
+    pub fn question(&self) -> Option<&Question> {
+        if let Self::Question(question) = self { Some(question) } else { None }
     }
 }
 
@@ -311,24 +311,20 @@ impl Case {
         if let Some((status, ..)) = &self.ended {
             return *status;
         }
-        let running = |(binding, part): (&Name, &Part)| match part {
-            _ if part.is_ready() => !self.queues.iter().any(|(queued, pool)| queued == binding && !pool.available),
-            Part::New | Part::Task(_) => true,
-            Part::Question(_) => false,
-            Part::Child { running, .. } => *running,
+        let is_held = |binding: &Name| self.queues.iter().any(|(queued, pool)| queued == binding && !pool.available);
+        let running = |(binding, firing): (_, &Firing)| {
+            firing.open.has_running() || (firing.open.has_ready() && !is_held(binding))
         };
-        let mut parts = self.firings().flat_map(|(name, firing)| firing.open.values().map(move |part| (name, part)));
         match self.suspended {
             true => Status::Suspended,
-            false if self.recall_owed().is_some() || parts.any(running) => Status::Running,
+            false if self.recall_owed().is_some() || self.firings().any(running) => Status::Running,
             false => Status::Waiting,
         }
     }
 
     /// Derived from the state, so a restart finds the same attempts still owed.
     pub fn attempts_owed(&self) -> impl Iterator<Item = &Attempt> {
-        let tasks = self.firings().flat_map(|(_, firing)| firing.open.values()).filter_map(Part::task);
-        tasks.filter_map(|task| if let Stage::InFlight(attempt) = &task.stage { Some(attempt) } else { None })
+        self.firings().flat_map(|(_, firing)| firing.open.attempts())
     }
 
     /// The features to find precedents by, while it waits for those.
@@ -357,8 +353,7 @@ impl Case {
 
     /// The numbers of its open human tasks.
     pub fn open_questions(&self) -> impl Iterator<Item = u32> {
-        self.parts()
-            .filter_map(|(_, part)| if let Part::Question(question) = part { Some(question.number) } else { None })
+        self.firings().flat_map(|(_, firing)| firing.open.questions()).map(|question| question.number)
     }
 
     pub(super) fn is_active(&self) -> bool {
@@ -373,9 +368,11 @@ impl Case {
         self.bindings.get(binding)?.firing.as_deref()
     }
 
-    pub(super) fn parts(&self) -> impl Iterator<Item = (PartId, &Part)> {
-        self.firings()
-            .flat_map(|(name, firing)| firing.open.iter().map(|(index, part)| (firing.part_id(name, *index), part)))
+    /// Notes whom a ready task waits for.
+    pub(super) fn join_lane(&mut self, id: &PartId, pool: &Pool) {
+        if let Some(firing) = self.bindings.get_mut(&id.binding).and_then(|progress| progress.firing.as_mut()) {
+            firing.open.join_lane(id.index(), pool);
+        }
     }
 
     pub(super) fn council(&self, binding: &str) -> Option<&Council> {
@@ -388,15 +385,11 @@ impl Case {
     }
 
     pub(super) fn part(&self, id: &PartId) -> Option<&Part> {
-        self.firing(&id.binding)?.open.get(&id.index())
+        self.firing(&id.binding)?.open.get(id.index())
     }
 
     pub(super) fn next_deadline(&self) -> Option<Time> {
-        let parts = self.firings().flat_map(|(_, firing)| firing.open.values()).filter_map(|part| match part {
-            Part::Task(task) if let Stage::BackingOff(until) = task.stage => Some(until),
-            Part::Question(question) => question.expires_at,
-            Part::New | Part::Task(_) | Part::Child { .. } => None,
-        });
+        let parts = self.firings().filter_map(|(_, firing)| firing.open.first_due()).map(|(due, _)| due);
         // A timer that comes due during its binding's last firing waits for that to end.
         let timers = self.bindings.values().filter(|progress| progress.firing.is_none()).filter_map(|it| it.timer);
         let slas = self.milestones.values().filter(|it| it.sla_status == Sla::OnTrack);

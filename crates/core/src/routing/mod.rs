@@ -118,6 +118,13 @@ pub struct Pool {
     pub hold: Option<Hold>,
 }
 
+impl Pool {
+    /// Whether both are for agents that can work, and differ at most in which.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.available && other.available && self.edition == other.edition
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Hold {

@@ -100,7 +100,7 @@ impl<'a> Decider<'a, '_> {
     /// Writes to the awaited children of one binding, or of all.
     pub(super) fn tell_children(&mut self, binding: Option<&Name>, command: &Command) {
         let firings = self.case.firings().filter(|(name, _)| binding.is_none_or(|binding| binding == *name));
-        let parts = firings.flat_map(|(_, firing)| firing.open.values());
+        let parts = firings.flat_map(|(_, firing)| firing.open.iter());
         let children: Vec<_> =
             parts.filter_map(|part| if let Part::Child { id, .. } = part { Some(id.clone()) } else { None }).collect();
         children.iter().for_each(|child| self.case.send::<Case>(child, command));

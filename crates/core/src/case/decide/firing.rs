@@ -6,7 +6,7 @@ use casehive_spec::{Binding, Name, Planning, Target};
 use super::Decider;
 use crate::Time;
 use crate::case::event::{Event, Exhausted, Fired, PartId};
-use crate::case::state::{Last, Part};
+use crate::case::state::Last;
 use crate::case::{Command, DIAGNOSTICS, Exceeded, Failure};
 use crate::plan::{Next, Plan};
 
@@ -152,14 +152,11 @@ impl<'a> Decider<'a, '_> {
     pub(super) fn open_parts(&mut self) -> bool {
         let mut failed = false;
         for binding in self.bindings().filter(|binding| binding.human_task.is_some() || binding.sub_case.is_some()) {
-            let Some(firing) = self.case.firing(&binding.name).filter(|_| self.is_covered()) else { continue };
-            let new = firing.open.iter().filter(|(_, part)| matches!(part, Part::New));
-            for part in new.map(|(index, _)| firing.part_id(&binding.name, *index)).collect::<Vec<_>>() {
+            while let Some(part) = self.first_unopened(binding) {
                 let opened = match binding.target() {
-                    _ if self.case.part(&part).is_none() => break,
                     Some(Target::Person(task)) => self.ask(&part, task),
                     Some(Target::SubCase(child)) => self.start_child(&part, child),
-                    _ => Ok(()),
+                    _ => break,
                 };
                 if let Err(reason) = opened {
                     self.fail_part(&part, EXHAUSTED, reason);
@@ -168,6 +165,11 @@ impl<'a> Decider<'a, '_> {
             }
         }
         failed
+    }
+
+    fn first_unopened(&self, binding: &Binding) -> Option<PartId> {
+        let firing = self.case.firing(&binding.name).filter(|_| self.is_covered())?;
+        Some(firing.part_id(&binding.name, firing.open.first_ready()?))
     }
 
     pub(super) fn has_ended_firing(&self) -> bool {

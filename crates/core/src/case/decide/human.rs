@@ -7,7 +7,7 @@ use super::Decider;
 use crate::access::Caller;
 use crate::case::Failure;
 use crate::case::event::{Event, PartId};
-use crate::case::state::Part;
+use crate::case::state::Firing;
 use crate::inbox::InboxEntry;
 use crate::inbox::Question;
 use crate::{Refusal, Time};
@@ -59,20 +59,10 @@ impl Decider<'_, '_> {
         Ok(())
     }
 
-    fn questions(&self) -> impl Iterator<Item = (PartId, &Question)> {
-        self.case
-            .parts()
-            .filter_map(|(id, part)| if let Part::Question(question) = part { Some((id, &**question)) } else { None })
-    }
-
-    /// An expired task writes nothing but its diagnostics, so it can never read as an approval.
-    pub(super) fn expire_questions(&mut self) {
-        let expired = self.questions().filter(|(_, question)| question.has_expired(self.case.now));
-        for (part, title) in expired.map(|(part, question)| (part, question.title.clone())).collect::<Vec<_>>() {
-            if self.case.part(&part).is_some() {
-                self.fail_part(&part, "EXPIRED", format!("the human task \"{title}\" expired with no answer"));
-            }
-        }
+    fn question(&self, number: u32) -> Option<(PartId, &Question)> {
+        let part = |(binding, firing): (_, &Firing)| Some(firing.part_id(binding, firing.open.question(number)?));
+        let part = self.case.firings().find_map(part)?;
+        self.case.part(&part)?.question().map(|question| (part, question))
     }
 
     pub(super) fn answer(
@@ -82,8 +72,7 @@ impl Decider<'_, '_> {
         data: Object,
         by: &Caller,
     ) -> Result<(), Refusal> {
-        let open =
-            self.questions().find(|(_, question)| question.number == number && !question.has_expired(self.case.now));
+        let open = self.question(number).filter(|(_, question)| !question.has_expired(self.case.now));
         let Some((part, question)) = open else {
             return Err(InboxEntry::not_open((1..=self.case.questions).contains(&number)));
         };

@@ -10,6 +10,7 @@ mod human;
 mod learning;
 mod lifecycle;
 mod merge;
+mod offer;
 mod outside;
 mod react;
 mod task;
@@ -21,7 +22,6 @@ use casehive_spec::{Binding, Definition};
 pub use task::Work;
 
 use super::event::{Event, PartId};
-use super::state::Part;
 use super::{Case, Command, Failure, Status, World};
 use crate::routing::{Assignment, ReadyTask};
 use crate::society::{self, Society};
@@ -52,7 +52,7 @@ impl Case {
     /// Offers each ready task to `assign`, and records where it goes or whom it waits for.
     pub fn offer_tasks(turn: &mut Turn<Self>, world: &World, mut assign: impl FnMut(&ReadyTask) -> Assignment) {
         // Most turns end with every task in flight or done.
-        if turn.queues.is_empty() && !turn.firings().any(|(_, firing)| firing.open.values().any(Part::is_ready)) {
+        if turn.queues.is_empty() && !turn.firings().any(|(_, firing)| firing.open.has_ready()) {
             return;
         }
         let mut decider = Decider::new(turn, world);

@@ -3,15 +3,21 @@
 use casehive_spec::{Completion, EndStatus, Milestone, Name, SlaStart};
 
 use super::Decider;
-use crate::case::event::{Ending, Event};
-use crate::case::state::{Last, Lifecycle, MilestoneState, Sla};
+use crate::case::event::{Ending, Event, PartId};
+use crate::case::state::{Last, Lifecycle, MilestoneState, Part, Sla};
+use crate::inbox::Question;
 
 impl Decider<'_, '_> {
     /// Every round of this loop ends a firing or starts one, and the budget bounds those.
     pub(super) fn react(&mut self) {
-        if self.case.is_active() && self.case.next_deadline().is_some_and(|due| due <= self.case.now) {
-            self.end_back_offs();
-            self.expire_questions();
+        while let Some(part) = self.first_due_part() {
+            match self.case.part(&part).and_then(Part::question) {
+                // It writes nothing but its diagnostics, so it can never read as an approval.
+                Some(Question { title, .. }) => {
+                    self.fail_part(&part, "EXPIRED", format!("the human task \"{title}\" expired with no answer"));
+                }
+                None => self.record(Event::TaskReady { part }),
+            }
         }
         while self.case.is_active() {
             self.end_a_firing();
@@ -25,6 +31,15 @@ impl Decider<'_, '_> {
             }
         }
         self.fault_if_stuck();
+    }
+
+    /// One whose back-off has ended, or whose question has expired.
+    fn first_due_part(&self) -> Option<PartId> {
+        let due = self.case.firings().find_map(|(binding, firing)| {
+            let (_, index) = firing.open.first_due().filter(|(due, _)| *due <= self.case.now)?;
+            Some(firing.part_id(binding, index))
+        });
+        due.filter(|_| self.case.is_active() && self.case.recall_owed().is_none())
     }
 
     fn look_at_goals(&mut self) {

@@ -1,18 +1,16 @@
-//! Giving a task to an agent, and what follows its reply.
+//! What an agent is told of its task, and what follows its reply.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use casehive_expr::Json;
-use casehive_spec::{Agent, Binding, Briefing, Delegation, Interval, Name, Outcome, Reaction, Reply, Target};
+use casehive_spec::{Agent, Binding, Briefing, Delegation, Interval, Name, Outcome, Reaction, Reply};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
 use crate::case::event::{Event, PartId, Retry, Setback, Tried};
-use crate::case::state::{Attempt, Part, Stage};
-use crate::case::{Case, EXPERIENCES, Failure, World};
+use crate::case::state::{Attempt, Part};
+use crate::case::{Case, Failure, World};
 use crate::health::Cause;
-use crate::routing::{Assignment, Pool, ReadyTask};
 use crate::{Refusal, Time};
 
 const DOMAIN_BYTES_MAX: usize = 200;
@@ -52,83 +50,6 @@ impl Case {
 }
 
 impl<'a> Decider<'a, '_> {
-    /// Breaks if a task failed without an agent, so that the case must react before the rest are offered.
-    pub(super) fn offer(&mut self, assign: &mut impl FnMut(&ReadyTask) -> Assignment) -> ControlFlow<()> {
-        let most = self.definition.spec.max_concurrent_dispatches;
-        let mut room = most.map_or(usize::MAX, |most| most.saturating_sub(self.case.attempts_owed().count()));
-        let mut queues: Vec<(Name, Pool)> = Vec::new();
-        for binding in self.bindings() {
-            let (Some(Target::Capability(capability)), true) = (binding.target(), self.is_covered()) else { continue };
-            // Untried tasks of one firing have the same candidates, domains aside, so once one must wait, all must.
-            let (mut from, mut untried_wait) = (0, false);
-            while let Some(part) =
-                self.next_ready(&binding.name, from, untried_wait).filter(|_| room > 0 && !self.is_slowed(binding))
-            {
-                from = part.index() + 1;
-                let seat = self.case.seat(&part);
-                let (capability, is_seat) =
-                    (seat.map_or(capability, |seat| &seat.ask.capability).clone(), seat.is_some());
-                let agents = self.eligible(binding, &part);
-                if is_seat && agents.is_empty() {
-                    self.fail_part(&part, EXHAUSTED, format!("no member that was asked for offers `{capability}`"));
-                    return ControlFlow::Break(());
-                }
-                let domain = match self
-                    .case
-                    .input(&part, self.definition, &self.scope)
-                    .and_then(|_| self.domain(binding, &part))
-                {
-                    Ok(domain) => domain,
-                    Err(reason) => {
-                        self.fail_part(&part, EXHAUSTED, reason);
-                        return ControlFlow::Break(());
-                    }
-                };
-                if let Err(reason) = self.can_pay(&binding.name) {
-                    self.run_out(reason);
-                    return ControlFlow::Break(());
-                }
-                let task = self.case.part(&part).and_then(Part::task);
-                let attempt = task.map_or(0, |task| task.attempts) + 1;
-                let ready = ReadyTask {
-                    definition: self.definition,
-                    binding,
-                    capability: &capability,
-                    domain: domain.as_deref(),
-                    attempt,
-                    experiences: &self.case.context[EXPERIENCES],
-                    settings: &self.world.current.project.routing,
-                    seed: self.case.id.seed().wrapping_add(self.case.dispatches),
-                    team_mates: self.team_mates(&agents),
-                    agents,
-                };
-                match assign(&ready) {
-                    Assignment::To { agent, decision } => {
-                        room -= 1;
-                        self.record(Event::TaskDispatched {
-                            part,
-                            capability,
-                            agent,
-                            attempt,
-                            domain,
-                            routing: decision,
-                            node: self.world.node,
-                        });
-                    }
-                    Assignment::Wait(pool) => {
-                        untried_wait |= task.is_none() && binding.domain.is_none() && !is_seat;
-                        let queue = (binding.name.clone(), pool);
-                        queues.extend((!queues.contains(&queue)).then_some(queue));
-                    }
-                }
-            }
-        }
-        if queues != self.case.queues {
-            self.record(Event::TasksQueued { queues });
-        }
-        ControlFlow::Continue(())
-    }
-
     pub(super) fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, Failure> {
         match binding.domain.as_ref().map(|jq| self.case.evaluate(jq, part, &self.scope)) {
             None | Some(Ok(Json::Null)) => Ok(None),
@@ -138,22 +59,7 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
-    fn next_ready(&self, binding: &Name, from: usize, tried_only: bool) -> Option<PartId> {
-        let firing = self.case.firing(binding)?;
-        // Parts are first offered in order, so none that has been tried lies beyond an untried one.
-        let (index, part) = firing.open.range(from..).find(|(_, part)| part.is_ready())?;
-        (!tried_only || part.task().is_some()).then(|| firing.part_id(binding, *index))
-    }
-
-    /// Those among some agents who have a team-mate that has worked on this case.
-    fn team_mates(&self, agents: &[(&'a Agent, usize)]) -> Vec<&'a Name> {
-        let society = &self.world.groups.society;
-        let done = &self.case.contributions;
-        let has_mate = |name: &&Name| done.iter().any(|it| it.completed > 0 && society.are_team_mates(name, &it.agent));
-        agents.iter().map(|(agent, _)| &agent.name).filter(has_mate).collect()
-    }
-
-    fn candidates(&self, binding: &Binding, part: &PartId) -> Vec<&'a Agent> {
+    pub(super) fn candidates(&self, binding: &Binding, part: &PartId) -> Vec<&'a Agent> {
         match self.case.seat(part) {
             Some(seat) => {
                 let agents = seat.ask.agents.iter().chain(self.stand_ins(part));
@@ -163,27 +69,6 @@ impl<'a> Decider<'a, '_> {
                     .collect()
             }
             None => self.world.current.candidates(self.definition, binding),
-        }
-    }
-
-    fn eligible(&self, binding: &Binding, part: &PartId) -> Vec<(&'a Agent, usize)> {
-        let (all, task) = (self.candidates(binding, part), self.case.part(part).and_then(Part::task));
-        let Some(task) = task else { return all.into_iter().map(|agent| (agent, 0)).collect() };
-        if let Some(stayer) =
-            all.iter().find(|agent| task.staying.as_ref().is_some_and(|(name, _)| *name == agent.name))
-        {
-            return vec![(stayer, 0)];
-        }
-        let willing = all.into_iter().filter(|agent| !task.declined.contains(&agent.name));
-        willing.map(|agent| (agent, task.left.iter().filter(|name| **name == agent.name).count())).collect()
-    }
-
-    pub(super) fn end_back_offs(&mut self) {
-        let over = |part: &Part| {
-            part.task().is_some_and(|task| matches!(task.stage, Stage::BackingOff(until) if until <= self.case.now))
-        };
-        for part in self.case.parts().filter(|(_, part)| over(part)).map(|(id, _)| id).collect::<Vec<_>>() {
-            self.record(Event::TaskReady { part });
         }
     }
 

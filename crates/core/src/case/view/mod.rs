@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};
 
-use super::state::Part;
 use super::{Case, Precedent, Status, World};
 use crate::counter::Record;
 use crate::inbox::InboxEntry;
@@ -135,9 +134,7 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
         return rows;
     }
     for (binding, firing) in case.firings() {
-        for question in
-            firing.open.values().filter_map(|part| if let Part::Question(it) = part { Some(&**it) } else { None })
-        {
+        for question in firing.open.questions() {
             let entry = InboxEntry {
                 id: case.inbox_id(question),
                 kind: "humanTask".into(),

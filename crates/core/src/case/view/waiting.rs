@@ -72,7 +72,7 @@ impl Case {
         let (name, progress) = (&binding.name, self.bindings.get(&binding.name));
         let mut waits = Vec::new();
         if let Some(firing) = self.firing(name) {
-            waits.extend(firing.open.values().take(PARTS_LISTED_MAX).map(|part| self.wait_of(part, binding, world)));
+            waits.extend(firing.open.iter().take(PARTS_LISTED_MAX).map(|part| self.wait_of(part, binding, world)));
             waits.dedup();
         } else if let Some(due) = progress.and_then(|progress| progress.timer) {
             waits.push(Wait { until: Some(due), ..wait(WaitKind::Timer, format!("the timer of `{name}`, at {due}")) });

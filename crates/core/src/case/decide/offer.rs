@@ -1,0 +1,160 @@
+//! Offering ready tasks to agents.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use casehive_spec::{Agent, Binding, Name, Target};
+
+use super::Decider;
+use super::firing::EXHAUSTED;
+use crate::case::EXPERIENCES;
+use crate::case::event::{Event, PartId};
+use crate::case::state::Part;
+use crate::routing::{Assignment, Pool, ReadyTask};
+
+/// Whom a task waits for may differ by chance from one offer to the next. Only so many tasks of a firing change their
+/// lane for that reason in one turn.
+const LANE_CHANGES_MAX: usize = 16;
+
+type Assign<'f> = &'f mut dyn FnMut(&ReadyTask) -> Assignment;
+
+impl<'a> Decider<'a, '_> {
+    /// Breaks if a task failed without an agent, so that the case must react before the rest are offered.
+    pub(super) fn offer(&mut self, assign: Assign) -> ControlFlow<()> {
+        let most = self.definition.spec.max_concurrent_dispatches;
+        let mut room = most.map_or(usize::MAX, |most| most.saturating_sub(self.case.attempts_owed().count()));
+        let mut queues = Vec::new();
+        for binding in self.bindings() {
+            let (Some(Target::Capability(capability)), true) = (binding.target(), self.is_covered()) else { continue };
+            let pools = self.offer_firing(binding, capability, &mut room, assign)?;
+            queues.extend(pools.into_iter().map(|pool| (binding.name.clone(), pool)));
+        }
+        if queues != self.case.queues {
+            self.record(Event::TasksQueued { queues });
+        }
+        Continue(())
+    }
+
+    /// Gives the pools that the firing's tasks wait for.
+    fn offer_firing(
+        &mut self,
+        binding: &Binding,
+        capability: &Name,
+        room: &mut usize,
+        assign: Assign,
+    ) -> ControlFlow<(), Vec<Pool>> {
+        let mut pools = Vec::new();
+        let mut untried_wait = false;
+        let mut lane_changes = 0;
+        while let Some((part, lane)) =
+            self.next_ready(&binding.name, &pools, untried_wait).filter(|_| *room > 0 && !self.is_slowed(binding))
+        {
+            let Some(pool) = self.offer_task(binding, capability, &part, lane.is_none(), assign)? else {
+                *room -= 1;
+                continue;
+            };
+            let is_untried = matches!(self.case.part(&part), Some(Part::New));
+            if is_untried && binding.domain.is_none() && self.case.seat(&part).is_none() {
+                // Those have the same candidates, so once one must wait, all must.
+                untried_wait = true;
+            } else if lane.as_ref() != Some(&pool) {
+                self.case.caches().join_lane(&part, &pool);
+            }
+            let left = lane.filter(|lane| *lane != pool && lane.is_like(&pool));
+            lane_changes += usize::from(left.is_some());
+            for pool in [pool].into_iter().chain(left.filter(|_| lane_changes >= LANE_CHANGES_MAX)) {
+                pools.extend((!pools.contains(&pool)).then_some(pool));
+            }
+        }
+        Continue(pools)
+    }
+
+    /// The first task that is not known to wait, and the lane that it is in.
+    fn next_ready(&self, binding: &Name, full: &[Pool], tried_only: bool) -> Option<(PartId, Option<Pool>)> {
+        let firing = self.case.firing(binding)?;
+        // Parts are first offered in order, so none that has been tried lies beyond an untried one.
+        let is_wanted = |index: &usize| !tried_only || firing.open.get(*index).and_then(Part::task).is_some();
+        let unplaced = firing.open.first_ready().filter(is_wanted).map(|index| (index, None));
+        let placed = firing.open.first_of_each_lane().filter(|(_, pool)| !full.contains(pool));
+        let (index, lane) = placed.map(|(index, pool)| (index, Some(pool))).chain(unplaced).min()?;
+        Some((firing.part_id(binding, index), lane.cloned()))
+    }
+
+    /// Gives whom the task waits for, unless it has been dispatched.
+    fn offer_task(
+        &mut self,
+        binding: &Binding,
+        capability: &Name,
+        part: &PartId,
+        is_first_offer: bool,
+        assign: Assign,
+    ) -> ControlFlow<(), Option<Pool>> {
+        let seat = self.case.seat(part);
+        let capability = seat.map_or(capability, |seat| &seat.ask.capability).clone();
+        let agents = self.eligible(binding, part);
+        if seat.is_some() && agents.is_empty() {
+            self.fail_part(part, EXHAUSTED, format!("no member that was asked for offers `{capability}`"));
+            return Break(());
+        }
+        let input = is_first_offer.then(|| self.case.input(part, self.definition, &self.scope)).transpose();
+        let domain = match input.and_then(|_| self.domain(binding, part)) {
+            Ok(domain) => domain,
+            Err(reason) => {
+                self.fail_part(part, EXHAUSTED, reason);
+                return Break(());
+            }
+        };
+        if let Err(reason) = self.can_pay(&binding.name) {
+            self.run_out(reason);
+            return Break(());
+        }
+        let attempt = self.case.part(part).and_then(Part::task).map_or(0, |task| task.attempts) + 1;
+        let ready = ReadyTask {
+            definition: self.definition,
+            binding,
+            capability: &capability,
+            domain: domain.as_deref(),
+            attempt,
+            experiences: &self.case.context[EXPERIENCES],
+            settings: &self.world.current.project.routing,
+            seed: self.case.id.seed().wrapping_add(self.case.dispatches),
+            team_mates: self.team_mates(&agents),
+            agents,
+        };
+        match assign(&ready) {
+            Assignment::Wait(pool) => Continue(Some(pool)),
+            Assignment::To { agent, decision } => {
+                let (part, node) = (part.clone(), self.world.node);
+                self.record(Event::TaskDispatched {
+                    part,
+                    capability,
+                    agent,
+                    attempt,
+                    domain,
+                    routing: decision,
+                    node,
+                });
+                Continue(None)
+            }
+        }
+    }
+
+    /// Those among some agents who have a team-mate that has worked on this case.
+    fn team_mates(&self, agents: &[(&'a Agent, usize)]) -> Vec<&'a Name> {
+        let society = &self.world.groups.society;
+        let done = &self.case.contributions;
+        let has_mate = |name: &&Name| done.iter().any(|it| it.completed > 0 && society.are_team_mates(name, &it.agent));
+        agents.iter().map(|(agent, _)| &agent.name).filter(has_mate).collect()
+    }
+
+    fn eligible(&self, binding: &Binding, part: &PartId) -> Vec<(&'a Agent, usize)> {
+        let (all, task) = (self.candidates(binding, part), self.case.part(part).and_then(Part::task));
+        let Some(task) = task else { return all.into_iter().map(|agent| (agent, 0)).collect() };
+        if let Some(stayer) =
+            all.iter().find(|agent| task.staying.as_ref().is_some_and(|(name, _)| *name == agent.name))
+        {
+            return vec![(stayer, 0)];
+        }
+        let willing = all.into_iter().filter(|agent| !task.declined.contains(&agent.name));
+        willing.map(|agent| (agent, task.left.iter().filter(|name| **name == agent.name).count())).collect()
+    }
+}

@@ -23,11 +23,13 @@ pub mod stats;
 mod stream;
 mod system_case;
 mod time;
+mod turn;
 
 pub use id::{CaseId, TenantId, digest};
-pub use stream::{Effects, OutboxMessage, Refusal, Row, Stream, Turn};
+pub use stream::{Refusal, Row, Stream};
 pub use system_case::{CaseResult, Principal};
 pub use time::Time;
+pub use turn::{Effects, OutboxMessage, Turn};
 
 /// Who did something, when it was casehive itself.
 pub const ENGINE: &str = "casehive";

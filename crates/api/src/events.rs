@@ -21,7 +21,7 @@ pub struct EventView {
 }
 
 impl EventView {
-    pub(crate) fn new(Recorded { seq, at, event }: Recorded<Object>) -> Self {
+    pub(crate) fn new(Recorded { seq, at, event, .. }: Recorded<Object>) -> Self {
         let kind = event["type"].to_text();
         let fields = Fields::of(&kind);
         debug_assert!(

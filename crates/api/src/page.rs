@@ -1,4 +1,4 @@
-use casehive_store::{Cursor, Listed, PageSize, Query};
+use casehive_store::{Cursor, Listed, PAGE_BYTES_MAX, PageSize, Query};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -40,22 +40,29 @@ pub(crate) fn body<T: DeserializeOwned>(listed: &Listed) -> Result<T> {
 }
 
 impl Session {
-    /// A page of the bodies of a list's rows.
-    pub(crate) async fn page<T: DeserializeOwned>(
+    /// A page of the bodies of a list's rows. `size` gives how large the values in one are.
+    pub(crate) async fn page<T: DeserializeOwned + Send + 'static>(
         &self,
         query: Query,
         asked: Option<usize>,
         after: Option<String>,
+        size: fn(&T) -> usize,
     ) -> Result<Page<T>> {
         let cursor =
             |text: String| text.split_once('_').and_then(|(place, key)| Some(Cursor(place.parse().ok()?, key.into())));
         let after = after.map(|text| cursor(text).ok_or_else(bad_cursor)).transpose()?;
         let limit = limit(asked, LIMIT_DEFAULT)?;
-        let mut rows = self.engine.store.rows(&self.tenant.id, Query { after, limit: limit + 1, ..query }).await?;
-        let more = PageSize::of(limit + 1).is_reached_by(rows.iter().map(|listed| listed.row.body.len()));
-        rows.truncate(limit);
-        let next =
-            rows.last().filter(|_| more).map(|Listed { cursor: Cursor(place, key), .. }| format!("{place}_{key}"));
-        Ok(Page { items: rows.iter().map(body).collect::<Result<_>>()?, next })
+        let rows = self.engine.store.rows(&self.tenant.id, Query { after, limit: limit + 1, ..query }).await?;
+        let is_full = PageSize::of(limit + 1).is_reached_by(rows.iter().map(|listed| listed.row.body.len()));
+        let mut page = Page::whole([]);
+        let (mut reader, mut bytes) = (self.reader(), 0);
+        for Listed { stream, cursor: Cursor(place, key), row } in rows {
+            if page.items.len() == limit || bytes >= PAGE_BYTES_MAX {
+                return Ok(page);
+            }
+            bytes += size(page.items.push_mut(reader.read(&stream, row.body).await?));
+            page.next = Some(format!("{place}_{key}"));
+        }
+        Ok(Page { next: page.next.filter(|_| is_full), ..page })
     }
 }

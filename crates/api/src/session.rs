@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use casehive_core::access::{Caller, Role, Token};
 use casehive_core::{TenantId, digest};
-use casehive_engine::{Engine, Tenant};
+use casehive_engine::{Engine, Reader, Tenant};
 
 use crate::{Need, OPERATIONS, Operation, Problem, Result};
 
@@ -67,6 +67,10 @@ impl Session {
             Need::Operator => "the operator's token",
         };
         Err(Problem::new(403, format_args!("this needs {needed}")))
+    }
+
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        self.engine.reader(&self.tenant)
     }
 
     pub(crate) fn role(&self) -> Option<Role> {

@@ -90,8 +90,4 @@ impl Stream for Access {
             Change::TokenRevoked { id } => self.tokens.retain(|_, token| token.id != *id),
         }
     }
-
-    fn weight(&self) -> usize {
-        self.tokens.len() * 256
-    }
 }

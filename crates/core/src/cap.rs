@@ -37,8 +37,4 @@ impl Stream for CostCap {
     fn apply(&mut self, limit: &Limit, _: Time) {
         *self = Self { max_cost: limit.max_cost, version: self.version + 1 };
     }
-
-    fn weight(&self) -> usize {
-        0
-    }
 }

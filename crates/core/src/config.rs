@@ -53,8 +53,4 @@ impl Stream for Config {
     fn apply(&mut self, Event::RevisionApplied(config): &Event, _: Time) {
         self.clone_from(config);
     }
-
-    fn weight(&self) -> usize {
-        self.documents.definitions.iter().chain([&self.documents.project]).map(|document| document.size()).sum()
-    }
 }

@@ -56,7 +56,7 @@ impl InboxEntry {
     }
 
     pub(crate) fn row(&self) -> Row {
-        let key = format!("{}{:08}{}", self.question.opened_at, self.question.number, self.id);
+        let key = self.question.key(&self.id);
         Row { list: lists::INBOX, key, status: "", name: String::new(), body: to_json(self) }
     }
 }
@@ -83,6 +83,11 @@ pub struct Question {
 }
 
 impl Question {
+    /// The key of its row, given its entry's id.
+    pub(crate) fn key(&self, id: &str) -> String {
+        format!("{}{:08}{id}", self.opened_at, self.number)
+    }
+
     pub fn has_expired(&self, now: Time) -> bool {
         self.expires_at.is_some_and(|at| at <= now)
     }

@@ -29,7 +29,7 @@ pub use id::{CaseId, TenantId, digest};
 pub use stream::{Refusal, Row, Stream};
 pub use system_case::{CaseResult, Principal};
 pub use time::Time;
-pub use turn::{Effects, OutboxMessage, Turn};
+pub use turn::{Effects, Entries, OutboxMessage, Turn};
 
 /// Who did something, when it was casehive itself.
 pub const ENGINE: &str = "casehive";

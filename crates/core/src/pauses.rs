@@ -51,8 +51,4 @@ impl Stream for Pauses {
             Switch::AgentResumed { agent } => self.agents.remove(agent),
         };
     }
-
-    fn weight(&self) -> usize {
-        self.agents.len() * 32
-    }
 }

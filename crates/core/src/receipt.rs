@@ -61,8 +61,4 @@ impl Stream for Receipt {
     fn counters(&self, events: &[Delivered], (): &()) -> Counters {
         events.iter().filter(|event| event.cases == 0).map(|_| Count::of(areas::PERCEPTION).good(1)).collect()
     }
-
-    fn weight(&self) -> usize {
-        0
-    }
 }

@@ -4,13 +4,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::counter::Counters;
-use crate::{Time, Turn};
+use crate::{Entries, Time, Turn};
 
 pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// The first part of its address: `KIND/id`.
     const KIND: &'static str;
     /// Those that its rows may be in.
     const LISTS: &'static [&'static str] = &[];
+    /// Whether the large values in its events, snapshots, entries and messages are stored as blobs.
+    const PACKS: bool = false;
 
     type Command: Clone + Serialize + DeserializeOwned + Send + Sync + 'static;
     type Event: Serialize + DeserializeOwned + Send + Sync;
@@ -43,18 +45,28 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
         Vec::new()
     }
 
-    /// How it appears in lists.
+    /// How it appears in lists. These are worked out anew in every turn, so there must be few.
     fn rows(&self, _world: &Self::World) -> Vec<Row> {
         Vec::new()
     }
+
+    /// The list and the key of each of its entries: rows that there may be thousands of, with no status or name.
+    fn entries(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// Says what an event that is about to be applied does to its entries.
+    fn change_entries(&self, _event: &Self::Event, _entries: &mut Entries) {}
 
     /// What these events, the last that it applied, add to its tenant's counters.
     fn counters(&self, _events: &[Self::Event], _world: &Self::World) -> Counters {
         Vec::new()
     }
 
-    /// About how many bytes a snapshot would take.
-    fn weight(&self) -> usize;
+    /// About how many bytes of users' values it holds.
+    fn weight(&self) -> usize {
+        0
+    }
 
     fn address(id: &str) -> String {
         [Self::KIND, "/", id].concat()

@@ -45,7 +45,7 @@ pub(crate) enum ToCase<'a> {
 
 impl ToCase<'_> {
     pub fn send(&self, turn: &mut Turn<impl Stream>, case: &str) {
-        turn.send_to([CASE, "/", case].concat(), self);
+        turn.send_packed([CASE, "/", case].concat(), self);
     }
 }
 

@@ -1,6 +1,9 @@
 //! One round of deciding, and what it leaves to be committed.
 
-use casehive_expr::to_json;
+use std::collections::BTreeMap;
+
+use casehive_expr::blobs::{Packed, Packer};
+use casehive_expr::{to_json, write_json};
 use serde::Serialize;
 
 use crate::{Stream, Time};
@@ -15,12 +18,56 @@ pub struct Turn<'a, S: Stream> {
 /// What one commit will hold.
 pub struct Effects<S: Stream> {
     pub events: Vec<S::Event>,
+    /// The events as they are stored, all but the closing bracket.
+    text: Vec<u8>,
     pub outbox: Vec<OutboxMessage>,
+    pub entries: Entries,
 }
 
-impl<S: Stream> Default for Effects<S> {
-    fn default() -> Self {
-        Self { events: Vec::new(), outbox: Vec::new() }
+/// The changes that a turn makes to its stream's [entries](Stream::entries).
+#[derive(Default)]
+pub struct Entries {
+    /// By list and key: the new body, or None for one that is gone.
+    pub changes: BTreeMap<(&'static str, String), Option<String>>,
+    /// Has the blobs of all that the turn has packed.
+    pub packer: Packer,
+}
+
+impl Entries {
+    pub(crate) fn put(&mut self, list: &'static str, key: String, body: &impl Serialize) {
+        self.changes.insert((list, key), Some(self.packer.pack(body).text));
+    }
+
+    pub(crate) fn delete(&mut self, list: &'static str, key: String) {
+        self.changes.insert((list, key), None);
+    }
+}
+
+impl<S: Stream> Effects<S> {
+    /// The packer knows which blobs the stream has.
+    pub fn new(packer: Packer) -> Self {
+        let entries = Entries { changes: BTreeMap::new(), packer };
+        Self { events: Vec::new(), text: Vec::new(), outbox: Vec::new(), entries }
+    }
+
+    /// The list of the events as it is stored, unless there are none.
+    pub fn take_text(&mut self) -> Option<String> {
+        let mut text = Some(std::mem::take(&mut self.text)).filter(|text| !text.is_empty())?;
+        text.push(b']');
+        String::from_utf8(text).ok()
+    }
+
+    fn write(&mut self, event: &S::Event) {
+        if self.events.is_empty() {
+            // Most turns record a handful, and an event is large to move.
+            self.events.reserve(6);
+            self.text.reserve(1024);
+        }
+        self.text.push(if self.events.is_empty() { b'[' } else { b',' });
+        match S::PACKS {
+            true => self.entries.packer.pack_into(&mut self.text, event),
+            false => write_json(&mut self.text, event),
+        }
     }
 }
 
@@ -29,12 +76,11 @@ impl<'a, S: Stream> Turn<'a, S> {
         Self { state, effects, now }
     }
 
+    /// The event is packed at once, so that a list which grows twice in a turn is written out only where it is new.
     pub fn record(&mut self, event: S::Event) {
+        self.effects.write(&event);
+        self.state.change_entries(&event, &mut self.effects.entries);
         self.state.apply(&event, self.now);
-        // Most turns record a handful, and an event is large to move.
-        if self.effects.events.capacity() == 0 {
-            self.effects.events.reserve(6);
-        }
         self.effects.events.push(event);
     }
 
@@ -49,11 +95,16 @@ impl<'a, S: Stream> Turn<'a, S> {
     }
 
     pub fn send<To: Stream>(&mut self, id: &str, command: &To::Command) {
-        self.send_to(To::address(id), command);
+        if To::PACKS {
+            return self.send_packed(To::address(id), command);
+        }
+        let command = Packed { text: to_json(command), blobs: Vec::new() };
+        self.effects.outbox.push(OutboxMessage { to: To::address(id), command });
     }
 
-    pub(crate) fn send_to(&mut self, address: String, command: &impl Serialize) {
-        self.effects.outbox.push(OutboxMessage { to: address, command: to_json(command) });
+    pub(crate) fn send_packed(&mut self, address: String, command: &impl Serialize) {
+        let command = self.effects.entries.packer.pack(command);
+        self.effects.outbox.push(OutboxMessage { to: address, command });
     }
 }
 
@@ -70,5 +121,5 @@ impl<S: Stream> std::ops::Deref for Turn<'_, S> {
 #[derive(Clone, Debug)]
 pub struct OutboxMessage {
     pub to: String,
-    pub command: String,
+    pub command: Packed,
 }

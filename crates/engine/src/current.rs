@@ -152,7 +152,8 @@ impl Tenant {
         if let Some(revision) = known.or_else(|| self.older.lock().get(&number).cloned()) {
             return Ok(revision);
         }
-        let event = engine.history(&self.key::<Config>(Config::ID), number.saturating_sub(1), 1).await?.pop();
+        let key = self.key::<Config>(Config::ID);
+        let event = engine.reader(self).typed_history(&key, number.saturating_sub(1), 1).await?.pop();
         let config::Event::RevisionApplied(config) = event.ok_or_else(|| damaged("a revision", "it is missing"))?.event;
         let revision = load(&config)?;
         // The release 0.1 did not store the secrets of earlier revisions with later ones.

@@ -16,6 +16,7 @@ mod jobs;
 mod learning;
 pub mod metrics;
 mod pools;
+mod reader;
 mod remote;
 mod runner;
 mod simple;
@@ -40,6 +41,7 @@ use casehive_core::lifecycle::LifecycleListener;
 use casehive_core::routing::{DefaultRouter, RoutingStrategy};
 use casehive_core::society::{GroupMembershipQuery, TopologyProvider};
 use casehive_core::{CaseId, Refusal, TenantId};
+use casehive_expr::blobs::BlobCache;
 use casehive_store::Store;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -48,6 +50,7 @@ use tokio_util::sync::CancellationToken;
 pub use current::Current;
 pub use history::Recorded;
 pub use host::{Host, System};
+pub use reader::Reader;
 pub use remote::AttemptRef;
 use runner::Mailboxes;
 pub use runner::{Driven, Request, Seen};
@@ -123,6 +126,7 @@ pub struct Engine {
     access: Mutex<Option<Arc<Access>>>,
     mailboxes: Mailboxes,
     pools: pools::Pools,
+    blobs: BlobCache,
     membership: cluster::Membership,
     committed: Notify,
     /// No new attempt starts, and nobody is kept waiting.
@@ -143,6 +147,7 @@ impl Engine {
             access: Mutex::default(),
             mailboxes: Mailboxes::default(),
             pools: Default::default(),
+            blobs: BlobCache::default(),
             membership: Default::default(),
             committed: Notify::new(),
             stopping: CancellationToken::new(),

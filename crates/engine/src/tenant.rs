@@ -109,9 +109,11 @@ impl Tenant {
         Key { tenant: self.id.to_string(), stream: S::address(id) }
     }
 
-    /// One of its streams as it is on disk.
+    /// One of its streams that packs nothing, as it is on disk.
     pub(crate) async fn stored<S: Stream>(&self, engine: &Engine, id: &str) -> Result<S> {
-        replay(&engine.store.load(&self.key::<S>(id), 0).await?)
+        let mut state = S::default();
+        replay(&mut state, &engine.store.load(&self.key::<S>(id), 0).await?, 0, &mut Default::default())?;
+        Ok(state)
     }
 }
 

@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use casehive_core::TenantId;
 use casehive_expr::Json;
+use casehive_expr::blobs::{BlobCache, Packer};
 use casehive_store::{Error as StoreError, Listed, Loaded, PageSize, Query};
 
-use crate::runner::Place;
-use crate::{Engine, Error, Result, damaged};
+use crate::reader::parse;
+use crate::runner::{Machine, Place};
+use crate::{Engine, Error, Reader, Result, damaged};
 
 const PAGE: usize = 1000;
+/// All the values that these refer to are in memory at once.
+const COMMITS_A_FOLD: usize = 16;
 const FAULTS_MAX: usize = 100;
 
 #[derive(Debug, Default)]
@@ -57,19 +61,35 @@ impl Place {
     async fn verify(self: &Arc<Self>) -> Result<u64> {
         let store = &self.engine.store;
         let fault = |what: &str| Err(StoreError::Damaged(what.into()).into());
-        let loaded = store.load(&self.key, 0).await?;
+        // A cache of its own, so that every blob is read from the store.
+        let cache = BlobCache::default();
+        let loaded = Loaded { messages: Vec::new(), ..store.load(&self.key, 0).await? };
         let mut machine = (self.kind.machine)();
-        machine.restore(&loaded)?;
-        if loaded.snapshot.is_some() && read(&machine.snapshot())? != self.replay_whole(loaded.version).await? {
-            return fault("its snapshot differs from its events");
+        let loaded = self.fold(&mut machine, loaded, 0, &mut self.reader(&cache)).await?;
+        if loaded.snapshot.is_some() {
+            let (whole, cache) = (self.replay_whole(loaded.version, &cache).await?, cache.clone());
+            let compare = move || {
+                let [own, replayed] = [&machine, &whole].map(|it| it.snapshot(&mut Packer::new(&cache)));
+                (
+                    parse::<Json>(&own, None, "a state").and_then(|own| Ok(own == parse(&replayed, None, "a state")?)),
+                    machine,
+                )
+            };
+            let is_same;
+            (is_same, machine) = self.engine.aside(&self.tenant, compare).await?;
+            if !is_same? {
+                return fault("its snapshot differs from its events");
+            }
         }
         if machine.due() != loaded.wake_at {
             return fault("it would not be woken when it is due");
         }
 
-        machine.gather_world(self, None).await?;
+        machine.gather_world(self, false).await?;
+        let (rows, entries) = self.engine.compute(&self.tenant, move || (machine.rows(), machine.entries())).await?;
+        let rows = rows.into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), row.name));
         let derived =
-            machine.rows().into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), row.name));
+            rows.chain(entries.into_iter().map(|(list, key)| (list.to_owned(), key, String::new(), String::new())));
         let has_moved_on = async || Ok::<_, Error>(!store.commits(&self.key, loaded.version, 1).await?.is_empty());
         if derived.collect::<BTreeSet<_>>() != self.stored_rows().await? && !has_moved_on().await? {
             return fault("its rows differ from its events");
@@ -77,19 +97,22 @@ impl Place {
         Ok(loaded.version)
     }
 
+    fn reader(&self, cache: &BlobCache) -> Reader<'_> {
+        self.engine.reader(&self.tenant).with_cache(cache)
+    }
+
     /// The state at a version, from the events alone.
-    async fn replay_whole(&self, version: u64) -> Result<Json> {
-        let mut whole = Loaded { version, ..Loaded::default() };
-        let mut read_to = 0;
-        while read_to < version {
-            let page = self.engine.store.commits(&self.key, read_to, PAGE).await?;
-            let Some(last) = page.last() else { break };
-            read_to = last.version;
-            whole.commits.extend(page.into_iter().filter(|commit| commit.version <= version));
-        }
+    async fn replay_whole(&self, version: u64, cache: &BlobCache) -> Result<Box<dyn Machine>> {
         let mut machine = (self.kind.machine)();
-        machine.restore(&whole)?;
-        read(&machine.snapshot())
+        let mut known = 0;
+        while known < version {
+            let mut commits = self.engine.store.commits(&self.key, known, COMMITS_A_FOLD).await?;
+            commits.retain(|commit| commit.version <= version);
+            let page =
+                Loaded { version: commits.last().map_or(version, |last| last.version), commits, ..Loaded::default() };
+            known = self.fold(&mut machine, page, known, &mut self.reader(cache)).await?.version;
+        }
+        Ok(machine)
     }
 
     /// Each as its list, key, status and name. A body may name agents as they were when it was written.
@@ -110,10 +133,6 @@ impl Place {
         }
         Ok(rows)
     }
-}
-
-fn read(state: &str) -> Result<Json> {
-    casehive_expr::from_trusted_slice(state.as_bytes()).map_err(|error| damaged("a state", error))
 }
 
 impl Verification {

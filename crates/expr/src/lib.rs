@@ -9,6 +9,6 @@ pub mod meter;
 mod template;
 
 pub use jq::{Comparison, Jq, JqError, KeyPath, Scope, SyntaxError};
-pub use json::{Json, List, Object, ParseError, Text, from_slice, from_trusted_slice, to_json};
+pub use json::{Json, List, Object, ParseError, Text, from_slice, from_trusted_slice, to_json, write_json};
 pub use meter::Bounds;
 pub use template::{Template, TextTemplate};

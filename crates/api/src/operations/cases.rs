@@ -147,7 +147,7 @@ impl Operation for ListCases {
     async fn perform(self, session: &Session) -> Result<Self::Output> {
         let status = self.status.map(|status| status.as_str().to_owned());
         let query = Query { list: lists::CASES, status, name: self.name, newest_first: true, ..Query::default() };
-        session.page(query, self.limit, self.after).await
+        session.page(query, self.limit, self.after, |_| 0).await
     }
 }
 

@@ -40,7 +40,7 @@ impl Operation for ListMessages {
         session.channel(&self.id)?;
         let after = self.after.map_or(Ok(0), |after| after.parse().map_err(|_| bad_cursor()))?;
         let (key, limit) = (session.tenant.key::<Transcript>(&self.id), limit(self.limit, LIMIT_DEFAULT)?);
-        let posted = session.engine.history::<Posted>(&key, after, limit).await?;
+        let posted = session.reader().typed_history::<Posted>(&key, after, limit).await?;
         let last = posted.last().map_or(after, |last| last.seq);
         let next = session.engine.store.commits(&key, last, 1).await?.first().map(|_| last.to_string());
         let is_for_caller =

@@ -3,9 +3,9 @@
 use casehive_core::Stream;
 use casehive_core::case::{Case, Event, Why};
 use casehive_core::routing::Decision;
-use casehive_engine::Recorded;
 use casehive_expr::Object;
 use casehive_spec::{Interval, Name};
+use casehive_store::PAGE_BYTES_MAX;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,7 @@ impl Operation for ListCaseEvents {
     async fn perform(self, session: &Session) -> Result<Self::Output> {
         let (engine, key) = (&session.engine, session.tenant.key::<Case>(&session.case_id(&self.id).await?));
         let after = self.after.map_or(Ok(0), |after| after.parse().map_err(|_| bad_cursor()))?;
-        let events = engine.raw_history(&key, after, limit(self.limit, LIMIT_MAX)?).await?;
+        let events = session.reader().raw_history(&key, after, limit(self.limit, LIMIT_MAX)?).await?;
         let last = events.last().map(|event| event.seq);
         // One more look says whether there is a next page or, after an empty one, whether there is a case at all.
         let more = !engine.store.commits(&key, last.unwrap_or(0), 1).await?.is_empty();
@@ -72,10 +72,9 @@ impl Operation for GetContext {
     const ROUTE: Route = Route::new("getContext", Method::Get, "/cases/{id}/context", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<ContextAt> {
-        let (key, mut case, mut seq) =
-            (session.tenant.key::<Case>(&session.case_id(&self.id).await?), Case::default(), 0);
+        let (id, mut case, mut seq) = (session.case_id(&self.id).await?, Case::default(), 0);
         loop {
-            let (events, before) = (session.engine.case_history(&key, seq, LIMIT_MAX).await?, seq);
+            let (events, before) = (session.reader().case_history(&id, seq, LIMIT_MAX).await?, seq);
             for recorded in events.into_iter().take_while(|it| self.seq.is_none_or(|last| it.seq <= last.max(1))) {
                 case.apply(&recorded.event, recorded.at);
                 seq = recorded.seq;
@@ -118,9 +117,9 @@ impl Operation for ExplainCase {
 
     async fn perform(self, session: &Session) -> Result<Explanation> {
         let seen = session.read_case(&self.id).await?;
-        let (key, mut choices, mut after) = (session.tenant.key::<Case>(&seen.state.id), Vec::new(), 0);
+        let (mut choices, mut after) = (Vec::new(), 0);
         loop {
-            let events = session.engine.case_history(&key, after, LIMIT_MAX).await?;
+            let events = session.reader().skipping_values().case_history(&seen.state.id, after, LIMIT_MAX).await?;
             let Some(last) = events.last() else { break };
             after = last.seq;
             for recorded in events {
@@ -170,14 +169,16 @@ impl Operation for ReadFeed {
         // An id in the middle of a commit means that the commit is read again, for the rest of it.
         let position = after.map(|after| (after + 1) / EVENTS_A_COMMIT - 1);
         let feed = session.engine.feed(&session.tenant, position, limit, patience(self.wait)).await?;
-        let mut items = Vec::new();
-        for (address, commit) in &feed.commits {
-            let case = address.strip_prefix(&Case::address(""));
-            for (id, recorded) in (commit.position * EVENTS_A_COMMIT..).zip(Recorded::<Object>::all_in(commit)?) {
-                if items.len() == limit {
+        let (mut items, mut bytes, mut reader) = (Vec::new(), 0, session.reader());
+        for (address, commit) in feed.commits {
+            let (case, first) = (address.strip_prefix(&Case::address("")), commit.position * EVENTS_A_COMMIT);
+            for recorded in reader.events::<Object>(&address, commit).await? {
+                if items.len() == limit || bytes >= PAGE_BYTES_MAX {
                     return Ok(Page { next: items.last().map(|last: &FeedEvent| last.id.clone()), items });
                 }
+                let id = first + recorded.offset;
                 if Some(id) > after {
+                    bytes += recorded.event.size();
                     let mut event = EventView::new(recorded);
                     event.fields.extend(case.map(|case| ("caseId", case)));
                     items.push(FeedEvent { id: id.to_string(), event });

@@ -37,7 +37,8 @@ impl Operation for ListInbox {
         if let Some(id) = &self.case_id {
             query.stream = Some(Case::address(&session.case_id(id).await?));
         }
-        let mut page: Self::Output = session.page(query, self.limit, self.after).await?;
+        let size = |InboxEntry { question, .. }: &InboxEntry| question.input.size() + question.result_schema.size();
+        let mut page = session.page(query, self.limit, self.after, size).await?;
         // With no server running, an entry can expire and nobody be there to record it.
         page.items.retain(|entry| !entry.question.has_expired(session.engine.now()));
         Ok(page)

@@ -7,6 +7,7 @@ mod briefing;
 mod command;
 mod counters;
 mod decide;
+mod entries;
 mod event;
 mod experiments;
 mod failure;
@@ -32,7 +33,7 @@ pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind,
 use crate::counter::Counters;
 use crate::evolution::Experiments;
 use crate::society::Groups;
-use crate::{Refusal, Row, Stream, Time, Turn, lists};
+use crate::{Entries, Refusal, Row, Stream, Time, Turn, lists};
 
 /// The key of the context under which casehive says what went wrong.
 pub const DIAGNOSTICS: &str = "_diagnostics";
@@ -72,6 +73,7 @@ impl World {
 impl Stream for Case {
     const KIND: &'static str = crate::system_case::CASE;
     const LISTS: &'static [&'static str] = &lists::ALL;
+    const PACKS: bool = true;
     type Command = Command;
     type Event = Event;
     /// None for a case that has not started, and is not about to.
@@ -108,6 +110,14 @@ impl Stream for Case {
 
     fn rows(&self, world: &Option<World>) -> Vec<Row> {
         world.as_ref().filter(|_| self.exists()).map_or_else(Vec::new, |world| view::rows(self, world))
+    }
+
+    fn entries(&self) -> Vec<(&'static str, String)> {
+        self.inbox_keys(None).map(|key| (lists::INBOX, key)).collect()
+    }
+
+    fn change_entries(&self, event: &Event, entries: &mut Entries) {
+        self.change_inbox(event, entries);
     }
 
     fn counters(&self, events: &[Event], world: &Option<World>) -> Counters {

@@ -70,8 +70,4 @@ impl Stream for Evolution {
     fn counters(&self, events: &[Event], _: &World) -> Counters {
         events.iter().flat_map(Event::counters).collect()
     }
-
-    fn weight(&self) -> usize {
-        self.improvements.len() * 2048 + self.concerns.len() * 256
-    }
 }

@@ -229,8 +229,4 @@ impl Stream for Trial {
         let (terms, began) = self.open()?;
         self.stability.awaited().map(|(_, at)| at + terms.result_within.0).chain([*began + terms.max_duration.0]).min()
     }
-
-    fn weight(&self) -> usize {
-        16 << 10
-    }
 }

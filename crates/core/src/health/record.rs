@@ -61,10 +61,6 @@ impl Stream for HealthLog {
     fn apply(&mut self, Event::HealthMeasured(point): &Event, at: Time) {
         self.points.push((at, point.clone()));
     }
-
-    fn weight(&self) -> usize {
-        self.points.len() * 256
-    }
 }
 
 /// What has been posted to a tenant's areas. All that matters of it is in the counters.
@@ -105,9 +101,5 @@ impl Stream for Observations {
             [count.good(it.good), count.bad(it.bad, None)]
         });
         counts.filter(|(_, amount)| *amount > 0.0).collect()
-    }
-
-    fn weight(&self) -> usize {
-        0
     }
 }

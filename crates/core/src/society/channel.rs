@@ -129,8 +129,4 @@ impl Stream for Transcript {
     }
 
     fn apply(&mut self, _: &Posted, _: Time) {}
-
-    fn weight(&self) -> usize {
-        0
-    }
 }

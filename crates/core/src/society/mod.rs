@@ -68,8 +68,4 @@ impl Stream for Society {
     fn counters(&self, events: &[Event], _: &World) -> Counters {
         events.iter().flat_map(Event::counter).collect()
     }
-
-    fn weight(&self) -> usize {
-        (self.groups.len() + self.channels.len()) * 256
-    }
 }

@@ -171,8 +171,4 @@ impl Stream for Trail {
         };
         events.iter().filter_map(counter).collect()
     }
-
-    fn weight(&self) -> usize {
-        self.shares.len() * 128
-    }
 }

@@ -18,7 +18,7 @@ pub fn trial(seed: u64, [control, patched]: [f64; 2], [success, failure]: [f64; 
     let (mut chance, mut trial, mut ends) = (fastrand::Rng::with_seed(seed), Trial::default(), BTreeMap::new());
     let terms = TrialTerms::new("imp-1".into(), &Default::default());
     let mut tell = |at: i64, command| {
-        let mut effects = Effects::default();
+        let mut effects = Effects::new(Default::default());
         Trial::decide(&mut Turn::new(&mut trial, &mut effects, Time::from_millis(at)), command, &()).unwrap();
         effects.outbox.first().and_then(|_| trial.report()).map(|report| (report.verdict.unwrap(), report.trial.cases))
     };

@@ -99,23 +99,37 @@ impl Place {
         })
     }
 
-    /// An input is not in the log, so each case is replayed up to the failure.
     async fn failures(&self, target: &Name) -> Result<Vec<Json>> {
         let (Self { engine, tenant, .. }, mut failures) = (self, Vec::new());
         let query = Query { list: lists::CASES, newest_first: true, limit: CASES_MAX, ..Query::default() };
         for listed in engine.store.rows(&tenant.id, query).await? {
             let id = &listed.stream[Case::address("").len()..];
-            let (events, mut case) =
-                (engine.history::<Event>(&tenant.key::<Case>(id), 0, EVENTS_MAX).await?, Case::default());
-            if failures.len() < FAILURES_MAX && events.iter().any(|it| it.event.setback().is_some()) {
-                let world = engine.read::<Case>(tenant, id).await?.world;
-                for Recorded { at, event, .. } in events {
-                    failures.extend(world.iter().filter_map(|world| case.failure(&event, target, world)));
-                    case.apply(&event, at);
-                }
+            let outline = engine.reader(tenant).skipping_values().case_history(id, 0, EVENTS_MAX).await?;
+            if outline.iter().any(|it| it.event.setback().is_some()) {
+                failures.extend(self.failures_in(id, target).await?);
+            }
+            if failures.len() >= FAILURES_MAX {
+                break;
             }
         }
         failures.truncate(FAILURES_MAX);
         Ok(failures)
+    }
+
+    /// An input is not in the log, so the case is replayed up to each failure.
+    async fn failures_in(&self, id: &str, target: &Name) -> Result<Vec<Json>> {
+        let Self { engine, tenant, .. } = self;
+        let (world, target) = (engine.read::<Case>(tenant, id).await?.world, target.clone());
+        let events = engine.reader(tenant).case_history(id, 0, EVENTS_MAX).await?;
+        let replay = move || {
+            let mut case = Case::default();
+            let failure = |Recorded { at, event, .. }: &Recorded<Event>| {
+                let failure = (*world).as_ref().and_then(|world| case.failure(event, &target, world));
+                case.apply(event, *at);
+                failure
+            };
+            events.iter().filter_map(failure).take(FAILURES_MAX).collect()
+        };
+        engine.compute(tenant, replay).await
     }
 }

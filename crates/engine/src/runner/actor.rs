@@ -11,7 +11,8 @@ use tokio::time::{Instant, Sleep};
 
 use super::machine::Machine;
 use super::mailboxes::Mailbox;
-use super::turn::{Doubt, Stored};
+use super::stored::Stored;
+use super::turn::Doubt;
 use super::{Input, Outlook, Place};
 use crate::Error;
 use crate::sweeper::HORIZON;

@@ -9,6 +9,7 @@ pub(crate) struct Kind {
     pub name: &'static str,
     pub lists: &'static [&'static str],
     pub is_kept: bool,
+    pub packs: bool,
     pub machine: fn() -> Box<dyn Machine>,
 }
 
@@ -30,7 +31,13 @@ static KINDS: [Kind; 13] = [
 
 impl Kind {
     const fn of<S: Driven>() -> Self {
-        Self { name: S::KIND, lists: S::LISTS, is_kept: S::IS_KEPT, machine: || Box::<Typed<S>>::default() }
+        Self {
+            name: S::KIND,
+            lists: S::LISTS,
+            is_kept: S::IS_KEPT,
+            packs: S::PACKS,
+            machine: || Box::<Typed<S>>::default(),
+        }
     }
 
     pub fn at(address: &str) -> Option<&'static Self> {

@@ -5,17 +5,18 @@ use std::mem::take;
 use std::sync::Arc;
 
 use casehive_core::counter::Counters;
-use casehive_core::{Effects, OutboxMessage, Row, Stream, Time, Turn};
-use casehive_expr::from_trusted_slice;
+use casehive_core::{Effects, Entries, OutboxMessage, Row, Stream, Time, Turn};
+use casehive_expr::blobs::{Packer, Unpacker};
 use casehive_expr::to_json;
-use casehive_store::{Commit, Loaded, Message};
+use casehive_store::{Commit, Loaded};
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::request::Wait;
-use super::{Driven, Outlook, Place, Request, Seen};
-use crate::{Error, Recorded, Result, damaged};
+use super::{Driven, Outlook, Place, Request, Seen, replay};
+use crate::reader::parse;
+use crate::{Error, Result};
 
 /// How many commits of unknown outcome are remembered, the latest.
 const UNCONFIRMED_MAX: usize = 8;
@@ -25,17 +26,14 @@ pub(crate) trait Machine: Send + Sync {
     fn accept(&mut self, mail: Box<dyn Any + Send>);
     fn backlog(&self) -> Backlog;
 
-    fn restore(&mut self, loaded: &Loaded) -> Result<()>;
+    /// Goes on from the version `known`, and takes the messages.
+    fn fold(&mut self, loaded: &Loaded, known: u64, unpacker: &mut Unpacker) -> Result<()>;
     /// Learns from a turn whose commit seemed to fail, if this is that commit.
     fn confirm(&mut self, place: &Arc<Place>, commit: &Commit);
-    /// With no messages at all, the stream is only being read.
-    fn gather_world<'a>(
-        &'a mut self,
-        place: &'a Arc<Place>,
-        messages: Option<&'a [Message]>,
-    ) -> BoxFuture<'a, Result<()>>;
+    /// Unless it is for a turn, the stream is only being read.
+    fn gather_world<'a>(&'a mut self, place: &'a Arc<Place>, is_turn: bool) -> BoxFuture<'a, Result<()>>;
     /// The state runs ahead of the store from here until `committed` or `roll_back`.
-    fn decide(&mut self, place: &Place, at: Time) -> Decided;
+    fn decide(&mut self, place: &Place, at: Time, packer: Packer) -> Decided;
     fn committed(&mut self, place: &Arc<Place>);
     /// Keeps the commands, to be decided again on whatever the store turns out to hold.
     fn roll_back(&mut self, may_have_committed: bool);
@@ -47,7 +45,9 @@ pub(crate) trait Machine: Send + Sync {
 
     fn keep(&self, place: &Place);
     fn rows(&self) -> Vec<Row>;
-    fn snapshot(&self) -> String;
+    fn entries(&self) -> Vec<(&'static str, String)>;
+    fn snapshot(&self, packer: &mut Packer) -> String;
+    fn weight(&self) -> usize;
     fn wake_at(&self) -> Option<Time>;
     /// When the store should hand the stream to a node that does not have it in memory.
     fn due(&self) -> Option<i64>;
@@ -71,9 +71,9 @@ pub(crate) struct Decided {
     /// How many events there are, and the list of them as JSON.
     pub events: Option<(u64, String)>,
     pub outbox: Vec<OutboxMessage>,
+    pub entries: Entries,
     pub counters: Counters,
     pub workers: Vec<i64>,
-    pub weight: usize,
 }
 
 type Answer<S> = oneshot::Sender<Result<Seen<S>>>;
@@ -156,41 +156,44 @@ impl<S: Driven> Machine for Typed<S> {
         }
     }
 
-    fn restore(&mut self, loaded: &Loaded) -> Result<()> {
+    fn fold(&mut self, loaded: &Loaded, known: u64, unpacker: &mut Unpacker) -> Result<()> {
         self.world = None;
-        self.state = Arc::new(replay(loaded)?);
+        if known == 0 || loaded.snapshot.is_some() {
+            self.state = Arc::default();
+        }
+        if loaded.version != known {
+            replay(Arc::make_mut(&mut self.state), loaded, known, unpacker)?;
+        }
+        self.messages.clear();
+        for message in &loaded.messages {
+            self.messages.push(parse(&message.body, S::PACKS.then_some(&mut *unpacker), "a message")?);
+        }
         Ok(())
     }
 
     fn confirm(&mut self, place: &Arc<Place>, commit: &Commit) {
-        let is_this = |turn: &Unconfirmed<S>| turn.at.millis() == commit.at && to_json(&turn.events) == commit.events;
+        let is_this = |turn: &Unconfirmed<S>| {
+            let stored = || turn.events.iter().map(|event| written::<S>(event, &mut Packer::default()));
+            turn.at.millis() == commit.at && format!("[{}]", stored().collect::<Vec<_>>().join(",")) == commit.events
+        };
         if let Some(turn) = take(&mut self.unconfirmed).into_iter().find(is_this) {
             turn.state.learn(place, &turn.world, &turn.events, turn.at);
         }
     }
 
-    fn gather_world<'a>(
-        &'a mut self,
-        place: &'a Arc<Place>,
-        messages: Option<&'a [Message]>,
-    ) -> BoxFuture<'a, Result<()>> {
+    fn gather_world<'a>(&'a mut self, place: &'a Arc<Place>, is_turn: bool) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            self.messages.clear();
-            for message in messages.unwrap_or_default() {
-                let command = from_trusted_slice(message.body.as_bytes());
-                self.messages.push(command.map_err(|error| damaged("a message", error))?);
-            }
             let asked = self.entries.iter().filter_map(|entry| entry.request.command.as_ref());
             let commands: Vec<_> = self.messages.iter().chain(asked).collect();
-            let world = self.state.world(place, messages.map(|_| &commands[..])).await?;
+            let world = self.state.world(place, is_turn.then_some(&commands[..])).await?;
             self.world = Some(Arc::new(world));
             Ok(())
         })
     }
 
-    fn decide(&mut self, place: &Place, at: Time) -> Decided {
+    fn decide(&mut self, place: &Place, at: Time, packer: Packer) -> Decided {
         let world = self.world.as_ref().expect("the world is gathered before a turn is decided");
-        let mut effects = Effects::default();
+        let mut effects = Effects::new(packer);
         let mut turn = Turn::new(Arc::make_mut(&mut self.state), &mut effects, at);
         let tick = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at));
         // Nobody hears the refusal of a message: it only means that the stream has moved on.
@@ -205,13 +208,14 @@ impl<S: Driven> Machine for Typed<S> {
         }
         S::conclude(&mut turn, &mut self.local, place, world, take(&mut self.hints));
 
-        let Effects { events, outbox } = effects;
+        let text = effects.take_text();
+        let Effects { events, outbox, entries, .. } = effects;
         let decided = Decided {
-            events: (!events.is_empty()).then(|| (events.len() as u64, to_json(&events))),
+            events: text.map(|text| (events.len() as u64, text)),
             outbox,
+            entries,
             counters: self.state.counters(&events, world),
             workers: self.state.workers(),
-            weight: self.state.weight(),
         };
         self.recorded = (events, at);
         decided
@@ -283,8 +287,16 @@ impl<S: Driven> Machine for Typed<S> {
         self.world.as_ref().map_or_else(Vec::new, |world| self.state.rows(world))
     }
 
-    fn snapshot(&self) -> String {
-        to_json(&*self.state)
+    fn entries(&self) -> Vec<(&'static str, String)> {
+        self.state.entries()
+    }
+
+    fn snapshot(&self, packer: &mut Packer) -> String {
+        written::<S>(&*self.state, packer)
+    }
+
+    fn weight(&self) -> usize {
+        self.state.weight()
     }
 
     fn wake_at(&self) -> Option<Time> {
@@ -305,21 +317,7 @@ impl<S: Driven> Machine for Typed<S> {
     }
 }
 
-pub(crate) fn replay<S: Stream>(loaded: &Loaded) -> Result<S> {
-    let (mut version, mut state) = match &loaded.snapshot {
-        Some((version, state)) => {
-            (*version, from_trusted_slice(state.as_bytes()).map_err(|error| damaged("a snapshot", error))?)
-        }
-        None => (0, S::default()),
-    };
-    for commit in &loaded.commits {
-        for Recorded { seq, at, event } in Recorded::<S::Event>::all_in(commit)? {
-            if seq != version + 1 {
-                return Err(damaged("a stream", format_args!("event {} is missing", version + 1)));
-            }
-            state.apply(&event, at);
-            version = seq;
-        }
-    }
-    if version == loaded.version { Ok(state) } else { Err(damaged("a stream", "its last events are missing")) }
+/// A value as a stream of this kind stores it.
+fn written<S: Stream>(value: &impl serde::Serialize, packer: &mut Packer) -> String {
+    if S::PACKS { packer.pack(value).text } else { to_json(value) }
 }

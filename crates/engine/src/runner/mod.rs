@@ -6,9 +6,11 @@
 
 mod actor;
 mod kinds;
+mod load;
 mod machine;
 mod mailboxes;
 mod request;
+mod stored;
 mod turn;
 
 use std::sync::Arc;
@@ -17,7 +19,8 @@ use casehive_core::{Stream, Time, Turn};
 use casehive_store::Key;
 
 pub(crate) use kinds::Kind;
-pub(crate) use machine::replay;
+pub(crate) use load::replay;
+pub(crate) use machine::Machine;
 pub(crate) use mailboxes::{Input, Mailboxes};
 pub use request::{Request, Seen};
 

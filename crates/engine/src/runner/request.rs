@@ -79,16 +79,9 @@ impl Engine {
 }
 
 impl Place {
-    /// The stream as it is on disk, with no world.
-    pub(crate) async fn load(&self) -> Result<Box<dyn Machine>> {
-        let mut machine = (self.kind.machine)();
-        machine.restore(&self.engine.store.load(&self.key, 0).await?)?;
-        Ok(machine)
-    }
-
     async fn read(self: &Arc<Self>) -> Result<Box<dyn Machine>> {
         let mut machine = self.load().await?;
-        machine.gather_world(self, None).await?;
+        machine.gather_world(self, false).await?;
         Ok(machine)
     }
 }

@@ -35,7 +35,7 @@ impl Digest {
         Self(Sha256::digest(body).iter().take(16).fold(0, |bits, byte| bits << 8 | u128::from(*byte)))
     }
 
-    fn parse(digits: &[u8]) -> Option<Self> {
+    pub fn parse(digits: &[u8]) -> Option<Self> {
         let digits = str::from_utf8(digits).ok().filter(|digits| digits.len() == Self::DIGITS)?;
         u128::from_str_radix(digits, 16).ok().map(Self)
     }

@@ -20,7 +20,7 @@ thread_local! {
 /// Packs the values of one owner, and collects the blobs that the owner does not have yet.
 #[derive(Default)]
 pub struct Packer {
-    pub(super) cache: Option<BlobCache>,
+    cache: Option<BlobCache>,
     pub(super) owned: HashSet<Digest, foldhash::fast::RandomState>,
     new: Vec<(Digest, String)>,
     /// The blobs that the text being written refers to.
@@ -44,6 +44,10 @@ impl Drop for Lent<'_> {
 }
 
 impl Packer {
+    pub fn new(cache: &BlobCache) -> Self {
+        Self { cache: Some(cache.clone()), ..Self::default() }
+    }
+
     pub fn pack(&mut self, value: &impl Serialize) -> Packed {
         let text = self.lend(|| to_json(value));
         Packed { text, blobs: distinct(take(&mut self.mentioned)) }

@@ -89,9 +89,6 @@ impl Unpacker {
 
     /// Tells a packer that its owner has all that has been read.
     pub fn hand_over(&self, packer: &mut Packer) {
-        if packer.cache.is_none() {
-            packer.cache.clone_from(&self.cache);
-        }
         packer.owned.extend(self.values.values().flat_map(|(_, layout)| layout.blobs()));
     }
 

@@ -12,8 +12,7 @@ use std::fmt;
 
 use serde_json::Number;
 
-pub(crate) use self::serde::write_json;
-pub use self::serde::{ParseError, from_slice, from_trusted_slice, to_json};
+pub use self::serde::{ParseError, from_slice, from_trusted_slice, to_json, write_json};
 pub use list::List;
 use measured::Measured;
 pub use object::Object;

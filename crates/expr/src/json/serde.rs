@@ -52,7 +52,7 @@ pub fn to_json(value: &impl Serialize) -> String {
     String::from_utf8(text).expect("JSON is UTF-8")
 }
 
-pub(crate) fn write_json(text: &mut Vec<u8>, value: &impl Serialize) {
+pub fn write_json(text: &mut Vec<u8>, value: &impl Serialize) {
     serde_json::to_writer(text, value).expect("casehive's own types can be written as JSON");
 }
 

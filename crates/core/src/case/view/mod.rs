@@ -13,8 +13,6 @@ pub use why::{BindingReport, GoalReport, Why};
 
 use super::{Case, Precedent, Status, World};
 use crate::counter::Record;
-use crate::inbox::InboxEntry;
-use crate::inbox::Question;
 use crate::{CaseId, Row, Time, lists};
 use casehive_expr::to_json;
 
@@ -107,10 +105,6 @@ impl Case {
             usage,
         }
     }
-
-    fn inbox_id(&self, question: &Question) -> String {
-        format!("{}-{}", self.id, question.number)
-    }
 }
 
 pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
@@ -132,18 +126,6 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
             }
         }));
         return rows;
-    }
-    for (binding, firing) in case.firings() {
-        for question in firing.open.questions() {
-            let entry = InboxEntry {
-                id: case.inbox_id(question),
-                kind: "humanTask".into(),
-                case_id: Some(case.id.clone()),
-                binding: Some(binding.clone()),
-                question: question.clone(),
-            };
-            rows.push(entry.row());
-        }
     }
     let pools = case.pools().map(|pool| (lists::QUEUE, to_json(pool)));
     let councils =

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use casehive_core::case::{Case, Event};
 use casehive_core::{CaseId, Stream, Time};
-use casehive_expr::from_trusted_slice;
+use casehive_expr::blobs::{BlobCache, Unpacker};
+use casehive_expr::meter::steps_taken;
 use casehive_store::Append;
 use fastrand::Rng;
 use parking_lot::Mutex;
@@ -27,6 +28,13 @@ pub struct Journal {
     pub cases: BTreeMap<CaseId, History>,
     /// The keys of the tasks whose results are on disk. A scripted agent gives its task's key in its output.
     pub results: BTreeSet<String>,
+    /// How much all the commits have written.
+    pub bytes: usize,
+    /// The steps that keeping this journal has taken.
+    pub own_steps: u64,
+    /// By digest.
+    blobs: BTreeMap<String, String>,
+    cache: BlobCache,
 }
 
 /// A case as its committed events make it.
@@ -48,6 +56,10 @@ impl Journal {
             counts: BTreeMap::new(),
             cases: BTreeMap::new(),
             results: BTreeSet::new(),
+            bytes: 0,
+            own_steps: 0,
+            blobs: BTreeMap::new(),
+            cache: BlobCache::default(),
         }))
     }
 
@@ -65,8 +77,19 @@ impl Journal {
         self.violations.push(what.to_string());
     }
 
+    fn unpack(&self, events: &str) -> Vec<Event> {
+        let mut unpacker = Unpacker::new(&self.cache);
+        let mut wanted = unpacker.wants(events);
+        while let Some(digest) = wanted.pop() {
+            wanted.extend(unpacker.give(digest, self.blobs[&digest.to_string()].clone()));
+        }
+        unpacker.read(events).unwrap()
+    }
+
     /// Takes in a commit that is now on disk.
     pub fn record(&mut self, append: &Append) {
+        self.bytes += append.bytes();
+        self.blobs.extend(append.blobs.iter().map(|blob| (blob.digest.clone(), blob.body.clone())));
         let events = append.events.as_ref().map_or("[]", |(_, events)| events);
         self.note("commit", format_args!("node {} {}/{} {events}", append.node, append.key.tenant, append.key.stream));
         let messages = append.send.iter().map(|(_, body)| &**body);
@@ -76,14 +99,15 @@ impl Journal {
             .chain(append.snapshot.as_deref())
             .chain(messages)
             .chain(rows)
+            .chain(append.blobs.iter().map(|blob| &*blob.body))
             .any(|it| it.contains(SECRET))
         {
             self.violation(format_args!("a secret was stored in {}", append.key.stream));
         }
 
         let Some(id) = append.key.stream.strip_prefix(&Case::address("")) else { return };
-        let at = Time::from_millis(append.at);
-        for event in from_trusted_slice::<Vec<Event>>(events.as_bytes()).unwrap() {
+        let (at, steps) = (Time::from_millis(append.at), steps_taken());
+        for event in self.unpack(events) {
             if let Event::TaskCompleted { output, .. } = &event
                 && let Some(key) = output["key"].as_str()
                 && !self.results.insert(key.to_owned())
@@ -96,5 +120,6 @@ impl Journal {
             history.events.push((at, event));
         }
         self.cases.entry(id.into()).and_modify(|history| history.commits += 1);
+        self.own_steps += steps_taken() - steps;
     }
 }

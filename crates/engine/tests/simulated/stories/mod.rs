@@ -2,6 +2,7 @@
 
 mod bindings;
 mod families;
+mod growth;
 mod people;
 mod setbacks;
 mod time;

@@ -1,5 +1,6 @@
 //! One serving engine with a sound store, scripted agents, and the case that a story is about.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use casehive_core::routing::{Candidate, ReadyTask, Route, RoutingStrategy};
 use casehive_core::{CaseId, Refusal, Stream, TenantId, Time};
 use casehive_engine::{Engine, Error, Options, Request, Seen, Tenant};
 use casehive_expr::Json;
+use casehive_expr::meter::steps_taken;
 use casehive_spec::{Interval, Outcome, Reply, SourceFile, Sources};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -57,8 +59,22 @@ const WHILE: Duration = Duration::from_millis(1100);
 /// Takes the candidates in the project's order, so that a story does not depend on chance.
 struct InOrder;
 
+thread_local! {
+    static ROUTINGS: Cell<usize> = const { Cell::new(0) };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    /// Of the meter.
+    pub steps: usize,
+    /// Those written.
+    pub bytes: usize,
+    pub routings: usize,
+}
+
 impl RoutingStrategy for InOrder {
     fn route(&self, _: &ReadyTask, _: &[Candidate]) -> Route {
+        ROUTINGS.set(ROUTINGS.get() + 1);
         Route::To { candidate: 0, reason: "it is first".into(), scores: Vec::new() }
     }
 }
@@ -122,10 +138,9 @@ impl World {
         for (entry, behaviour) in agents {
             let (name, rest) = entry.split_once(": ").unwrap();
             let (capabilities, settings) = rest.split_once(';').unwrap_or((rest, ""));
-            let capabilities = capabilities.replace(' ', ",");
-            project += &format!(
-                "- {{name: {name}, capabilities: [{capabilities}], timeout: 1h, maxConcurrent: 256, {settings}}}\n"
-            );
+            let capabilities = if rest.starts_with('{') { capabilities.into() } else { capabilities.replace(' ', ",") };
+            let most = if settings.contains("maxConcurrent") { "" } else { "maxConcurrent: 256," };
+            project += &format!("- {{name: {name}, capabilities: [{capabilities}], timeout: 1h, {most} {settings}}}\n");
             self.agents.lock().behaviours.insert(name.into(), behaviour);
         }
         let file = |path: &str, text: &str| SourceFile { path: path.into(), text: text.into() };
@@ -217,6 +232,17 @@ impl World {
     /// The key of each call that an agent has had.
     pub fn calls(&self) -> Vec<String> {
         self.agents.lock().calls.clone()
+    }
+
+    pub fn cost_of(&mut self, what: impl FnOnce(&mut Self)) -> Cost {
+        let so_far = |world: &Self| {
+            let journal = world.journal.lock();
+            [(steps_taken() - journal.own_steps) as usize, journal.bytes, ROUTINGS.get()]
+        };
+        let [steps, bytes, routings] = so_far(self);
+        what(self);
+        let after = so_far(self);
+        Cost { steps: after[0] - steps, bytes: after[1] - bytes, routings: after[2] - routings }
     }
 
     pub fn cases(&self) -> usize {

@@ -1,0 +1,52 @@
+//! A case's entries in the inbox, which follow its events one by one.
+
+use casehive_spec::Name;
+
+use super::state::Part;
+use super::{Case, Event};
+use crate::inbox::{InboxEntry, Question};
+use crate::{Entries, lists};
+
+impl Case {
+    pub(super) fn inbox_id(&self, question: &Question) -> String {
+        format!("{}-{}", self.id, question.number)
+    }
+
+    fn inbox_key(&self, question: &Question) -> String {
+        question.key(&self.inbox_id(question))
+    }
+
+    /// Those of one binding's questions, or of all.
+    pub(super) fn inbox_keys(&self, binding: Option<&Name>) -> impl Iterator<Item = String> {
+        let firings = self.firings().filter(move |(name, _)| binding.is_none_or(|binding| binding == *name));
+        firings.flat_map(|(_, firing)| firing.open.questions()).map(|question| self.inbox_key(question))
+    }
+
+    pub(super) fn change_inbox(&self, event: &Event, entries: &mut Entries) {
+        let closed = match event {
+            Event::HumanTaskOpened { part, question } => {
+                let entry = InboxEntry {
+                    id: self.inbox_id(question),
+                    kind: "humanTask".into(),
+                    case_id: Some(self.id.clone()),
+                    binding: Some(part.binding.clone()),
+                    question: Question::clone(question),
+                };
+                return entries.put(lists::INBOX, self.inbox_key(question), &entry);
+            }
+            Event::HumanTaskCompleted { part, .. } | Event::ItemSkipped { part, .. } => {
+                if let Some(question) = self.part(part).and_then(Part::question) {
+                    entries.delete(lists::INBOX, self.inbox_key(question));
+                }
+                return;
+            }
+            Event::BindingExhausted(exhausted) => Some(&exhausted.binding),
+            Event::BindingCancelled { binding } => Some(binding),
+            _ if event.ends_case() => None,
+            _ => return,
+        };
+        for key in self.inbox_keys(closed) {
+            entries.delete(lists::INBOX, key);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Ten times as much of anything costs at most twice as much for each.
+
+use casehive_core::case::Status;
+use serde_json::json;
+
+use super::world::{Cost, World, answers};
+
+/// `cost_of` gives what so many cost in all.
+#[track_caller]
+fn assert_linear(few: usize, cost_of: impl Fn(usize) -> Cost) {
+    let (small, large) = (cost_of(few), cost_of(10 * few));
+    let measures = |cost: Cost| [cost.steps, cost.bytes, cost.routings];
+    assert!(
+        measures(small).iter().zip(measures(large)).all(|(small, large)| large <= 20 * small),
+        "{small:?} {large:?}"
+    );
+}
+
+#[test]
+fn a_loop_that_appends_stores_only_what_is_new() {
+    assert_linear(100, |count| {
+        let definition = format!(
+            "spec:
+               budget: {{tasks: 2000}}
+               bindings: [{{name: b, repeat: true, worker: {{capability: c, input: '{{}}', output: '{{said: ($context.said + [. + {{n: $firing}}])}}'}}}}]
+               doneWhen: .said | length == {count}"
+        );
+        let mut world = World::new(&definition, vec![("ada: c", answers(json!({"text": "x".repeat(200)})))]);
+        let cost = world.cost_of(|world| _ = world.run(json!({"said": []})));
+        assert_eq!(world.context()["said"][count - 1]["n"], count);
+        assert!(cost.bytes < 5000 * count, "{cost:?}");
+        cost
+    });
+}
+
+#[test]
+fn a_large_context_is_stored_once_for_all_the_questions_and_sub_cases_that_get_it() {
+    let definitions = "
+spec:
+  bindings:
+    - {name: ask, forEach: '[range(20)]', humanTask: {}}
+    - {name: start, forEach: '[range(20)]', subCase: {name: child, outputMapping: '{sizes: map(.text | length)}'}}
+---
+{name: child, spec: {bindings: [], doneWhen: 'true'}}";
+    let text: String = (0..100_000).map(|number| number.to_string()).collect();
+    let mut world = World::new(definitions, vec![]);
+    let cost = world.cost_of(|world| _ = world.run(json!({"text": text})));
+    assert_eq!((world.status(), &world.context()["sizes"][19]), (Status::Waiting, &json!(text.len())));
+    assert!(cost.bytes < 2 * text.len(), "{cost:?}");
+}
+
+#[test]
+fn items_that_wait_are_not_routed_again_at_every_reply() {
+    assert_linear(100, |count| {
+        let definition = format!(
+            "spec: {{bindings: [{{name: b, forEach: '[range({count})]', domain: '$item | tostring', worker: {{capability: c, input: $item, output: '{{n: length}}'}}}}]}}"
+        );
+        let mut world = World::new(&definition, vec![("ada: c; maxConcurrent: 4", answers(json!(1)))]);
+        let cost = world.cost_of(|world| _ = world.run(json!({})));
+        assert_eq!(world.context()["n"], count);
+        cost
+    });
+}
+
+#[test]
+fn an_item_does_not_wait_behind_those_of_another_domain() {
+    let definition = "spec: {bindings: [{name: b, forEach: '[range(100)]', domain: 'if $item < 99 then \"law\" else \"tax\" end', capability: c}]}";
+    let agents = vec![("ada: {name: c, excludedDomains: [law]}", answers(json!({})))];
+    World::new(definition, agents).run(json!({})).assert_story("0s b[99] → ada");
+}

@@ -50,6 +50,7 @@ impl Fields {
             "IMPROVEMENT_DRAFTED" | "IMPROVEMENT_STARTED" => &["change"],
             // A channel is closed to all but its members.
             "MESSAGE_POSTED" | "MESSAGE_HEARD" => &["body"],
+            "WORK_DEFERRED" => &["node", "opening"],
             _ => &[],
         };
         Self { shown: shown.unwrap_or_default(), kept_back }
@@ -89,6 +90,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "GOAL_REACHED" => &["goal"],
         "CONDITION_FAILED" => &["subject", "error"],
         "TIMER_SET" => &["binding", "due"],
+        "WORK_DEFERRED" | "CAUGHT_UP" => &[],
 
         "BINDING_FIRED" => &["binding", "plan", "kept", "wrote", "escalates", "charge"],
         "BINDING_COMPLETED" => &["binding", "wrote", "note"],

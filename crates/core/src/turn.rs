@@ -3,16 +3,30 @@
 use std::collections::BTreeMap;
 
 use casehive_expr::blobs::{Packed, Packer};
+use casehive_expr::meter::{TICKS_A_STEP, steps_taken, strain};
 use casehive_expr::{to_json, write_json};
 use serde::Serialize;
 
 use crate::{Stream, Time};
+
+/// A turn has done its share after so many steps and events. So an ordinary reaction, which has fewer events, is never
+/// cut short, unless it takes far longer.
+const STEPS: u64 = 10_000;
+const EVENTS: usize = 64;
+const STEPS_MAX: u64 = 200_000;
+
+/// What it costs to commit an event, a message or a row, besides a tick for each byte.
+const RECORD_TICKS: u64 = 32 * TICKS_A_STEP;
+const USE_TICKS: u64 = 8 * TICKS_A_STEP;
 
 /// A stream in the middle of deciding. The state can be read, and changes only by recording an event.
 pub struct Turn<'a, S: Stream> {
     state: &'a mut S,
     effects: &'a mut Effects<S>,
     pub now: Time,
+    /// The meter's reading when the budget began.
+    began: u64,
+    is_cut: bool,
 }
 
 /// What one commit will hold.
@@ -35,10 +49,13 @@ pub struct Entries {
 
 impl Entries {
     pub(crate) fn put(&mut self, list: &'static str, key: String, body: &impl Serialize) {
-        self.changes.insert((list, key), Some(self.packer.pack(body).text));
+        let body = self.packer.pack(body).text;
+        strain(RECORD_TICKS + body.len() as u64);
+        self.changes.insert((list, key), Some(body));
     }
 
     pub(crate) fn delete(&mut self, list: &'static str, key: String) {
+        strain(RECORD_TICKS);
         self.changes.insert((list, key), None);
     }
 }
@@ -63,22 +80,48 @@ impl<S: Stream> Effects<S> {
             self.events.reserve(6);
             self.text.reserve(1024);
         }
+        let before = self.text.len();
         self.text.push(if self.events.is_empty() { b'[' } else { b',' });
         match S::PACKS {
             true => self.entries.packer.pack_into(&mut self.text, event),
             false => write_json(&mut self.text, event),
         }
+        strain(RECORD_TICKS + (self.text.len() - before) as u64);
+    }
+
+    fn send(&mut self, to: String, command: Packed) {
+        strain(RECORD_TICKS + command.text.len() as u64 + USE_TICKS * command.blobs.len() as u64);
+        self.outbox.push(OutboxMessage { to, command });
     }
 }
 
 impl<'a, S: Stream> Turn<'a, S> {
     pub fn new(state: &'a mut S, effects: &'a mut Effects<S>, now: Time) -> Self {
-        Self { state, effects, now }
+        Self { state, effects, now, began: steps_taken(), is_cut: false }
+    }
+
+    /// Whether it has used up its budget, so that what remains should be left for a later turn.
+    pub fn is_spent(&self) -> bool {
+        steps_taken() - self.began >= if self.effects.events.len() >= EVENTS { STEPS } else { STEPS_MAX }
+    }
+
+    /// Whether the stream has left work for a later turn.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    pub(crate) fn cut(&mut self) {
+        self.is_cut = true;
     }
 
     /// The event is packed at once, so that a list which grows twice in a turn is written out only where it is new.
     pub fn record(&mut self, event: S::Event) {
+        let before = steps_taken();
         self.effects.write(&event);
+        if self.effects.events.is_empty() {
+            // The first event holds the input, whose size must not decide whether the reaction to it is put off.
+            self.began += steps_taken() - before;
+        }
         self.state.change_entries(&event, &mut self.effects.entries);
         self.state.apply(&event, self.now);
         self.effects.events.push(event);
@@ -98,13 +141,12 @@ impl<'a, S: Stream> Turn<'a, S> {
         if To::PACKS {
             return self.send_packed(To::address(id), command);
         }
-        let command = Packed { text: to_json(command), blobs: Vec::new() };
-        self.effects.outbox.push(OutboxMessage { to: To::address(id), command });
+        self.effects.send(To::address(id), Packed { text: to_json(command), blobs: Vec::new() });
     }
 
     pub(crate) fn send_packed(&mut self, address: String, command: &impl Serialize) {
         let command = self.effects.entries.packer.pack(command);
-        self.effects.outbox.push(OutboxMessage { to: address, command });
+        self.effects.send(address, command);
     }
 }
 

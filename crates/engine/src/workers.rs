@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_expr::meter::{TICKS_A_STEP, steps_taken, within};
-use casehive_store::Share;
+use casehive_store::{Share, Shares};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -49,7 +49,7 @@ impl Allowance {
         outcome
     }
 
-    fn spend(&self, steps: u64) {
+    pub fn spend(&self, steps: u64) {
         if steps > LIGHT_STEPS {
             let (spent, since) = &mut *self.0.lock();
             if since.elapsed() >= STRETCH {
@@ -75,7 +75,7 @@ impl Engine {
         tenant: &Tenant,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        self.on_thread(self.pools.short_work.take(&tenant.id, 1).await, work).await
+        self.on_thread(self.thread(&self.pools.short_work, tenant).await?, work).await
     }
 
     /// Does work that takes about as long as reading this much JSON.
@@ -100,10 +100,18 @@ impl Engine {
         Box::pin(async {
             match self.aside(tenant, move || within(SHORT_STEPS, &work).ok_or(work)).await? {
                 Ok(done) => Ok(done),
-                Err(work) => self.on_thread(self.pools.long_work.take(&tenant.id, 1).await, work).await,
+                Err(work) => self.on_thread(self.thread(&self.pools.long_work, tenant).await?, work).await,
             }
         })
         .await
+    }
+
+    pub(crate) async fn thread(&self, pool: &Shares, tenant: &Tenant) -> Result<Share> {
+        tokio::select! {
+            biased;
+            () = self.halted.cancelled() => Err(Error::Stopping),
+            thread = pool.take(&tenant.id, 1) => Ok(thread),
+        }
     }
 
     /// An engine that halts does not wait for the outcome.

@@ -17,6 +17,9 @@ use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session, new_
 /// The longest that an answer is held back, whatever `wait` asks for.
 const WAIT_MAX: Duration = Duration::from_secs(300);
 
+/// With no `wait`, it is held back only so that the questions and sub-cases that a request leads to are there.
+const OPENING_MAX: Duration = Duration::from_secs(10);
+
 const KEY_BYTES_MAX: usize = 255;
 
 /// Starts a case.
@@ -199,8 +202,12 @@ impl Session {
     ) -> Result<Seen<Case>> {
         let (engine, tenant) = (&self.engine, &self.tenant);
         let settled = |case: &Case| case.status() != Status::Running;
+        let held = |request: Request<Case>| match wait {
+            Some(_) => request.until(settled, patience(wait)),
+            None => request.until(|case| !case.is_opening(), OPENING_MAX),
+        };
         if engine.options.serving {
-            return Ok(engine.send(tenant, id, request.until(settled, patience(wait))).await?);
+            return Ok(engine.send(tenant, id, held(request)).await?);
         }
         // With no server, whatever a crash left undone in the case's family is only taken up here.
         let first = engine.send(tenant, id, request).await?;
@@ -208,7 +215,7 @@ impl Session {
         if settled(&first.state) && first.state.kin().next().is_none() {
             return Ok(first);
         }
-        let later = engine.send(tenant, id, Request::look().until(settled, patience(wait))).await?;
+        let later = engine.send(tenant, id, held(Request::look())).await?;
         Ok(Seen { changed: first.changed, ..later })
     }
 }

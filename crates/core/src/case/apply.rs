@@ -52,6 +52,8 @@ impl Case {
             Event::GoalReached { goal } => self.goals.push(goal.clone()),
             Event::ConditionFailed { subject, error } => drop(self.errors.insert(subject.clone(), error.clone())),
             Event::TimerSet { binding, due } => self.progress(binding).timer = *due,
+            Event::WorkDeferred(deferral) => self.deferral = Some(*deferral),
+            Event::CaughtUp => self.deferral = None,
 
             Event::BindingFired(fired) => self.fire(fired),
             Event::BindingCompleted { binding, wrote, note } => {
@@ -202,6 +204,7 @@ impl Case {
     fn end(&mut self, status: Status, ending: &Ending, at: Time) {
         self.ended = Some((status, ending.clone(), at));
         self.queues.clear();
+        self.deferral = None;
         for progress in self.bindings.values_mut().filter(|progress| progress.firing.is_some()) {
             progress.unfinished = progress.firing.take().map(|firing| unfinished(*firing));
             progress.last = Some(Last::Cancelled);

@@ -7,7 +7,7 @@ use casehive_spec::{Delegation, Message, Name, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
-use super::state::{Entry, MilestoneState};
+use super::state::{Deferral, Entry, MilestoneState};
 use crate::counter::Record;
 use crate::health::Cause;
 use crate::inbox::Question;
@@ -68,6 +68,9 @@ pub enum Event {
         binding: Name,
         due: Option<Time>,
     },
+    /// A turn has used up its budget. Later ones go on with the rest, until the case has caught up.
+    WorkDeferred(Deferral),
+    CaughtUp,
 
     BindingFired(Fired),
     BindingCompleted {

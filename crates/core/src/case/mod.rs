@@ -95,7 +95,7 @@ impl Stream for Case {
     }
 
     fn wake_at(&self) -> Option<Time> {
-        self.next_deadline()
+        if self.deferral.is_some() && self.is_active() { Some(Time::EPOCH) } else { self.next_deadline() }
     }
 
     fn owes_work(&self) -> bool {
@@ -103,8 +103,8 @@ impl Stream for Case {
     }
 
     fn workers(&self) -> Vec<i64> {
-        let nodes =
-            self.attempts_owed().map(|attempt| attempt.node).filter(|node| *node > 0 && self.recall_owed().is_none());
+        let nodes = self.attempts_owed().map(|attempt| attempt.node).chain(self.deferral.map(|deferral| deferral.node));
+        let nodes = nodes.filter(|node| *node > 0 && self.recall_owed().is_none());
         nodes.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
@@ -125,6 +125,6 @@ impl Stream for Case {
     }
 
     fn weight(&self) -> usize {
-        self.context.size() + self.firings().map(|(_, firing)| firing.context.size()).sum::<usize>()
+        self.context.size() + self.firings().map(|(_, firing)| firing.open.weight()).sum::<usize>()
     }
 }

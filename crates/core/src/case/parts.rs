@@ -48,6 +48,11 @@ impl Parts {
         self.parts.is_empty()
     }
 
+    /// About how many bytes they take.
+    pub fn weight(&self) -> usize {
+        self.parts.len() * 256
+    }
+
     pub fn get(&self, index: usize) -> Option<&Part> {
         self.parts.get(&index)
     }

@@ -68,6 +68,17 @@ pub struct Case {
     pub(super) dispatches: u64,
     pub(super) questions: u32,
     pub(super) firings: u64,
+    #[serde(default)]
+    pub(super) deferral: Option<Deferral>,
+}
+
+/// A turn has left work for later ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Deferral {
+    /// The node that goes on with it.
+    pub node: i64,
+    /// Whether that includes questions or sub-cases that are yet to be opened.
+    pub opening: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -317,7 +328,8 @@ impl Case {
         };
         match self.suspended {
             true => Status::Suspended,
-            false if self.recall_owed().is_some() || self.firings().any(running) => Status::Running,
+            false if self.deferral.is_some() || self.recall_owed().is_some() => Status::Running,
+            false if self.firings().any(running) => Status::Running,
             false => Status::Waiting,
         }
     }
@@ -330,6 +342,11 @@ impl Case {
     /// The features to find precedents by, while it waits for those.
     pub fn recall_owed(&self) -> Option<&Object> {
         if let (Recalling::Asked(features), None) = (&self.recalling, &self.ended) { Some(features) } else { None }
+    }
+
+    /// Whether it is part of the way through opening many questions or sub-cases.
+    pub fn is_opening(&self) -> bool {
+        self.is_active() && self.deferral.is_some_and(|deferral| deferral.opening)
     }
 
     pub fn ended_at(&self) -> Option<Time> {

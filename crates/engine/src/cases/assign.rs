@@ -3,19 +3,14 @@
 use std::collections::BTreeMap;
 
 use casehive_agents::Agents;
-use casehive_core::case::{Case, Command, Event, World};
+use casehive_core::case::{Attempt, Case, Command, Event, World};
 use casehive_core::routing::{Assignment, Pool};
 use casehive_core::{Stream, Turn};
-use casehive_expr::meter::steps_taken;
+use casehive_spec::Outcome;
 
-use super::attempts::call;
+use super::attempts::{call, is_pure};
 use crate::dispatch::Permit;
 use crate::runner::Place;
-
-/// How many tasks of agents that only compute one turn may run, and how many steps of expressions it may spend on them.
-/// Either takes a few milliseconds. Any more of them go the way of other agents.
-const COMPUTED_MAX: usize = 64;
-const COMPUTE_STEPS_MAX: u64 = 20_000;
 
 /// A permit on its way through a case's mailbox.
 pub enum Handover {
@@ -28,6 +23,7 @@ pub enum Handover {
 /// The permits that a turn has until its commit.
 #[derive(Default)]
 pub(super) struct Permits {
+    offered: Vec<Permit>,
     /// For the attempts that it has recorded, by dispatch.
     pub taken: BTreeMap<u64, Permit>,
     pub held: Vec<Permit>,
@@ -45,6 +41,20 @@ impl Permits {
             self.held.push(permit);
         }
     }
+
+    /// So that a turn which is begun again has not lost its place in a queue.
+    pub fn keep_for_next_turn(&mut self) {
+        for mut permit in std::mem::take(&mut self.taken).into_values() {
+            permit.note_committed();
+            self.offered.push(permit);
+        }
+    }
+
+    /// Those that are held stay so, since their replies are still to be committed.
+    pub fn roll_back(&mut self) {
+        self.taken.clear();
+        self.offered.clear();
+    }
 }
 
 pub(super) fn assign(
@@ -55,42 +65,52 @@ pub(super) fn assign(
     handovers: Vec<Handover>,
 ) {
     let Some(world) = known else { return };
-    let mut offered = Vec::new();
     for handover in handovers {
         match handover {
-            Handover::Offered(permit) => offered.push(permit),
+            Handover::Offered(permit) => permits.offered.push(permit),
             Handover::Returned(permit) => permits.take_back(permit, turn.recorded()),
         }
     }
     take_over_orphans(turn, place, known);
 
-    let steps_before = steps_taken();
-    let mut computed = 0;
-    loop {
-        let dispatched = turn.last_dispatch();
-        let taken = offer_tasks(turn, place, world, &mut offered);
-        permits.taken.extend((dispatched + 1..).zip(taken));
+    let to_compute = |turn: &Turn<Case>| -> Vec<Attempt> {
+        let own = turn.attempts_owed().filter(|attempt| attempt.node == world.node);
+        own.filter(|attempt| is_pure(attempt, world)).cloned().collect()
+    };
+    // Those that an earlier turn left come first, so that they do not pile up.
+    let mut attempts = to_compute(turn);
+    let mut has_computed = false;
+    'budget: loop {
+        for attempt in attempts {
+            if has_computed && Case::must_defer(turn, world) {
+                break 'budget;
+            }
+            compute(turn, &attempt, permits, place, known);
+            has_computed = true;
+        }
+        offer_tasks(turn, place, world, permits);
+        attempts = to_compute(turn);
+        if attempts.is_empty() {
+            break;
+        }
+    }
+    permits.offered.clear();
+    Case::end_turn(turn, world);
+}
 
-        let is_pure = |agent: &str| world.agent(agent).is_some_and(Agents::is_pure);
-        let pure = turn.attempts_owed().filter(|attempt| attempt.dispatch > dispatched && is_pure(&attempt.agent));
-        let pure: Vec<_> = pure.cloned().collect();
-        if pure.is_empty() {
-            return;
-        }
-        for attempt in pure {
-            if computed == COMPUTED_MAX || steps_taken() - steps_before >= COMPUTE_STEPS_MAX {
-                break;
-            }
-            computed += 1;
-            let Some(agent) = world.agent(&attempt.agent) else { continue };
-            let Ok(work) = turn.work(&attempt, world, turn.now) else { continue };
-            let reply = Agents::compute(&call(agent, &work, place, world, &place.tenant.current()));
-            let before = turn.recorded().len();
-            Case::decide(turn, Command::Reply { dispatch: attempt.dispatch, reply }, known).ok();
-            if let Some(permit) = permits.taken.remove(&attempt.dispatch) {
-                permits.take_back(permit, &turn.recorded()[before..]);
-            }
-        }
+/// Runs an agent that can have no effect outside the turn.
+fn compute(turn: &mut Turn<Case>, attempt: &Attempt, permits: &mut Permits, place: &Place, known: &Option<World>) {
+    let Some((world, agent)) = known.as_ref().and_then(|world| Some((world, world.agent(&attempt.agent)?))) else {
+        return;
+    };
+    let reply = match turn.work(attempt, world, turn.now) {
+        Ok(work) => Agents::compute(&call(agent, &work, place, world, &place.tenant.current())),
+        Err(failure) => Outcome::Failed(failure.to_string()).into(),
+    };
+    let before = turn.recorded().len();
+    Case::decide(turn, Command::Reply { dispatch: attempt.dispatch, reply }, known).ok();
+    if let Some(permit) = permits.taken.remove(&attempt.dispatch) {
+        permits.take_back(permit, &turn.recorded()[before..]);
     }
 }
 
@@ -106,20 +126,19 @@ fn take_over_orphans(turn: &mut Turn<Case>, place: &Place, world: &Option<World>
     }
 }
 
-/// Gives a permit for each task that was dispatched, in order.
-fn offer_tasks(turn: &mut Turn<Case>, place: &Place, world: &World, offered: &mut Vec<Permit>) -> Vec<Permit> {
+/// Takes a permit for each task that is dispatched.
+fn offer_tasks(turn: &mut Turn<Case>, place: &Place, world: &World, permits: &mut Permits) {
     let uncommitted = turn.recorded().iter().filter_map(Event::attempt).map(|(_, tried)| tried.usage.cost).sum();
     let per_day = world.current.project.budget.cost_per_day;
     let hold = place.tenant.hold(turn.cost_cap.as_ref(), per_day, uncommitted, turn.now);
-    let mut taken = Vec::new();
+    let mut dispatches = turn.last_dispatch() + 1..;
     Case::offer_tasks(turn, world, |task| {
         if hold.is_some() {
             let hold = hold.clone();
             return Assignment::Wait(Pool { edition: world.edition, agents: Vec::new(), available: false, hold });
         }
-        let (assignment, permit) = place.tenant.dispatcher.assign(task, world.edition, offered);
-        taken.extend(permit);
+        let (assignment, permit) = place.tenant.dispatcher.assign(task, world.edition, &mut permits.offered);
+        permits.taken.extend(permit.and_then(|permit| Some((dispatches.next()?, permit))));
         assignment
     });
-    taken
 }

@@ -1,9 +1,11 @@
 //! Calls the agents that a case owes a call, and posts their replies to it.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::sync::Arc;
 
-use casehive_agents::Call;
+use casehive_agents::{Agents, Call};
+use casehive_core::Turn;
 use casehive_core::case::{Attempt, Case, Command, Failure, Work, World};
 use casehive_spec::{Agent, Outcome, Reply, Role};
 use tokio_util::task::AbortOnDropHandle;
@@ -13,28 +15,42 @@ use crate::Current;
 use crate::dispatch::Permit;
 use crate::runner::{Input, Place};
 
-/// By dispatch, and by the id that this node had. Dropping one stops the agent's work and frees its permit.
+/// Each by its dispatch, and by the id that this node had.
 #[derive(Default)]
-pub(super) struct Attempts(BTreeMap<(u64, i64), AbortOnDropHandle<()>>);
+pub(super) struct Attempts {
+    /// Dropping one stops the agent's work and frees its permit.
+    running: BTreeMap<(u64, i64), AbortOnDropHandle<()>>,
+    /// Those that are to start once the turn is committed.
+    prepared: Vec<(Attempt, Result<Work, Failure>)>,
+}
+
+pub(super) fn is_pure(attempt: &Attempt, world: &World) -> bool {
+    world.agent(&attempt.agent).is_some_and(Agents::is_pure)
+}
 
 impl Attempts {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.running.is_empty()
+    }
+
+    /// An input is worked out within the turn, which runs where it holds nobody up.
+    pub fn prepare(&mut self, turn: &Turn<Case>, world: &World) {
+        let is_new = |attempt: &&Attempt| !self.running.contains_key(&(attempt.dispatch, attempt.node));
+        let own = turn.attempts_owed().filter(|attempt| attempt.node == world.node);
+        let to_call = own.filter(is_new).filter(|attempt| !is_pure(attempt, world));
+        self.prepared = to_call.map(|attempt| (attempt.clone(), turn.work(attempt, world, turn.now))).collect();
     }
 
     /// Starts the attempts that the case now has on this node, and stops those that it no longer has.
     pub fn follow(&mut self, case: &Case, mut permits: BTreeMap<u64, Permit>, place: &Arc<Place>, world: &World) {
-        let mut already_running = std::mem::take(&mut self.0);
+        let mut before = take(&mut self.running);
         for attempt in case.attempts_owed().filter(|attempt| attempt.node == world.node) {
-            let key = (attempt.dispatch, attempt.node);
-            if let Some(task) = already_running.remove(&key) {
-                self.0.insert(key, task);
-            } else if !place.engine.is_stopping() {
-                let work = case.work(attempt, world, place.engine.now());
-                let permit = permits.remove(&attempt.dispatch);
-                let task = make(attempt.clone(), work, permit, place.clone(), world.clone());
-                self.0.insert(key, AbortOnDropHandle::new(place.engine.spawn(task)));
-            }
+            self.running.extend(before.remove_entry(&(attempt.dispatch, attempt.node)));
+        }
+        for (attempt, work) in take(&mut self.prepared).into_iter().filter(|_| !place.engine.is_stopping()) {
+            let (key, permit) = ((attempt.dispatch, attempt.node), permits.remove(&attempt.dispatch));
+            let task = make(attempt, work, permit, place.clone(), world.clone());
+            self.running.insert(key, AbortOnDropHandle::new(place.engine.spawn(task)));
         }
     }
 }

@@ -44,11 +44,17 @@ impl Driven for Case {
         hints: Vec<Handover>,
     ) {
         assign::assign(turn, &mut local.permits, place, world, hints);
+        if let Some(world) = world {
+            local.attempts.prepare(turn, world);
+        }
+    }
+
+    fn begin_again(local: &mut InFlight) {
+        local.permits.keep_for_next_turn();
     }
 
     fn roll_back(local: &mut InFlight) {
-        // Those that are held stay so, since their replies are still to be committed.
-        local.permits.taken.clear();
+        local.permits.roll_back();
     }
 
     fn learn(&self, place: &Arc<Place>, world: &Option<World>, events: &[Event], at: Time) {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use casehive_store::Error as StoreError;
 use tokio::time::{Instant, Sleep};
 
+use super::effort::Effort;
 use super::machine::Machine;
 use super::mailboxes::Mailbox;
 use super::stored::Stored;
@@ -41,6 +42,7 @@ pub(super) struct Actor {
     /// None until the stream is loaded, and after a turn that failed.
     pub stored: Option<Stored>,
     pub doubt: Option<Doubt>,
+    pub effort: Effort,
     pub is_woken: bool,
     pub is_stale: bool,
     mailbox: Arc<Mailbox>,
@@ -67,6 +69,7 @@ impl Actor {
             place: place.clone(),
             stored: None,
             doubt: None,
+            effort: Effort::default(),
             is_woken: false,
             is_stale: false,
             mailbox,
@@ -189,7 +192,9 @@ impl Actor {
             }
             return;
         }
-        tracing::error!(tenant = %self.place.key.tenant, stream = %self.place.key.stream, %error, "a turn failed");
+        if !matches!(error, Error::Stopping) {
+            tracing::error!(tenant = %self.place.key.tenant, stream = %self.place.key.stream, %error, "a turn failed");
+        }
         self.machine.refuse(&error);
         // To give up drops replies that have been paid for, and the sweeper would then have their agents called again.
         let is_worth_waiting = has_own_work && engine.options.serving && engine.store.writable().is_ok();

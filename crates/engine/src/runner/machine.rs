@@ -25,6 +25,8 @@ const UNCONFIRMED_MAX: usize = 8;
 pub(crate) trait Machine: Send + Sync {
     fn accept(&mut self, mail: Box<dyn Any + Send>);
     fn backlog(&self) -> Backlog;
+    /// Whether a caller still looks at the state, so that changing it would copy it.
+    fn is_seen(&self) -> bool;
 
     /// Goes on from the version `known`, and takes the messages.
     fn fold(&mut self, loaded: &Loaded, known: u64, unpacker: &mut Unpacker) -> Result<()>;
@@ -34,6 +36,8 @@ pub(crate) trait Machine: Send + Sync {
     fn gather_world<'a>(&'a mut self, place: &'a Arc<Place>, is_turn: bool) -> BoxFuture<'a, Result<()>>;
     /// The state runs ahead of the store from here until `committed` or `roll_back`.
     fn decide(&mut self, place: &Place, at: Time, packer: Packer) -> Decided;
+    /// After a `decide` that was given up in the middle.
+    fn begin_again(&mut self);
     fn committed(&mut self, place: &Arc<Place>);
     /// Keeps the commands, to be decided again on whatever the store turns out to hold.
     fn roll_back(&mut self, may_have_committed: bool);
@@ -74,6 +78,16 @@ pub(crate) struct Decided {
     pub entries: Entries,
     pub counters: Counters,
     pub workers: Vec<i64>,
+    pub reach: Reach,
+}
+
+/// How far a turn's budget went.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    /// How many of the messages it has dealt with.
+    pub messages: usize,
+    /// Whether the stream has left work of its own for the next.
+    pub is_cut: bool,
 }
 
 type Answer<S> = oneshot::Sender<Result<Seen<S>>>;
@@ -92,6 +106,8 @@ pub(super) struct Typed<S: Driven> {
     /// The commands that other streams have sent.
     messages: Vec<S::Command>,
     entries: Vec<Entry<S>>,
+    /// How many of those the turn under way has come to.
+    decided: usize,
     hints: Vec<S::Hint>,
     waiters: Vec<Waiter<S>>,
     /// The events of the turn under way, and its time.
@@ -129,6 +145,7 @@ impl<S: Driven> Default for Typed<S> {
             local: S::Local::default(),
             messages: Vec::new(),
             entries: Vec::new(),
+            decided: 0,
             hints: Vec::new(),
             waiters: Vec::new(),
             recorded: Default::default(),
@@ -154,6 +171,10 @@ impl<S: Driven> Machine for Typed<S> {
             requests: self.entries.iter().filter(|entry| entry.answer.is_some()).count(),
             is_probably_new: len == 1 && self.entries.iter().any(|entry| entry.request.probably_new),
         }
+    }
+
+    fn is_seen(&self) -> bool {
+        Arc::strong_count(&self.state) > 1
     }
 
     fn fold(&mut self, loaded: &Loaded, known: u64, unpacker: &mut Unpacker) -> Result<()> {
@@ -195,12 +216,25 @@ impl<S: Driven> Machine for Typed<S> {
         let world = self.world.as_ref().expect("the world is gathered before a turn is decided");
         let mut effects = Effects::new(packer);
         let mut turn = Turn::new(Arc::make_mut(&mut self.state), &mut effects, at);
-        let tick = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at));
-        // Nobody hears the refusal of a message: it only means that the stream has moved on.
-        for command in tick.into_iter().chain(self.messages.drain(..)) {
-            S::decide(&mut turn, command, world).ok();
+        if let Some(tick) = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at)) {
+            S::decide(&mut turn, tick, world).ok();
         }
+        // One message and one request are always taken, so that even a stream which never catches up can be stopped.
+        let mut messages = 0;
+        for command in self.messages.drain(..) {
+            if messages > 0 && turn.is_spent() {
+                break;
+            }
+            // Nobody hears the refusal of a message: it only means that the stream has moved on.
+            S::decide(&mut turn, command, world).ok();
+            messages += 1;
+        }
+        self.decided = 0;
         for entry in &mut self.entries {
+            if self.decided > 0 && turn.is_spent() {
+                break;
+            }
+            self.decided += 1;
             let Some(command) = entry.request.command.clone() else { continue };
             let before = turn.recorded().len();
             let outcome = S::decide(&mut turn, command, world);
@@ -208,6 +242,7 @@ impl<S: Driven> Machine for Typed<S> {
         }
         S::conclude(&mut turn, &mut self.local, place, world, take(&mut self.hints));
 
+        let reach = Reach { messages, is_cut: turn.is_cut() };
         let text = effects.take_text();
         let Effects { events, outbox, entries, .. } = effects;
         let decided = Decided {
@@ -216,9 +251,15 @@ impl<S: Driven> Machine for Typed<S> {
             entries,
             counters: self.state.counters(&events, world),
             workers: self.state.workers(),
+            reach,
         };
         self.recorded = (events, at);
         decided
+    }
+
+    fn begin_again(&mut self) {
+        (self.state, self.world, self.recorded) = Default::default();
+        S::begin_again(&mut self.local);
     }
 
     fn committed(&mut self, place: &Arc<Place>) {
@@ -231,7 +272,7 @@ impl<S: Driven> Machine for Typed<S> {
             self.state.learn(place, world, &events, at);
         }
         self.state.act(&mut self.local, place, world);
-        for Entry { request, answer, outcome } in self.entries.drain(..) {
+        for Entry { request, answer, outcome } in self.entries.drain(..self.decided) {
             match (answer, outcome) {
                 (Some(answer), Ok(changed)) => self.waiters.push(Waiter { answer, wait: request.wait, changed }),
                 (Some(answer), Err(refusal)) => drop(answer.send(Err(refusal))),

@@ -5,6 +5,7 @@
 //! needed. Only the `machine` knows a stream's type, so the rest is compiled once for all `kinds`.
 
 mod actor;
+mod effort;
 mod kinds;
 mod load;
 mod machine;
@@ -45,6 +46,9 @@ pub trait Driven: Stream {
 
     /// The last word of a turn, which goes into the same commit.
     fn conclude(_: &mut Turn<Self>, _: &mut Self::Local, _: &Place, _: &Self::World, _: Vec<Self::Hint>) {}
+
+    /// Undoes as much of `conclude` as was done, in a turn that proved too large and is to be taken elsewhere.
+    fn begin_again(_: &mut Self::Local) {}
 
     /// Undoes `conclude` after a commit that failed.
     fn roll_back(_: &mut Self::Local) {}

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use casehive_core::{OutboxMessage, Row, Time};
+use casehive_core::{OutboxMessage, Row};
 use casehive_expr::blobs::Packer;
 use casehive_store::{Append, Blob, Loaded};
 
-use super::machine::Decided;
+use super::machine::{Decided, Reach};
 use super::{Machine, Place};
 use crate::Reader;
 
@@ -58,9 +58,11 @@ impl Stored {
     }
 
     /// Has the machine take a turn, and gives what there is to commit.
-    pub fn decide(&mut self, machine: &mut dyn Machine, place: &Place, at: Time) -> Append {
+    pub fn decide(&mut self, machine: &mut dyn Machine, place: &Place) -> (Append, Reach) {
         self.rows.get_or_insert_with(|| machine.rows());
-        let Decided { events, outbox, entries, counters, workers } = machine.decide(place, at, take(&mut self.packer));
+        let at = place.engine.now();
+        let Decided { events, outbox, entries, counters, workers, reach } =
+            machine.decide(place, at, take(&mut self.packer));
         let mut append = Append {
             key: place.key.clone(),
             version: self.version,
@@ -92,7 +94,7 @@ impl Stored {
             self.add_snapshot(&mut append, machine, place);
             self.add_rows(&mut append, machine.rows());
         }
-        append
+        (append, reach)
     }
 
     /// Gives their size. A stream that does not pack has made them only for the receivers of its messages.

@@ -1,17 +1,24 @@
 //! One turn: load, decide, commit.
 
 use std::mem::take;
+use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_store::{Append, Error as StoreError, Loaded, PageSize};
+use casehive_store::{Append, Error as StoreError, Loaded, PageSize, Share};
+use tokio::task::yield_now;
 use tokio::time::Instant;
 
+use super::Place;
 use super::actor::Actor;
+use super::machine::Reach;
 use super::stored::Stored;
 use crate::{Reader, Result};
 
 /// A commit of this size waits for its tenant's share of the way to the store.
 const LARGE_COMMIT: usize = 16 << 10;
+
+/// Rather than copy a state that weighs more, a turn lets the callers of the last one finish with it.
+const COPIED_MAX: usize = 16 << 10;
 
 const STUCK_PAUSE: Duration = Duration::from_secs(1);
 
@@ -41,31 +48,55 @@ impl Actor {
     pub async fn turn(&mut self) -> Result<()> {
         let place = self.place.clone();
         let engine = &place.engine;
+        let reach = loop {
+            // Waited for first, so that long turns hold nothing that a tenant's other streams need.
+            let thread = match self.effort.is_long() {
+                true => Some(Box::pin(engine.thread(&engine.pools.long_work, &place.tenant)).await?),
+                false => None,
+            };
+            if let Some(reach) = self.try_turn(&place, thread).await? {
+                break reach;
+            }
+        };
+        self.machine.committed(&place);
+        if reach.is_cut {
+            // A store in memory never makes a stream wait.
+            yield_now().await;
+        }
+        Ok(())
+    }
+
+    /// None if the turn proved too large, and nothing has come of it.
+    async fn try_turn(&mut self, place: &Arc<Place>, thread: Option<Share>) -> Result<Option<Reach>> {
+        let engine = &place.engine;
         // A case's turn may wait for the society's, so the few streams that are kept never wait for a case's.
         let _turn = if place.kind.is_kept { None } else { Some(engine.pools.turns.take(&place.tenant.id, 1).await) };
         // A turn that records nothing may still start attempts, whose results could never be kept.
         engine.store.writable()?;
+        if self.machine.is_seen() && self.machine.weight() > COPIED_MAX {
+            yield_now().await;
+        }
         let mut reader = engine.reader(&place.tenant);
-        let (mut stored, post) = self.load(&mut reader).await?;
+        let (mut stored, mut post) = self.load(&mut reader).await?;
         // Read before the world is, so that nothing decided under one lease is committed under the next.
         let node = engine.nodes().own;
-        self.machine.gather_world(&place, true).await?;
+        self.machine.gather_world(place, true).await?;
+        let Some((append, reach)) = self.decide(&mut stored, thread).await? else { return Ok(None) };
 
-        let at = engine.now();
-        let append = Append { node, consume: post.ids, ..stored.decide(&mut *self.machine, &place, at) };
-        let is_stuck = append.events.is_none() && self.machine.wake_at().is_some_and(|due| due <= at);
+        let is_due = self.machine.wake_at().is_some_and(|due| due.millis() <= append.at);
+        let is_stuck = is_due && append.events.is_none() && !reach.is_cut;
         debug_assert!(!is_stuck, "a tick must move the deadline of {} on", place.key.stream);
 
-        if append.events.is_some() || !append.send.is_empty() || !append.consume.is_empty() {
-            self.commit(append).await?;
+        post.has_more |= post.ids.drain(reach.messages..).count() > 0;
+        if append.events.is_some() || !append.send.is_empty() || !post.ids.is_empty() {
+            self.commit(Append { node, consume: post.ids, ..append }).await?;
             stored.is_assumed = false;
         }
         // Were that ever not so, the stream must not take a processor for itself.
         self.paused_until = is_stuck.then(|| Instant::now() + STUCK_PAUSE);
         self.is_woken = post.has_more;
-        self.machine.committed(&place);
         self.stored = Some(stored).filter(|stored| !stored.is_assumed);
-        Ok(())
+        Ok(Some(reach))
     }
 
     async fn load(&mut self, reader: &mut Reader<'_>) -> Result<(Stored, Post)> {

@@ -148,10 +148,15 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
-    /// Hands new parts to people and to child cases. Returns whether one of them failed.
+    /// Those whose parts go to people or to child cases.
+    pub(super) fn opened_bindings(&self) -> impl Iterator<Item = &'a Binding> + use<'a> {
+        self.bindings().filter(|binding| binding.human_task.is_some() || binding.sub_case.is_some())
+    }
+
+    /// Hands out new parts, as far as the turn's budget goes. Returns whether one of them failed, or some may be left.
     pub(super) fn open_parts(&mut self) -> bool {
         let mut failed = false;
-        for binding in self.bindings().filter(|binding| binding.human_task.is_some() || binding.sub_case.is_some()) {
+        for binding in self.opened_bindings() {
             while let Some(part) = self.first_unopened(binding) {
                 let opened = match binding.target() {
                     Some(Target::Person(task)) => self.ask(&part, task),
@@ -162,12 +167,15 @@ impl<'a> Decider<'a, '_> {
                     self.fail_part(&part, EXHAUSTED, reason);
                     failed = true;
                 }
+                if self.case.is_spent() {
+                    return true;
+                }
             }
         }
         failed
     }
 
-    fn first_unopened(&self, binding: &Binding) -> Option<PartId> {
+    pub(super) fn first_unopened(&self, binding: &Binding) -> Option<PartId> {
         let firing = self.case.firing(&binding.name).filter(|_| self.is_covered())?;
         Some(firing.part_id(&binding.name, firing.open.first_ready()?))
     }

@@ -5,6 +5,7 @@ mod actions;
 mod budget;
 mod child;
 mod council;
+mod deferral;
 mod firing;
 mod human;
 mod learning;
@@ -59,6 +60,9 @@ impl Case {
         decider.replace_lost_members();
         while decider.case.is_active() && decider.offer(&mut assign).is_break() {
             decider.react();
+            if decider.must_defer() {
+                break;
+            }
         }
         decider.write_to_family();
     }

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use casehive_expr::meter::{TICKS_A_STEP, strain};
 use casehive_spec::{Agent, Binding, Name, Target};
 
 use super::Decider;
@@ -15,6 +16,9 @@ use crate::routing::{Assignment, Pool, ReadyTask};
 /// lane for that reason in one turn.
 const LANE_CHANGES_MAX: usize = 16;
 
+/// What it costs to consider one agent for a task.
+const ROUTING_TICKS: u64 = 8 * TICKS_A_STEP;
+
 type Assign<'f> = &'f mut dyn FnMut(&ReadyTask) -> Assignment;
 
 impl<'a> Decider<'a, '_> {
@@ -27,6 +31,11 @@ impl<'a> Decider<'a, '_> {
             let (Some(Target::Capability(capability)), true) = (binding.target(), self.is_covered()) else { continue };
             let pools = self.offer_firing(binding, capability, &mut room, assign)?;
             queues.extend(pools.into_iter().map(|pool| (binding.name.clone(), pool)));
+        }
+        if self.case.is_cut() {
+            // The tasks that it has not come to may still wait as they did.
+            let unseen: Vec<_> = self.case.queues.iter().filter(|queue| !queues.contains(queue)).cloned().collect();
+            queues.extend(unseen);
         }
         if queues != self.case.queues {
             self.record(Event::TasksQueued { queues });
@@ -45,11 +54,16 @@ impl<'a> Decider<'a, '_> {
         let mut pools = Vec::new();
         let mut untried_wait = false;
         let mut lane_changes = 0;
+        let mut has_progressed = false;
         while let Some((part, lane)) =
             self.next_ready(&binding.name, &pools, untried_wait).filter(|_| *room > 0 && !self.is_slowed(binding))
         {
+            if has_progressed && self.must_defer() {
+                break;
+            }
             let Some(pool) = self.offer_task(binding, capability, &part, lane.is_none(), assign)? else {
                 *room -= 1;
+                has_progressed = true;
                 continue;
             };
             let is_untried = matches!(self.case.part(&part), Some(Part::New));
@@ -58,6 +72,7 @@ impl<'a> Decider<'a, '_> {
                 untried_wait = true;
             } else if lane.as_ref() != Some(&pool) {
                 self.case.caches().join_lane(&part, &pool);
+                has_progressed = true;
             }
             let left = lane.filter(|lane| *lane != pool && lane.is_like(&pool));
             lane_changes += usize::from(left.is_some());
@@ -120,6 +135,7 @@ impl<'a> Decider<'a, '_> {
             team_mates: self.team_mates(&agents),
             agents,
         };
+        strain(ROUTING_TICKS * ready.agents.len() as u64);
         match assign(&ready) {
             Assignment::Wait(pool) => Continue(Some(pool)),
             Assignment::To { agent, decision } => {

@@ -8,7 +8,7 @@ use crate::case::state::{Last, Lifecycle, MilestoneState, Part, Sla};
 use crate::inbox::Question;
 
 impl Decider<'_, '_> {
-    /// Every round of this loop ends a firing or starts one, and the budget bounds those.
+    /// Every round of this loop ends a firing or starts one, and the case's budget bounds those.
     pub(super) fn react(&mut self) {
         while let Some(part) = self.first_due_part() {
             match self.case.part(&part).and_then(Part::question) {
@@ -17,6 +17,9 @@ impl Decider<'_, '_> {
                     self.fail_part(&part, "EXPIRED", format!("the human task \"{title}\" expired with no answer"));
                 }
                 None => self.record(Event::TaskReady { part }),
+            }
+            if self.must_defer() {
+                return;
             }
         }
         while self.case.is_active() {
@@ -28,6 +31,9 @@ impl Decider<'_, '_> {
             let again = self.case.is_active() && (self.fire_bindings() || self.open_parts() || self.has_ended_firing());
             if !again {
                 break;
+            }
+            if self.must_defer() {
+                return;
             }
         }
         self.fault_if_stuck();

@@ -62,6 +62,8 @@ impl Case {
         waits.extend(world.definition.spec.bindings.iter().flat_map(|binding| self.waits_of(binding, world)));
         if self.recall_owed().is_some() {
             waits.push(wait(WaitKind::Queue, "similar cases to be recalled".into()));
+        } else if self.deferral.is_some() && !self.suspended {
+            waits.push(wait(WaitKind::Queue, "its next turn".into()));
         } else if self.firings().next().is_none() && !self.suspended {
             waits.push(self.wait_for_signal(world));
         }

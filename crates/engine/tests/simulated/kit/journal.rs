@@ -43,7 +43,8 @@ pub struct History {
     pub tenant: String,
     pub case: Case,
     pub events: Vec<(Time, Event)>,
-    pub commits: usize,
+    /// How many events each has.
+    pub commits: Vec<u64>,
 }
 
 impl Journal {
@@ -119,7 +120,8 @@ impl Journal {
             history.case.apply(&event, at);
             history.events.push((at, event));
         }
-        self.cases.entry(id.into()).and_modify(|history| history.commits += 1);
+        let count = append.events.as_ref().map_or(0, |(count, _)| *count);
+        self.cases.entry(id.into()).and_modify(|history| history.commits.push(count));
         self.own_steps += steps_taken() - steps;
     }
 }

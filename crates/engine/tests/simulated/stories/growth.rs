@@ -1,6 +1,6 @@
 //! Ten times as much of anything costs at most twice as much for each.
 
-use casehive_core::case::Status;
+use casehive_core::case::{Command, Event, Status};
 use serde_json::json;
 
 use super::world::{Cost, World, answers};
@@ -67,4 +67,29 @@ fn an_item_does_not_wait_behind_those_of_another_domain() {
     let definition = "spec: {bindings: [{name: b, forEach: '[range(100)]', domain: 'if $item < 99 then \"law\" else \"tax\" end', capability: c}]}";
     let agents = vec![("ada: {name: c, excludedDomains: [law]}", answers(json!({})))];
     World::new(definition, agents).run(json!({})).assert_story("0s b[99] → ada");
+}
+
+#[test]
+fn a_wide_for_each_opens_a_window_at_a_time() {
+    for target in ["humanTask: {}", "subCase: {name: child}"] {
+        let parent = format!("spec: {{bindings: [{{name: b, forEach: '[range(600)]', {target}}}]}}");
+        let mut world = World::new(&format!("{parent}\n---\n{{name: child, spec: {{bindings: []}}}}"), vec![]);
+        assert_eq!(world.run(json!({})).status(), Status::Waiting);
+        let opened = world.count(|event| matches!(event, Event::HumanTaskOpened { .. } | Event::SubCaseStarted { .. }));
+        assert_eq!(opened, 600);
+        assert!(world.largest_commit() < 500, "{}", world.largest_commit());
+    }
+}
+
+#[test]
+fn a_case_whose_every_item_runs_away_can_be_cancelled_between_two_of_them() {
+    let input = "until(. == 1; 2)";
+    let definition = format!(
+        "spec: {{bindings: [{{name: b, forEach: '[range(50)]', onItemExhausted: SKIP, worker: {{capability: c, input: '{input}'}}}}]}}"
+    );
+    let mut world = World::new(&definition, vec![("ada: c", answers(json!({})))]);
+    let start = world.start_command(json!({}), false);
+    world.send(start).unwrap();
+    world.send(Command::Cancel { reason: "enough".into() }).unwrap();
+    assert!((1..10).contains(&world.count(|event| matches!(event, Event::ItemSkipped { .. }))));
 }

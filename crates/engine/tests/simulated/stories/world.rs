@@ -250,7 +250,12 @@ impl World {
     }
 
     pub fn commits(&self) -> usize {
-        self.journal.lock().cases[&self.id].commits
+        self.journal.lock().cases[&self.id].commits.len()
+    }
+
+    /// In events.
+    pub fn largest_commit(&self) -> u64 {
+        self.journal.lock().cases[&self.id].commits.iter().copied().max().unwrap()
     }
 
     pub fn count(&self, is_wanted: impl Fn(&Event) -> bool) -> usize {

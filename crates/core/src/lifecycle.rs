@@ -68,7 +68,7 @@ impl Lifecycle {
                 });
             }
             case::Event::CaseStarted(_) | case::Event::CaseResumed => Status::Running,
-            case::Event::CaseSuspended => Status::Suspended,
+            case::Event::CaseSuspended { .. } => Status::Suspended,
             case::Event::CaseCompleted(_) => Status::Completed,
             case::Event::CaseFaulted(_) => Status::Faulted,
             case::Event::CaseCancelled(_) => Status::Cancelled,

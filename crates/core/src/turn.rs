@@ -24,6 +24,8 @@ pub struct Turn<'a, S: Stream> {
     state: &'a mut S,
     effects: &'a mut Effects<S>,
     pub now: Time,
+    /// Process after process has died while deciding the stream, so this one must decide as little as it can.
+    pub is_lethal: bool,
     /// The meter's reading when the budget began.
     began: u64,
     is_cut: bool,
@@ -97,7 +99,7 @@ impl<S: Stream> Effects<S> {
 
 impl<'a, S: Stream> Turn<'a, S> {
     pub fn new(state: &'a mut S, effects: &'a mut Effects<S>, now: Time) -> Self {
-        Self { state, effects, now, began: steps_taken(), is_cut: false }
+        Self { state, effects, now, is_lethal: false, began: steps_taken(), is_cut: false }
     }
 
     /// Whether it has used up its budget, so that what remains should be left for a later turn.

@@ -40,7 +40,7 @@ use casehive_core::health::CapabilityArea;
 use casehive_core::lifecycle::LifecycleListener;
 use casehive_core::routing::{DefaultRouter, RoutingStrategy};
 use casehive_core::society::{GroupMembershipQuery, TopologyProvider};
-use casehive_core::{CaseId, Refusal, TenantId};
+use casehive_core::{CaseId, Refusal, TenantId, Time};
 use casehive_expr::blobs::BlobCache;
 use casehive_store::Store;
 use parking_lot::Mutex;
@@ -127,6 +127,9 @@ pub struct Engine {
     mailboxes: Mailboxes,
     pools: pools::Pools,
     blobs: BlobCache,
+    started_at: Time,
+    /// Held while a stream is decided that a process has died deciding.
+    suspects: tokio::sync::Mutex<()>,
     membership: cluster::Membership,
     committed: Notify,
     /// No new attempt starts, and nobody is kept waiting.
@@ -142,6 +145,8 @@ impl Engine {
         Arc::new(Self {
             store,
             agents: Agents::new(options.closures.clone()),
+            started_at: options.host.now(),
+            suspects: Default::default(),
             options,
             tenants: Mutex::default(),
             access: Mutex::default(),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use casehive_core::TenantId;
 use tokio::time::Instant;
 
+use crate::runner::Input;
 use crate::{Engine, Result, Tenant};
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -88,7 +89,8 @@ impl Sweeper {
 
     async fn sweep(&mut self) -> Result<()> {
         let engine = self.engine.clone();
-        let until = (engine.now() + HORIZON).millis();
+        let now = engine.now();
+        let until = (now + HORIZON).millis();
         let mut after = None;
         loop {
             let mut due = engine.store.due(until, after, PAGE).await?;
@@ -96,14 +98,15 @@ impl Sweeper {
             for (at, key) in &due {
                 // Every node sees a timer coming, so it falls to one. Messages and orphaned attempts go to whoever is first.
                 let is_own = *at <= 0 || nodes.is_assigned(&key.stream);
-                let has_messages = *at < 0;
+                let (has_messages, is_in_memory) = (*at < 0, engine.mailboxes.holds(key));
                 if is_own
-                    && (has_messages || !engine.mailboxes.holds(key))
+                    && (has_messages || !is_in_memory)
                     && !engine.is_stopping()
                     && engine.pools.turns.backlog(&key.tenant) < WAITING_MAX
                     && let Some(tenant) = self.tenant(&key.tenant).await
+                    && let Some(place) = engine.place_at(&tenant, key.stream.clone())
                 {
-                    engine.wake(&tenant, &key.stream);
+                    place.post([if *at < now.millis() && !is_in_memory { Input::Overdue } else { Input::Wake }]);
                 }
             }
             if due.len() < PAGE || engine.is_stopping() {

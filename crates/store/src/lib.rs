@@ -104,6 +104,15 @@ pub struct Checkpoint {
     pub body: String,
 }
 
+/// What a process says of a turn that might kill it.
+#[derive(Clone, Copy, Debug)]
+pub enum Decider {
+    Began(i64),
+    Survived(i64),
+    /// The stream has moved on, so those that died of it no longer count.
+    Progressed,
+}
+
 /// The events of one turn.
 #[derive(Clone, Debug)]
 pub struct Commit {
@@ -220,6 +229,11 @@ pub trait Store: Send + Sync {
 
     /// Removes streams, with their events, rows and messages, and the blobs that no other stream uses.
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()>;
+
+    /// The processes that have begun to decide a stream under watch, and have not said that they came through.
+    async fn deciders(&self, key: &Key) -> Result<Vec<i64>>;
+
+    async fn note_decider(&self, key: &Key, note: Decider) -> Result<()>;
 
     /// What is wrong with the storage itself.
     async fn check(&self) -> Result<Vec<String>>;

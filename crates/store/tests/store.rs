@@ -8,8 +8,8 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use casehive_store::{
-    Append, Blob, Checkpoint, Cluster, Error, Key, LEASE, PAGE_BYTES_MAX, PageSize, Postgres, Query, Row, Shares,
-    Sqlite, Store,
+    Append, Blob, Checkpoint, Cluster, Decider, Error, Key, LEASE, PAGE_BYTES_MAX, PageSize, Postgres, Query, Row,
+    Shares, Sqlite, Store,
 };
 use postgres::Database;
 use tempfile::TempDir;
@@ -76,6 +76,19 @@ async fn a_blob_stays_until_its_last_user_is_pruned_and_is_its_tenant_s_alone(st
     assert_eq!(found("t").await, [blob]);
     store.prune("t", vec!["b".into()]).await.unwrap();
     assert_eq!(found("t").await, []);
+}
+
+async fn a_decider_is_kept_until_it_survives_or_the_stream_moves_on(store: &dyn Store) {
+    let a = key("t", "a");
+    for (note, left) in [
+        (Decider::Began(7), &[7][..]),
+        (Decider::Began(8), &[7, 8]),
+        (Decider::Survived(8), &[7]),
+        (Decider::Progressed, &[]),
+    ] {
+        store.note_decider(&a, note).await.unwrap();
+        assert_eq!(store.deciders(&a).await.unwrap(), left);
+    }
 }
 
 async fn pages_of_rows_and_of_messages_are_bounded_in_bytes(store: &dyn Store) {
@@ -206,6 +219,7 @@ on_both_stores!(
     of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing,
     a_stream_loads_from_its_snapshot_on,
     a_blob_stays_until_its_last_user_is_pruned_and_is_its_tenant_s_alone,
+    a_decider_is_kept_until_it_survives_or_the_stream_moves_on,
     pages_of_rows_and_of_messages_are_bounded_in_bytes,
     a_message_makes_its_receiver_due_and_is_consumed_once,
     rows_are_filtered_and_paged_and_no_tenant_sees_another_s,

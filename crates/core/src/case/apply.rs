@@ -23,8 +23,8 @@ impl Case {
         }
         match event {
             Event::CaseStarted(start) => self.start(start, at),
-            Event::CaseSuspended => (self.suspended, self.queues) = (true, Vec::new()),
-            Event::CaseResumed => self.suspended = false,
+            Event::CaseSuspended { reason } => self.suspend(reason.clone()),
+            Event::CaseResumed => (self.suspended, self.quarantine) = (false, None),
             Event::CaseCompleted(ending) => self.end(Status::Completed, ending, at),
             Event::CaseFaulted(ending) => self.end(Status::Faulted, ending, at),
             Event::CaseCancelled(ending) => self.end(Status::Cancelled, ending, at),
@@ -199,6 +199,14 @@ impl Case {
             self.bindings
                 .insert(binding, Progress { fired, redo: unfinished.is_some(), unfinished, ..Progress::default() });
         }
+    }
+
+    fn suspend(&mut self, quarantine: Option<String>) {
+        let taken_back = self.attempts_owed().filter(|_| quarantine.is_some()).map(|attempt| attempt.part.clone());
+        for part in taken_back.collect::<Vec<_>>() {
+            self.change_task(&part, |task| (task.stage, task.outcome_unknown) = (Stage::Ready, true));
+        }
+        (self.suspended, self.quarantine, self.queues) = (true, quarantine, Vec::new());
     }
 
     fn end(&mut self, status: Status, ending: &Ending, at: Time) {

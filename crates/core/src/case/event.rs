@@ -19,7 +19,11 @@ use crate::{CaseId, Time};
 #[serde(tag = "type", rename_all = "SCREAMING_SNAKE_CASE", rename_all_fields = "camelCase")]
 pub enum Event {
     CaseStarted(Box<Start>),
-    CaseSuspended,
+    /// With a reason, casehive did it, and has taken back the attempts in flight.
+    CaseSuspended {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
     CaseResumed,
     CaseCompleted(Ending),
     CaseFaulted(Ending),

@@ -38,6 +38,9 @@ use crate::{Entries, Refusal, Row, Stream, Time, Turn, lists};
 /// The key of the context under which casehive says what went wrong.
 pub const DIAGNOSTICS: &str = "_diagnostics";
 
+/// A case that was being decided at this many deaths of a process, with no progress between them, is suspended.
+pub const DEATHS_MAX: usize = 3;
+
 /// The configuration that a case decides under.
 #[derive(Clone)]
 pub struct World {

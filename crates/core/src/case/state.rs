@@ -35,6 +35,9 @@ pub struct Case {
     pub(super) started_at: Time,
     pub(super) ended: Option<(Status, Ending, Time)>,
     pub(super) suspended: bool,
+    /// Why, if casehive has suspended it.
+    #[serde(default)]
+    pub(super) quarantine: Option<String>,
     /// How often the context has changed, `_diagnostics` aside.
     pub(super) changes: u64,
     /// The binding that last wrote each key; None for a signal.

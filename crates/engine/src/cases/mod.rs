@@ -31,6 +31,7 @@ pub struct InFlight {
 impl Driven for Case {
     type Local = InFlight;
     type Hint = Handover;
+    const MAY_BE_LETHAL: bool = true;
 
     async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<Option<World>> {
         world::gather(self, place, commands).await
@@ -47,6 +48,13 @@ impl Driven for Case {
         if let Some(world) = world {
             local.attempts.prepare(turn, world);
         }
+    }
+
+    fn is_progress(event: &Event) -> bool {
+        !matches!(
+            event,
+            Event::TaskTakenOver { .. } | Event::TasksQueued { .. } | Event::WorkDeferred(_) | Event::CaughtUp
+        )
     }
 
     fn begin_again(local: &mut InFlight) {
@@ -102,6 +110,8 @@ fn log(event: &Event, place: &Place) {
     let case = place.id();
     if let Event::CaseFaulted(ending) = event {
         tracing::warn!(tenant, case, reason = ending.reason, "CASE_FAULTED");
+    } else if let Event::CaseSuspended { reason: Some(reason) } = event {
+        tracing::error!(tenant, case, reason, "CASE_SUSPENDED");
     } else if tracing::enabled!(tracing::Level::DEBUG) {
         let event = casehive_expr::Json::of(event);
         let binding = event["binding"].as_str();

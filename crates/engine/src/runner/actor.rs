@@ -45,6 +45,8 @@ pub(super) struct Actor {
     pub effort: Effort,
     pub is_woken: bool,
     pub is_stale: bool,
+    /// It may be what the last process died of, until it has made progress.
+    pub is_watched: bool,
     mailbox: Arc<Mailbox>,
     /// After a turn that failed, only a request brings the next one forward from this.
     pub paused_until: Option<Instant>,
@@ -72,6 +74,7 @@ impl Actor {
             effort: Effort::default(),
             is_woken: false,
             is_stale: false,
+            is_watched: false,
             mailbox,
             paused_until: None,
             conflicts: 0,
@@ -123,6 +126,7 @@ impl Actor {
             match input {
                 Input::Mail(mail) => self.machine.accept(mail),
                 Input::Wake => self.is_woken = true,
+                Input::Overdue => (self.is_woken, self.is_watched) = (true, true),
                 Input::Stale => self.is_stale = true,
             }
         }
@@ -182,6 +186,7 @@ impl Actor {
         let has_own_work =
             self.is_woken || backlog.len > backlog.requests || self.machine.outlook() == Outlook::Working;
         self.machine.roll_back(is_passing);
+        self.stored = None;
         self.is_woken = true;
         if matches!(error, Error::Store(StoreError::Conflict)) {
             // The cause may be a lost lease, and then no turn is of use until the node knows that.

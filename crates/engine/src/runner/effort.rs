@@ -38,15 +38,16 @@ impl Actor {
         &mut self,
         stored: &mut Stored,
         thread: Option<Share>,
+        is_lethal: bool,
     ) -> Result<Option<(Append, Reach)>> {
         let allowance = &self.place.tenant.allowance;
         let allowed = allowance.steps();
         let (decided, steps) = if thread.is_none() && self.effort.most <= allowed {
-            let (decided, steps) = metered(allowed, || stored.decide(&mut *self.machine, &self.place));
+            let (decided, steps) = metered(allowed, || stored.decide(&mut *self.machine, &self.place, is_lethal));
             allowance.spend(steps);
             (decided, steps)
         } else {
-            Box::pin(self.decide_aside(stored, thread)).await?
+            Box::pin(self.decide_aside(stored, thread, is_lethal)).await?
         };
         self.effort.note(steps);
         if decided.is_none() {
@@ -59,6 +60,7 @@ impl Actor {
         &mut self,
         stored: &mut Stored,
         thread: Option<Share>,
+        is_lethal: bool,
     ) -> Result<(Option<(Append, Reach)>, u64)> {
         let place = self.place.clone();
         let engine = place.engine.clone();
@@ -68,7 +70,7 @@ impl Actor {
         };
         let mut machine = replace(&mut self.machine, (place.kind.machine)());
         let mut lent = replace(stored, Stored::new(&place));
-        let decide = move || (metered(allowed, || lent.decide(&mut *machine, &place)), machine, lent);
+        let decide = move || (metered(allowed, || lent.decide(&mut *machine, &place, is_lethal)), machine, lent);
         let outcome;
         (outcome, self.machine, *stored) = engine.on_thread(thread, decide).await?;
         Ok(outcome)

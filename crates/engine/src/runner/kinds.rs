@@ -10,6 +10,7 @@ pub(crate) struct Kind {
     pub lists: &'static [&'static str],
     pub is_kept: bool,
     pub packs: bool,
+    pub may_be_lethal: bool,
     pub machine: fn() -> Box<dyn Machine>,
 }
 
@@ -36,6 +37,7 @@ impl Kind {
             lists: S::LISTS,
             is_kept: S::IS_KEPT,
             packs: S::PACKS,
+            may_be_lethal: S::MAY_BE_LETHAL,
             machine: || Box::<Typed<S>>::default(),
         }
     }

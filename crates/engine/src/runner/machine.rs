@@ -35,7 +35,7 @@ pub(crate) trait Machine: Send + Sync {
     /// Unless it is for a turn, the stream is only being read.
     fn gather_world<'a>(&'a mut self, place: &'a Arc<Place>, is_turn: bool) -> BoxFuture<'a, Result<()>>;
     /// The state runs ahead of the store from here until `committed` or `roll_back`.
-    fn decide(&mut self, place: &Place, at: Time, packer: Packer) -> Decided;
+    fn decide(&mut self, place: &Place, at: Time, is_lethal: bool, packer: Packer) -> Decided;
     /// After a `decide` that was given up in the middle.
     fn begin_again(&mut self);
     fn committed(&mut self, place: &Arc<Place>);
@@ -88,6 +88,7 @@ pub(crate) struct Reach {
     pub messages: usize,
     /// Whether the stream has left work of its own for the next.
     pub is_cut: bool,
+    pub has_progressed: bool,
 }
 
 type Answer<S> = oneshot::Sender<Result<Seen<S>>>;
@@ -212,11 +213,12 @@ impl<S: Driven> Machine for Typed<S> {
         })
     }
 
-    fn decide(&mut self, place: &Place, at: Time, packer: Packer) -> Decided {
+    fn decide(&mut self, place: &Place, at: Time, is_lethal: bool, packer: Packer) -> Decided {
         let world = self.world.as_ref().expect("the world is gathered before a turn is decided");
         let mut effects = Effects::new(packer);
         let mut turn = Turn::new(Arc::make_mut(&mut self.state), &mut effects, at);
-        if let Some(tick) = S::tick().filter(|_| turn.wake_at().is_some_and(|due| due <= at)) {
+        turn.is_lethal = is_lethal;
+        if let Some(tick) = S::tick().filter(|_| is_lethal || turn.wake_at().is_some_and(|due| due <= at)) {
             S::decide(&mut turn, tick, world).ok();
         }
         // One message and one request are always taken, so that even a stream which never catches up can be stopped.
@@ -242,7 +244,8 @@ impl<S: Driven> Machine for Typed<S> {
         }
         S::conclude(&mut turn, &mut self.local, place, world, take(&mut self.hints));
 
-        let reach = Reach { messages, is_cut: turn.is_cut() };
+        let reach =
+            Reach { messages, is_cut: turn.is_cut(), has_progressed: turn.recorded().iter().any(S::is_progress) };
         let text = effects.take_text();
         let Effects { events, outbox, entries, .. } = effects;
         let decided = Decided {

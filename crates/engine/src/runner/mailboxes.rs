@@ -19,6 +19,8 @@ pub(crate) enum Input {
     Mail(Box<dyn Any + Send>),
     /// There may be messages, or a deadline.
     Wake,
+    /// The same, and they are overdue, as they would be after a crash.
+    Overdue,
     /// Another node has written to it.
     Stale,
 }

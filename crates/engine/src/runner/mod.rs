@@ -13,6 +13,7 @@ mod mailboxes;
 mod request;
 mod stored;
 mod turn;
+mod watch;
 
 use std::sync::Arc;
 
@@ -36,6 +37,8 @@ pub trait Driven: Stream {
 
     /// Whether every node keeps it in memory, by way of `keep`.
     const IS_KEPT: bool = false;
+    /// Whether it runs what users wrote, and heeds `Turn::is_lethal`.
+    const MAY_BE_LETHAL: bool = false;
 
     /// Gathers what deciding these commands may consult. There are none at all when the stream is only being read.
     fn world(
@@ -46,6 +49,11 @@ pub trait Driven: Stream {
 
     /// The last word of a turn, which goes into the same commit.
     fn conclude(_: &mut Turn<Self>, _: &mut Self::Local, _: &Place, _: &Self::World, _: Vec<Self::Hint>) {}
+
+    /// False for an event that may be recorded again and again on the way to the same end.
+    fn is_progress(_: &Self::Event) -> bool {
+        true
+    }
 
     /// Undoes as much of `conclude` as was done, in a turn that proved too large and is to be taken elsewhere.
     fn begin_again(_: &mut Self::Local) {}

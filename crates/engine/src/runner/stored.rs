@@ -58,11 +58,11 @@ impl Stored {
     }
 
     /// Has the machine take a turn, and gives what there is to commit.
-    pub fn decide(&mut self, machine: &mut dyn Machine, place: &Place) -> (Append, Reach) {
+    pub fn decide(&mut self, machine: &mut dyn Machine, place: &Place, is_lethal: bool) -> (Append, Reach) {
         self.rows.get_or_insert_with(|| machine.rows());
         let at = place.engine.now();
         let Decided { events, outbox, entries, counters, workers, reach } =
-            machine.decide(place, at, take(&mut self.packer));
+            machine.decide(place, at, is_lethal, take(&mut self.packer));
         let mut append = Append {
             key: place.key.clone(),
             version: self.version,

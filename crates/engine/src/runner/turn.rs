@@ -12,6 +12,7 @@ use super::Place;
 use super::actor::Actor;
 use super::machine::Reach;
 use super::stored::Stored;
+use super::watch::Watch;
 use crate::{Reader, Result};
 
 /// A commit of this size waits for its tenant's share of the way to the store.
@@ -54,7 +55,11 @@ impl Actor {
                 true => Some(Box::pin(engine.thread(&engine.pools.long_work, &place.tenant)).await?),
                 false => None,
             };
-            if let Some(reach) = self.try_turn(&place, thread).await? {
+            let outcome = match place.kind.may_be_lethal && (self.is_watched || thread.is_some()) {
+                true => Box::pin(self.try_watched_turn(&place, thread)).await,
+                false => self.try_turn(&place, thread, false).await,
+            };
+            if let Some(reach) = outcome? {
                 break reach;
             }
         };
@@ -66,8 +71,18 @@ impl Actor {
         Ok(())
     }
 
+    /// The watch ends before any agent is called, so a death during a call is not held against the stream.
+    async fn try_watched_turn(&mut self, place: &Arc<Place>, thread: Option<Share>) -> Result<Option<Reach>> {
+        self.is_watched = true;
+        let watch = Watch::begin(place).await?;
+        let outcome = self.try_turn(place, thread, watch.is_lethal()).await;
+        let has_progressed = matches!(outcome, Ok(Some(Reach { has_progressed: true, .. })));
+        self.is_watched = watch.end(has_progressed).await.is_err() || !has_progressed;
+        outcome
+    }
+
     /// None if the turn proved too large, and nothing has come of it.
-    async fn try_turn(&mut self, place: &Arc<Place>, thread: Option<Share>) -> Result<Option<Reach>> {
+    async fn try_turn(&mut self, place: &Arc<Place>, thread: Option<Share>, is_lethal: bool) -> Result<Option<Reach>> {
         let engine = &place.engine;
         // A case's turn may wait for the society's, so the few streams that are kept never wait for a case's.
         let _turn = if place.kind.is_kept { None } else { Some(engine.pools.turns.take(&place.tenant.id, 1).await) };
@@ -81,7 +96,7 @@ impl Actor {
         // Read before the world is, so that nothing decided under one lease is committed under the next.
         let node = engine.nodes().own;
         self.machine.gather_world(place, true).await?;
-        let Some((append, reach)) = self.decide(&mut stored, thread).await? else { return Ok(None) };
+        let Some((append, reach)) = self.decide(&mut stored, thread, is_lethal).await? else { return Ok(None) };
 
         let is_due = self.machine.wake_at().is_some_and(|due| due.millis() <= append.at);
         let is_stuck = is_due && append.events.is_none() && !reach.is_cut;

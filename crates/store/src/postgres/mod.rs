@@ -19,8 +19,8 @@ use tokio_postgres::types::ToSql;
 use self::connect::{PATIENCE, query};
 use crate::spans::cover;
 use crate::{
-    Append, Blob, Changes, Checkpoint, Cluster, Commit, Cursor, Feed, Key, LEASE, Listed, Loaded, Message, NOBODY,
-    Nodes, PAGE_BYTES_MAX, PageSize, Peer, Query, Result, Row, Shares, Store, unavailable,
+    Append, Blob, Changes, Checkpoint, Cluster, Commit, Cursor, Decider, Feed, Key, LEASE, Listed, Loaded, Message,
+    NOBODY, Nodes, PAGE_BYTES_MAX, PageSize, Peer, Query, Result, Row, Shares, Store, unavailable,
 };
 
 const CONNECTIONS_MAX: usize = 8;
@@ -278,6 +278,23 @@ impl Store for Postgres {
 
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()> {
         self.all(tenant, "SELECT prune_streams($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
+    }
+
+    async fn deciders(&self, Key { tenant, stream }: &Key) -> Result<Vec<i64>> {
+        let sql = "SELECT process FROM deciders WHERE tenant = $1 AND stream = $2";
+        self.all(tenant, sql, &[tenant, &text(stream)], |row| row.get(0)).await
+    }
+
+    async fn note_decider(&self, Key { tenant, stream }: &Key, note: Decider) -> Result<()> {
+        let delete = "DELETE FROM deciders WHERE tenant = $1 AND stream = $2 AND process = coalesce($3, process)";
+        let (sql, process) = match note {
+            Decider::Began(process) => {
+                ("INSERT INTO deciders VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", Some(process))
+            }
+            Decider::Survived(process) => (delete, Some(process)),
+            Decider::Progressed => (delete, None),
+        };
+        self.all(tenant, sql, &[tenant, &text(stream), &process], |_| ()).await.map(drop)
     }
 
     async fn check(&self) -> Result<Vec<String>> {

@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 
 use crate::{
-    Append, Blob, Checkpoint, Commit, Error, Feed, Key, Listed, Loaded, Message, NOBODY, PageSize, Query, Result,
-    Store, unavailable,
+    Append, Blob, Checkpoint, Commit, Decider, Error, Feed, Key, Listed, Loaded, Message, NOBODY, PageSize, Query,
+    Result, Store, unavailable,
 };
 use file::File;
 use write::Write;
@@ -154,6 +154,15 @@ impl Store for Sqlite {
 
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()> {
         self.write(Write::Prune { tenant: tenant.to_owned(), streams }).await
+    }
+
+    async fn deciders(&self, key: &Key) -> Result<Vec<i64>> {
+        let stream = key.stream.clone();
+        self.read(&key.tenant, move |db, tenant| read::deciders(db, tenant, &stream)).await
+    }
+
+    async fn note_decider(&self, key: &Key, note: Decider) -> Result<()> {
+        self.write(Write::Decider(key.clone(), note)).await
     }
 
     async fn check(&self) -> Result<Vec<String>> {

@@ -195,6 +195,10 @@ pub(super) fn due(db: &Connection, until: i64, after: Option<(i64, Key)>, limit:
     Ok(due)
 }
 
+pub(super) fn deciders(db: &Connection, tenant: &str, stream: &str) -> Result<Vec<i64>> {
+    all(db, "SELECT process FROM deciders WHERE tenant = ? AND stream = ?", [tenant, stream], |row| Ok(row.get(0)?))
+}
+
 pub(super) fn check(db: &Connection) -> Result<Vec<String>> {
     let mut faults = all(db, "PRAGMA integrity_check(20)", [], |row| Ok(row.get::<_, String>(0)?))?;
     faults.retain(|fault| fault != "ok");

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::{Damage, checksum};
 use crate::batch::{BATCH_MAX, Sums};
 use crate::spans::outdated;
-use crate::{Append, Blob, Checkpoint, Error, Key, Result};
+use crate::{Append, Blob, Checkpoint, Decider, Error, Key, Result};
 
 /// After a batch of this many, the next waits so long for each of them, and at most so long in all.
 const CROWD: u32 = 6;
@@ -22,6 +22,7 @@ pub(super) enum Write {
     Append(Box<Append>),
     Checkpoints { tenant: String, checkpoints: Vec<Checkpoint> },
     Prune { tenant: String, streams: Vec<String> },
+    Decider(Key, Decider),
 }
 
 /// The write goes back with its outcome, since memory is cheapest to free on the thread that allocated it.
@@ -57,6 +58,7 @@ pub(super) fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result
             }
             Write::Append(_) => Err(Error::Conflict),
             Write::Checkpoints { tenant, checkpoints } => Ok(save(&tx, tenant, checkpoints)?),
+            Write::Decider(key, note) => Ok(appender.note_decider(key, *note)?),
             Write::Prune { tenant, streams } => Ok(streams.iter().try_for_each(|it| appender.prune(tenant, it))?),
         });
     }
@@ -171,6 +173,16 @@ impl<'a> Appender<'a> {
             )?;
         }
         Ok(found.sid)
+    }
+
+    fn note_decider(&self, Key { tenant, stream }: &Key, note: Decider) -> Result<()> {
+        let delete = "DELETE FROM deciders WHERE tenant = ? AND stream = ? AND process = coalesce(?, process)";
+        let (sql, process) = match note {
+            Decider::Began(process) => ("INSERT OR IGNORE INTO deciders VALUES (?, ?, ?)", Some(process)),
+            Decider::Survived(process) => (delete, Some(process)),
+            Decider::Progressed => (delete, None),
+        };
+        self.run(sql, params![tenant, stream, process])
     }
 
     fn prune(&mut self, tenant: &str, stream: &str) -> Result<()> {

@@ -4,7 +4,7 @@ use casehive_spec::{EndStatus, Name};
 
 use super::Decider;
 use crate::case::event::{Carried, Ending, Event};
-use crate::case::{Case, Command, DIAGNOSTICS, Start, Status};
+use crate::case::{Case, Command, DEATHS_MAX, DIAGNOSTICS, Start, Status};
 use crate::{CaseId, Refusal};
 
 impl Decider<'_, '_> {
@@ -27,16 +27,27 @@ impl Decider<'_, '_> {
         }
         self.record(Event::CaseStarted(Box::new(start)));
         self.bindings().for_each(|binding| self.set_timer(binding));
+        self.quarantine_if_lethal();
         Ok(())
     }
 
     pub(super) fn suspend(&mut self) -> Result<(), Refusal> {
         self.must_be_open()?;
         if !self.case.suspended {
-            self.record(Event::CaseSuspended);
+            self.record(Event::CaseSuspended { reason: None });
             self.tell_children(None, &Command::Suspend);
         }
         Ok(())
+    }
+
+    /// A suspended case runs no expression, and one with no attempts gets no reply to check.
+    pub(super) fn quarantine_if_lethal(&mut self) {
+        if self.case.is_lethal && self.case.exists() && self.case.ended.is_none() && self.case.quarantine.is_none() {
+            let reason =
+                format!("casehive died {DEATHS_MAX} times while deciding this case, perhaps for want of memory");
+            self.record(Event::CaseSuspended { reason: Some(reason) });
+            self.tell_children(None, &Command::Suspend);
+        }
     }
 
     pub(super) fn resume(&mut self) -> Result<(), Refusal> {

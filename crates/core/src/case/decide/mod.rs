@@ -39,6 +39,7 @@ struct Decider<'a, 't> {
 
 pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> Result<(), Refusal> {
     let mut decider = Decider::new(turn, world);
+    decider.quarantine_if_lethal();
     decider.replace_lost_members();
     // What came due before this command happens before it, even if no node was there to see it.
     if matches!(command, Command::Tick) || decider.case.next_deadline().is_some_and(|due| due <= decider.case.now) {

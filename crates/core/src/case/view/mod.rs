@@ -26,7 +26,7 @@ pub struct CaseSummary {
     pub status: Status,
     /// The kind of `completion` that ended it, if one did.
     pub outcome: Option<Name>,
-    /// Why it ended, unless that was plain success.
+    /// Why it ended, unless that was plain success; or why casehive has suspended it.
     pub reason: Option<String>,
     /// Empty once it has ended, and in a list also while it is running.
     pub waiting_for: Vec<Wait>,
@@ -96,7 +96,7 @@ impl Case {
             definition: self.definition.clone(),
             status: self.status(),
             outcome: self.ended.as_ref().and_then(|(_, ending, _)| ending.outcome.clone()),
-            reason: self.ended.as_ref().and_then(|(_, ending, _)| ending.reason.clone()),
+            reason: self.ended.as_ref().map_or(&self.quarantine, |(_, ending, _)| &ending.reason).clone(),
             waiting_for,
             started_at: self.started_at,
             ended_at: self.ended_at(),

@@ -101,7 +101,7 @@ impl Action {
             (Self::Signal(_, number), Event::SignalReceived { value, .. }) => *value == (*number).into(),
             (Self::Start { .. }, Event::CaseStarted(_))
             | (Self::Answer(_), Event::HumanTaskCompleted { .. })
-            | (Self::Suspend(_), Event::CaseSuspended)
+            | (Self::Suspend(_), Event::CaseSuspended { .. })
             | (Self::Resume(_), Event::CaseResumed)
             | (Self::Cancel(_), Event::CaseCancelled(_))
             | (Self::Retry(_), Event::CaseRetried { .. }) => true,

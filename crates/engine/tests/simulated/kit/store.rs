@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use casehive_store::{
-    Append, Blob, Changes, Checkpoint, Cluster, Commit, Error, Feed, Key, Listed, Loaded, Message, PageSize, Peer,
-    Query, Result, Sqlite, Store,
+    Append, Blob, Changes, Checkpoint, Cluster, Commit, Decider, Error, Feed, Key, Listed, Loaded, Message, PageSize,
+    Peer, Query, Result, Sqlite, Store,
 };
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -244,6 +244,15 @@ impl Store for Connection {
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()> {
         self.reach_to_write().await?;
         self.database.sqlite.prune(tenant, streams).await
+    }
+
+    async fn deciders(&self, key: &Key) -> Result<Vec<i64>> {
+        self.read(self.database.sqlite.deciders(key)).await
+    }
+
+    async fn note_decider(&self, key: &Key, note: Decider) -> Result<()> {
+        self.reach_to_write().await?;
+        self.database.sqlite.note_decider(key, note).await
     }
 
     async fn check(&self) -> Result<Vec<String>> {

@@ -4,7 +4,6 @@
 
 mod agents;
 mod checks;
-mod node;
 mod project;
 mod run;
 mod users;

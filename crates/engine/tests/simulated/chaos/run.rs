@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::case::Status;
+use casehive_engine::Options;
 use tokio::time::{Instant, sleep};
 
-use super::node::Node;
+use super::agents;
 use super::project::Shape;
 use super::users::{Action, Receipts};
-use crate::kit::{Database, Journal, Shared, Trouble, virtual_time};
+use crate::kit::{Database, Journal, Node, Shared, Trouble, virtual_time};
 
 /// The second has few cases, and may become unreadable. It is also the first in every list.
 pub const TENANTS: [&str; 2] = ["default", "another"];
@@ -32,7 +33,7 @@ pub fn run(seed: u64) -> Shared {
         // One node on SQLite, twice as often as each of one, two and three on a shared store.
         let sharing = (seed % 5).saturating_sub(1) as usize;
         let database = Database::new(&journal, sharing > 0);
-        let nodes = (0..sharing.max(1)).map(|_| Node::start(&journal, &database)).collect();
+        let nodes = (0..sharing.max(1)).map(|_| start_node(&journal, &database)).collect();
         let mut run =
             Run { journal: journal.clone(), database, nodes, receipts: Receipts::default(), shape: Shape::default() };
         run.set_up().await;
@@ -158,7 +159,7 @@ impl Run {
 
     fn restart(&mut self, node: usize) {
         self.nodes[node].process.kill();
-        self.nodes[node] = Node::start(&self.journal, &self.database);
+        self.nodes[node] = start_node(&self.journal, &self.database);
     }
 
     /// Does no more than it must, since a restart or a request would set going a case that had hung.
@@ -218,4 +219,11 @@ impl Run {
         }
         busy
     }
+}
+
+fn start_node(journal: &Shared, database: &Arc<Database>) -> Node {
+    Node::start(journal, database, |_, connection| Options {
+        closures: agents::closures(journal, connection),
+        ..Options::new(".".into())
+    })
 }

@@ -3,10 +3,12 @@
 
 mod journal;
 mod leases;
+mod node;
 mod process;
 mod store;
 
 pub use journal::{Journal, Shared};
+pub use node::Node;
 pub use process::{DAWN, Process, SECRET};
 pub use store::{Connection, Database, Trouble};
 use tokio::runtime::{Builder, Runtime};

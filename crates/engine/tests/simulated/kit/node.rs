@@ -7,8 +7,7 @@ use casehive_api::{Grant, Session};
 use casehive_core::TenantId;
 use casehive_engine::{Engine, Host, Options};
 
-use super::agents;
-use crate::kit::{Connection, Database, Process, Shared, Trouble};
+use super::{Connection, Database, Process, Shared, Trouble};
 
 pub struct Node {
     pub process: Arc<Process>,
@@ -18,12 +17,15 @@ pub struct Node {
 
 impl Node {
     /// Starts as `casehive serve` does. One that cannot join keeps trying, as under a supervisor.
-    pub fn start(journal: &Shared, database: &Arc<Database>) -> Self {
+    pub fn start(
+        journal: &Shared,
+        database: &Arc<Database>,
+        options: impl FnOnce(&Arc<Process>, &Arc<Connection>) -> Options,
+    ) -> Self {
         let process = Process::new(journal);
         process.move_clock_on(Duration::from_millis(journal.lock().chance.u64(..200)));
         let connection = database.connect(Trouble::Latency);
-        let closures = agents::closures(journal, &connection);
-        let options = Options { host: process.clone(), serving: true, closures, ..Options::new(".".into()) };
+        let options = Options { host: process.clone(), serving: true, ..options(&process, &connection) };
         let engine = Engine::start(connection.clone(), options);
         let node = Self { process, connection, engine: engine.clone() };
         node.spawn(async move {

@@ -221,3 +221,38 @@ fn files_replace_a_shared_revision_only_on_request_and_commands_need_no_server()
         project.run("--database postgres://u:hunter2@127.0.0.1:1/x case list").says(2, "cannot open the database");
     assert!(!ran.stderr.contains("hunter2") && !project.path(".casehive/casehive.db").exists());
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_case_that_takes_more_memory_than_any_node_has_is_suspended_and_the_others_finish() {
+    let definition = "spec:
+  bindings: [{name: work, worker: {capability: work, output: '{length: (\"x\" * $context.size | length)}'}}]
+  doneWhen: .length == 1";
+    let service = Mock::new(|_, before| if before < 21 { Scripted::new(200, 1).held() } else { Scripted::new(200, 1) });
+    let settings = format!(
+        "limits: {{expressionMemory: 64GiB, expressionSteps: 1000000000000}}
+agents: [{{name: ada, capabilities: [work], maxConcurrent: 64, http: {{url: '{}'}}}}]",
+        service.url
+    );
+    let (_database, project, mut nodes) =
+        cluster::<3>(Project::new(&settings, definition).under("prlimit --data=3000000000 --core=0"));
+    let lethal = nodes[0].start(json!({"size": 4_000_000_000u64}));
+    let others: Vec<_> = (0..20).map(|n| nodes[n % 3].start(json!({"size": 1}))).collect();
+    service.await_requests(21);
+    service.release(21);
+
+    let mut deaths = 0;
+    eventually("it is suspended", || {
+        for node in &mut nodes {
+            if node.process.0.try_wait().unwrap().is_some() {
+                (*node, deaths) = (project.serve(), deaths + 1);
+            }
+        }
+        nodes[0].try_send("GET", &format!("/cases/{lethal}"), "").is_ok_and(|it| it.body["status"] == "SUSPENDED")
+    });
+    assert_eq!(deaths, 3);
+    assert!(nodes[1].get(&format!("/cases/{lethal}"))["reason"].as_str().unwrap().contains("died 3 times"));
+    for id in others {
+        nodes[2].await_status(&id, "COMPLETED");
+    }
+}

@@ -1,6 +1,8 @@
-//! The real engine in virtual time: `stories` of one case each, and seeded `chaos` on one to three nodes.
+//! The real engine in virtual time: `stories` of one case each, the `bounds` on what cases and tenants cost one another,
+//! and seeded `chaos` on one to three nodes.
 #![allow(clippy::unwrap_used)]
 
+mod bounds;
 mod chaos;
 mod kit;
 mod stories;

@@ -94,7 +94,6 @@ impl Project {
         self
     }
 
-    #[allow(dead_code, reason = "only the benchmark uses it")]
     pub fn under(self, wrapper: &str) -> Self {
         Self { wrapper: wrapper.split(' ').map(str::to_owned).collect(), ..self }
     }

@@ -1,0 +1,4 @@
+//! What cases and tenants can cost one another.
+
+mod fleet;
+mod poison;

@@ -14,6 +14,7 @@ use casehive_store::Key;
 use futures_util::future::BoxFuture;
 use parking_lot::{Mutex, RwLock};
 
+use crate::cases::HeavyAgents;
 use crate::dispatch::Dispatcher;
 use crate::learning::Learning;
 use crate::metrics::{Metrics, Series};
@@ -36,6 +37,7 @@ pub struct Tenant {
     pub(crate) trails: RwLock<Arc<BTreeMap<Name, Arc<Trail>>>>,
     pub(crate) monitor: GroupMonitor,
     pub(crate) allowance: Allowance,
+    pub(crate) heavy_agents: HeavyAgents,
 }
 
 impl Engine {
@@ -63,6 +65,7 @@ impl Engine {
             trails: RwLock::default(),
             monitor: GroupMonitor::default(),
             allowance: Allowance::default(),
+            heavy_agents: HeavyAgents::default(),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),
         });
         tenant.install(self, &tenant.stored::<Config>(self, Config::ID).await?)?;

@@ -11,6 +11,7 @@ use casehive_spec::{Agent, Outcome, Reply, Role};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Handover;
+use super::pacing::pace;
 use crate::Current;
 use crate::dispatch::Permit;
 use crate::runner::{Input, Place};
@@ -49,8 +50,9 @@ impl Attempts {
         }
         for (attempt, work) in take(&mut self.prepared).into_iter().filter(|_| !place.engine.is_stopping()) {
             let (key, permit) = ((attempt.dispatch, attempt.node), permits.remove(&attempt.dispatch));
-            let task = make(attempt, work, permit, place.clone(), world.clone());
-            self.running.insert(key, AbortOnDropHandle::new(place.engine.spawn(task)));
+            let agent = world.agent(&attempt.agent);
+            let call = Box::pin(make(attempt, work, permit, place.clone(), world.clone()));
+            self.running.insert(key, AbortOnDropHandle::new(place.engine.spawn(pace(place.clone(), agent, call))));
         }
     }
 }

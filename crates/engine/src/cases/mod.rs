@@ -3,6 +3,7 @@
 
 mod assign;
 mod attempts;
+mod pacing;
 mod recall;
 mod world;
 
@@ -16,6 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub(crate) use assign::Handover;
 use assign::Permits;
 use attempts::Attempts;
+pub(crate) use pacing::HeavyAgents;
 
 use crate::Result;
 use crate::runner::{Driven, Outlook, Place};

@@ -1,4 +1,4 @@
-//! Some nodes on one sound store, with an agent `ada` that gives back its input after a second.
+//! Some nodes on one sound store. The agent `ada` gives back its input after a second, and `counter` counts and then fails.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -16,7 +16,14 @@ use tokio::time::sleep;
 
 use crate::kit::{Database, Journal, Node, Process, Shared, virtual_time};
 
-const PROJECT: &str = "agents: [{name: ada, capabilities: [work, poison], maxConcurrent: 256}]";
+const PROJECT: &str = "
+agents:
+  - {name: ada, capabilities: [work, poison], maxConcurrent: 256}
+  - name: counter
+    capabilities: [count]
+    do:
+      - count: {set: {n: '${ [range(.n)] | length | error }'}}
+      - never: {call: http, with: {method: get, endpoint: 'http://127.0.0.1:1'}}";
 
 pub struct Fleet {
     pub nodes: Vec<Node>,

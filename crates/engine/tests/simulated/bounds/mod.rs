@@ -2,3 +2,4 @@
 
 mod fleet;
 mod poison;
+mod threads;

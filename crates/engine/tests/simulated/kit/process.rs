@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use casehive_core::Time;
 use casehive_engine::Host;
+use casehive_expr::meter::steps_taken;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -41,6 +42,10 @@ struct State {
     frozen: Option<Vec<Waker>>,
     tasks: Vec<AbortHandle>,
     polls: u64,
+    /// The steps that it has taken on other threads.
+    steps_aside: u64,
+    /// The most that one poll of a task has taken besides those.
+    longest_poll: u64,
     /// The time that its clock last gave, and how often it has given it.
     readings: (Time, u64),
 }
@@ -87,6 +92,24 @@ impl Process {
         self.state.lock().polls
     }
 
+    /// The most steps for which a task has held up the others.
+    pub fn longest_poll(&self) -> u64 {
+        self.state.lock().longest_poll
+    }
+
+    fn steps_in_place(&self) -> u64 {
+        steps_taken() - self.state.lock().steps_aside - self.journal.lock().own_steps
+    }
+
+    fn measure<T>(&self, poll: impl FnOnce() -> T) -> T {
+        let before = self.steps_in_place();
+        let outcome = poll();
+        let steps = self.steps_in_place() - before;
+        let longest = &mut self.state.lock().longest_poll;
+        *longest = steps.max(*longest);
+        outcome
+    }
+
     /// Ready with whether a task may run; if not, the process is dead.
     fn admit(&self, context: &Context) -> Poll<bool> {
         let mut state = self.state.lock();
@@ -120,7 +143,9 @@ impl Host for Process {
         let process = self.this.upgrade().unwrap();
         let mut task = AssertUnwindSafe(task).catch_unwind();
         let handle = tokio::spawn(poll_fn(move |context| {
-            if std::task::ready!(process.admit(context)) && std::task::ready!(task.poll_unpin(context)).is_err() {
+            if std::task::ready!(process.admit(context))
+                && std::task::ready!(process.measure(|| task.poll_unpin(context))).is_err()
+            {
                 process.journal.lock().violation("a task panicked");
             }
             Poll::Ready(())
@@ -134,7 +159,9 @@ impl Host for Process {
     }
 
     fn spawn_blocking(&self, work: Box<dyn FnOnce() + Send>) {
+        let before = steps_taken();
         work();
+        self.state.lock().steps_aside += steps_taken() - before;
     }
 
     fn variable(&self, name: &str) -> Option<String> {

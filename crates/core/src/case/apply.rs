@@ -240,10 +240,14 @@ impl Case {
             plan: fired.plan.clone(),
             asked: 0,
             open: Default::default(),
-            results: fired.kept.iter().cloned().collect(),
+            results: Default::default(),
+            sizes: Default::default(),
             attempts: 0,
             history: Default::default(),
         };
+        for (index, result) in &fired.kept {
+            firing.add_result(*index, result.clone());
+        }
         ask(&mut firing);
         progress.fired += 1;
         (progress.seen, progress.redo, progress.last, progress.firing) = (changes, false, None, Some(Box::new(firing)));
@@ -336,7 +340,7 @@ impl Case {
     fn settle(&mut self, part: &PartId, result: Json) {
         if let Some(firing) = &mut self.progress(&part.binding).firing {
             firing.open.remove(part.index());
-            firing.results.insert(part.index(), result);
+            firing.add_result(part.index(), result);
             ask(firing);
         }
     }

@@ -61,6 +61,12 @@ pub enum Exceeded {
     ChildContext { bytes: usize },
     #[error("`forEach` gave {items} items; the limit is {limit} (limits.forEachItems)")]
     Items { items: usize, limit: usize },
+    #[error("the results of {items} items have {bytes} bytes; the limit is {limit} (limits.results)")]
+    Results { items: usize, bytes: usize, limit: Size },
+    #[error(
+        "the results of {items} items have {bytes} bytes, all for the context; the limit is {limit} (limits.context)"
+    )]
+    ResultsInContext { items: usize, bytes: usize, limit: Size },
     #[error("it delegated {parts} parts; that must be 1 to {limit} (limits.forEachItems)")]
     Delegations { parts: usize, limit: usize },
     #[error("the sub-case would be {depth} deep; the limit is {limit} (limits.subCaseDepth)")]

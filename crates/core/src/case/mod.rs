@@ -14,6 +14,7 @@ mod failure;
 mod footprint;
 mod parts;
 mod recall;
+mod results;
 mod state;
 mod view;
 
@@ -128,6 +129,8 @@ impl Stream for Case {
     }
 
     fn weight(&self) -> usize {
-        self.context.size() + self.firings().map(|(_, firing)| firing.open.weight()).sum::<usize>()
+        let held = self.firings().map(|(_, firing)| firing.open.weight() + firing.sizes.own);
+        let events = self.bindings.values().map(state::Progress::event_bytes);
+        self.context.size() + held.chain(events).sum::<usize>()
     }
 }

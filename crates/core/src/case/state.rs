@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Ending, PartId, Unfinished};
 use super::parts::Parts;
+use super::results::ResultSizes;
 use crate::counter::Record;
 use crate::evolution::Arm;
 use crate::health::Cause;
@@ -147,6 +148,12 @@ pub(super) struct Progress {
     pub redo: bool,
 }
 
+impl Progress {
+    pub fn event_bytes(&self) -> usize {
+        self.events.iter().map(Json::size).sum()
+    }
+}
+
 /// How a binding's last firing ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Last {
@@ -156,6 +163,7 @@ pub(super) enum Last {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub(super) struct Firing {
     /// Its place among all the firings of the case.
     pub serial: u64,
@@ -166,6 +174,8 @@ pub(super) struct Firing {
     pub asked: usize,
     pub open: Parts,
     pub results: BTreeMap<usize, Json>,
+    #[serde(skip)]
+    pub sizes: ResultSizes,
     pub attempts: u32,
     /// The latest setbacks, as `_diagnostics` shows them.
     pub history: VecDeque<Json>,

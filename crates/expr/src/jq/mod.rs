@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 pub use analysis::{Comparison, KeyPath};
 use compile::Program;
 pub use compile::SyntaxError;
+use shortcut::Shortcut;
 
 use crate::Json;
 use crate::json::shorten;
@@ -120,6 +121,11 @@ impl Jq {
     /// Whether its value may depend on its input.
     pub fn uses_input(&self) -> bool {
         self.program().is_ok_and(|program| program.facts.uses_input)
+    }
+
+    /// Whether it is sure to hold all of its input, as `{results: .}` does.
+    pub fn keeps_input(&self) -> bool {
+        self.program().is_ok_and(|program| program.shortcut.as_ref().is_some_and(Shortcut::keeps_input))
     }
 
     /// The paths that it reads from a variable; an empty path is the whole variable.

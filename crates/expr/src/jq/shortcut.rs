@@ -49,6 +49,14 @@ impl Shortcut {
         })
     }
 
+    pub fn keeps_input(&self) -> bool {
+        match self {
+            Self::Keys(keys) => keys.is_empty(),
+            Self::Object(entries) => entries.iter().any(|(_, value)| value.keeps_input()),
+            Self::Literal(_) | Self::Compare(..) | Self::Logic(..) => false,
+        }
+    }
+
     pub fn run(&self, input: &Json) -> Option<Json> {
         let holds = |side: &Self| Some(!matches!(side.run(input)?, Json::Null | Json::Bool(false)));
         Some(match self {

@@ -66,6 +66,8 @@ pub struct Limits {
     pub sub_case_depth: usize,
     /// The items of one `forEach`. Default: 10000.
     pub for_each_items: usize,
+    /// The results that one `forEach` holds while items remain. Default: 256MiB.
+    pub results: Size,
     /// The tasks of a case whose definition sets no `budget.tasks`. Default: 1000.
     #[schemars(range(min = 1))]
     pub tasks: u64,
@@ -103,6 +105,7 @@ impl Default for Limits {
             json_depth: 128,
             sub_case_depth: 20,
             for_each_items: 10_000,
+            results: Size(256 << 20),
             tasks: 1000,
             expression_steps: bounds.steps,
             expression_stack: Size(bounds.stack_bytes),

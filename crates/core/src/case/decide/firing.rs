@@ -1,7 +1,7 @@
 //! When a binding fires, and how its firing ends.
 
-use casehive_expr::{JqError, Json, Object, Scope, Template};
-use casehive_spec::{Binding, Name, Planning, Target};
+use casehive_expr::{Jq, JqError, Json, Object, Scope, Template};
+use casehive_spec::{Binding, Merge, Name, Planning, Target};
 
 use super::Decider;
 use crate::Time;
@@ -182,6 +182,35 @@ impl<'a> Decider<'a, '_> {
 
     pub(super) fn has_ended_firing(&self) -> bool {
         self.case.firings().any(|(_, firing)| firing.open.is_empty())
+    }
+
+    /// The items that remain are not paid for. Those that are done are kept for a retry.
+    pub(super) fn give_up_oversized_firings(&mut self) {
+        while let Some((binding, exceeded)) = self.oversized_firing() {
+            self.exhaust(binding, EXHAUSTED, exceeded);
+        }
+    }
+
+    fn oversized_firing(&self) -> Option<(&'a Binding, Exceeded)> {
+        let limits = self.world.limits();
+        let mut under_way =
+            self.case.firings().filter(|(_, it)| matches!(it.plan, Plan::Each(_)) && !it.open.is_empty());
+        under_way.find_map(|(name, firing)| {
+            let (binding, items, sizes) = (self.definition.binding(name)?, firing.results.len(), firing.sizes);
+            if sizes.total > limits.context.0 && self.writes_whole_result(binding) {
+                return Some((
+                    binding,
+                    Exceeded::ResultsInContext { items, bytes: sizes.total, limit: limits.context },
+                ));
+            }
+            let exceeded = Exceeded::Results { items, bytes: sizes.own, limit: limits.results };
+            (sizes.own > limits.results.0).then_some((binding, exceeded))
+        })
+    }
+
+    fn writes_whole_result(&self, binding: &Binding) -> bool {
+        binding.conflict_resolver_strategy != Merge::FirstWriterWins
+            && self.definition.output_projection(binding).is_some_and(Jq::keeps_input)
     }
 
     /// One at a time, so that the goals see every change.

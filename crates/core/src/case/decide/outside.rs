@@ -1,15 +1,18 @@
 //! Signals and CloudEvents: what reaches a case from outside.
 
 use casehive_expr::{Json, KeyPath};
+use casehive_spec::Size;
 
 use super::Decider;
 use crate::access::Caller;
 use crate::case::apply::signalled;
 use crate::case::event::Event;
+use crate::case::state::Progress;
 use crate::{Refusal, digest};
 
 /// CloudEvents that one binding may have waiting behind its current firing.
 const EVENTS_WAITING_MAX: usize = 1000;
+const EVENT_BYTES_WAITING_MAX: usize = 256 << 20;
 
 impl Decider<'_, '_> {
     pub(super) fn signal(&mut self, path: &str, value: Json, by: &Caller) -> Result<(), Refusal> {
@@ -83,10 +86,12 @@ impl Decider<'_, '_> {
             let wanted = fired as usize + waiting < binding.firings_max() as usize
                 && trigger.filter().is_none_or(|filter| self.holds(filter, &event, &scope, subject))
                 && binding.when.as_ref().is_none_or(|when| self.holds(when, &context, &scope, subject));
-            if wanted && waiting >= EVENTS_WAITING_MAX {
+            let bytes = self.case.bindings.get(&binding.name).map_or(0, Progress::event_bytes);
+            if wanted && (waiting >= EVENTS_WAITING_MAX || bytes >= EVENT_BYTES_WAITING_MAX) {
                 return Err(Refusal::TooLarge(format!(
-                    "binding `{}` already has {waiting} events waiting",
-                    binding.name
+                    "binding `{}` already has {waiting} events waiting, of {bytes} bytes; the limit is {EVENTS_WAITING_MAX}, or {}",
+                    binding.name,
+                    Size(EVENT_BYTES_WAITING_MAX)
                 )));
             }
             bindings.extend(wanted.then(|| binding.name.clone()));

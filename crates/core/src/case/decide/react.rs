@@ -23,6 +23,7 @@ impl Decider<'_, '_> {
             }
         }
         while self.case.is_active() {
+            self.give_up_oversized_firings();
             self.end_a_firing();
             self.look_at_goals();
             if self.case.is_active() && self.is_recalling() {

@@ -3,7 +3,7 @@
 use casehive_core::case::{Command, Event, Status};
 use serde_json::json;
 
-use super::world::{Cost, World, answers};
+use super::world::{Cost, World, answers, echoes};
 
 /// `cost_of` gives what so many cost in all.
 #[track_caller]
@@ -92,4 +92,38 @@ fn a_case_whose_every_item_runs_away_can_be_cancelled_between_two_of_them() {
     world.send(start).unwrap();
     world.send(Command::Cancel { reason: "enough".into() }).unwrap();
     assert!((1..10).contains(&world.count(|event| matches!(event, Event::ItemSkipped { .. }))));
+}
+
+fn hundred_items(output: &str) -> String {
+    format!(
+        "spec: {{bindings: [{{name: b, forEach: '[range(100)]', worker: {{capability: c, input: ., output: '{output}'}}}}]}}"
+    )
+}
+
+#[test]
+fn a_for_each_stops_as_soon_as_its_results_are_too_large_and_a_retry_keeps_them() {
+    let ada = || vec![("ada: c; maxConcurrent: 1", answers(json!("x".repeat(1000))))];
+    for (output, limits, limit) in
+        [("{all: .}", "context: 10000", "limits.context"), ("{n: length}", "results: 10000", "limits.results")]
+    {
+        let mut world = World::new(&hundred_items(output), ada());
+        world.limits = limits;
+        world.apply(&hundred_items(output), ada());
+        world.run(json!({})).assert_faulted(limit);
+        assert_eq!(world.calls().len(), 10);
+
+        world.limits = "";
+        world.apply(&hundred_items(output), ada());
+        let retry = world.tell(Command::Retry).unwrap().view().retried_as.unwrap();
+        assert_eq!((world.view_of(&retry).summary.status, world.calls().len()), (Status::Waiting, 100));
+    }
+}
+
+#[test]
+fn what_results_give_back_of_the_context_does_not_count_against_them() {
+    let definition = hundred_items("{n: length}");
+    let mut world = World::new(&definition, vec![("ada: c", echoes())]);
+    world.limits = "results: 10000, context: 10000";
+    world.apply(&definition, vec![("ada: c", echoes())]);
+    assert_eq!(world.run(json!({"text": "x".repeat(1000)})).context()["n"], 100);
 }

@@ -89,6 +89,8 @@ struct Agents {
 pub struct World {
     /// The case that the story is about.
     pub id: CaseId,
+    /// The project's, from the next `apply` on.
+    pub limits: &'static str,
     engine: Arc<Engine>,
     tenant: Arc<Tenant>,
     process: Arc<Process>,
@@ -127,14 +129,15 @@ impl World {
         engine.resume_all();
         let tenant = runtime.block_on(engine.tenant(&TenantId::default())).unwrap();
         let (id, told) = Default::default();
-        let mut world = Self { id, engine, tenant, process, database, journal, agents: script, told, runtime };
+        let mut world =
+            Self { id, limits: "", engine, tenant, process, database, journal, agents: script, told, runtime };
         world.apply(definitions, agents);
         world
     }
 
     /// An agent may have more settings after a `;`.
     pub fn apply(&mut self, definitions: &str, agents: Vec<(&str, Behaviour)>) {
-        let mut project = String::from("routing: {backoff: 1s}\nagents:\n");
+        let mut project = format!("limits: {{{}}}\nrouting: {{backoff: 1s}}\nagents:\n", self.limits);
         for (entry, behaviour) in agents {
             let (name, rest) = entry.split_once(": ").unwrap();
             let (capabilities, settings) = rest.split_once(';').unwrap_or((rest, ""));

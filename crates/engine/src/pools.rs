@@ -15,6 +15,8 @@ pub(crate) struct Pools {
     pub values: Shares,
     /// The bytes of large commits that are on their way to the store, ahead of everybody else's.
     pub writes: Shares,
+    /// The bytes of idle streams that stay in memory because they may soon be wanted.
+    pub lingering: Shares,
 }
 
 impl Default for Pools {
@@ -26,6 +28,7 @@ impl Default for Pools {
             long_work: Shares::new(cores),
             values: Shares::new(64 * MIB),
             writes: Shares::new(4 * MIB),
+            lingering: Shares::new(64 * MIB),
         }
     }
 }

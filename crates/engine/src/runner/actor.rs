@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use casehive_store::Error as StoreError;
+use casehive_store::{Error as StoreError, Share};
 use tokio::time::{Instant, Sleep};
 
 use super::effort::Effort;
@@ -18,9 +18,10 @@ use super::{Input, Outlook, Place};
 use crate::Error;
 use crate::sweeper::HORIZON;
 
-/// On a server, a stream that may soon be wanted again stays this long, unless this many are in memory.
+/// On a server, a stream that may soon be wanted again stays this long, if its tenant has room for it.
 const LINGER: Duration = Duration::from_secs(1);
-const LINGERING_MAX: usize = 2048;
+/// What a stream in memory is taken to need besides its values.
+const STREAM_BYTES: usize = 16 << 10;
 
 const BATCH_MAX: usize = 256;
 
@@ -97,6 +98,7 @@ impl Actor {
     /// Returns false once the stream is to leave memory.
     async fn wait_for_work(&mut self, mut alarm: Pin<&mut Sleep>) -> bool {
         let idle_since = Instant::now();
+        let mut room = None;
         while !self.place.engine.mailboxes.are_closed() {
             let is_stopping = self.place.engine.is_stopping();
             let deadline = self.machine.answer_waiters(is_stopping);
@@ -108,7 +110,7 @@ impl Actor {
             if turn_at.is_some_and(|at| at <= now) {
                 return true;
             }
-            let leave_at = self.stay(deadline.is_some(), due_in).map(|stay| idle_since + stay);
+            let leave_at = self.stay(deadline.is_some(), due_in, &mut room).map(|stay| idle_since + stay);
             if leave_at.is_some_and(|at| at <= now) {
                 self.has_left = self.place.engine.mailboxes.leave(&self.place.key, &self.mailbox, false);
                 if self.has_left {
@@ -147,8 +149,13 @@ impl Actor {
     }
 
     /// How long to stay with nothing to do; None for as long as it takes.
-    fn stay(&self, has_waiters: bool, due_in: Option<Duration>) -> Option<Duration> {
+    fn stay(&self, has_waiters: bool, due_in: Option<Duration>, room: &mut Option<Share>) -> Option<Duration> {
         let engine = &self.place.engine;
+        let mut has_room = || {
+            let take = || engine.pools.lingering.try_take(&self.place.tenant.id, STREAM_BYTES + self.machine.weight());
+            *room = room.take().or_else(take);
+            room.is_some()
+        };
         match self.machine.outlook() {
             Outlook::Working => None,
             _ if self.has_input() => None,
@@ -157,10 +164,9 @@ impl Actor {
             // With no sweeper, nothing would bring it back.
             Outlook::Pending if !engine.options.serving => None,
             Outlook::Over => Some(Duration::ZERO),
-            _ if !engine.options.serving => Some(Duration::ZERO),
+            _ if !engine.options.serving || !has_room() => Some(Duration::ZERO),
             _ if due_in.is_some_and(|due_in| due_in <= HORIZON) => None,
-            _ if engine.mailboxes.len() < LINGERING_MAX => Some(LINGER),
-            _ => Some(Duration::ZERO),
+            _ => Some(LINGER),
         }
     }
 

@@ -17,9 +17,6 @@ use serde_json::json;
 use crate::runner::{Driven, Place};
 use crate::{Engine, Host, Request, Result, Tenant, damaged};
 
-/// How many revisions besides the current one stay loaded.
-const OLDER_MAX: usize = 16;
-
 type Variants = HashMap<Vec<Name>, Arc<Revision>>;
 
 #[derive(Clone)]
@@ -149,7 +146,7 @@ impl Tenant {
     pub(crate) async fn revision(&self, engine: &Engine, number: u64) -> Result<Arc<Revision>> {
         let current = self.current();
         let known = (current.number == number).then(|| current.files.clone());
-        if let Some(revision) = known.or_else(|| self.older.lock().get(&number).cloned()) {
+        if let Some(revision) = known.or_else(|| self.older.lock().get(number)) {
             return Ok(revision);
         }
         let key = self.key::<Config>(Config::ID);
@@ -160,11 +157,7 @@ impl Tenant {
         if revision.secret_variables().any(|variable| !current.secrets.variables().contains(&variable)) {
             self.change(|current| current.mask(revision.secret_variables()));
         }
-        let mut older = self.older.lock();
-        if older.len() >= OLDER_MAX {
-            older.pop_first();
-        }
-        older.insert(number, revision.clone());
+        self.older.lock().insert(number, revision.clone());
         Ok(revision)
     }
 }

@@ -18,6 +18,7 @@ pub mod metrics;
 mod pools;
 mod reader;
 mod remote;
+mod revisions;
 mod runner;
 mod simple;
 mod society;

@@ -9,7 +9,7 @@ use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::{Presence, Standing};
 use casehive_core::society::Trail;
 use casehive_core::{Stream, TenantId};
-use casehive_spec::{Agent, Name, Revision};
+use casehive_spec::{Agent, Name};
 use casehive_store::Key;
 use futures_util::future::BoxFuture;
 use parking_lot::{Mutex, RwLock};
@@ -18,6 +18,7 @@ use crate::cases::HeavyAgents;
 use crate::dispatch::Dispatcher;
 use crate::learning::Learning;
 use crate::metrics::{Metrics, Series};
+use crate::revisions::OlderRevisions;
 use crate::runner::{Driven, Place, replay};
 use crate::society::GroupMonitor;
 use crate::spending::Spending;
@@ -28,7 +29,7 @@ pub struct Tenant {
     pub id: TenantId,
     pub metrics: Metrics,
     pub(crate) current: RwLock<Arc<Current>>,
-    pub(crate) older: Mutex<BTreeMap<u64, Arc<Revision>>>,
+    pub(crate) older: Mutex<OlderRevisions>,
     pub(crate) dispatcher: Arc<Dispatcher>,
     pub(crate) spending: Spending,
     pub(crate) learning: Mutex<Learning>,

@@ -92,6 +92,11 @@ impl Fleet {
         deaths
     }
 
+    /// How many calls the store has had from all nodes.
+    pub fn queries(&self) -> u64 {
+        self.journal.lock().counts["query"]
+    }
+
     pub fn status(&self, id: &CaseId) -> Status {
         self.journal.lock().cases[id].case.status()
     }

@@ -3,4 +3,5 @@
 mod fleet;
 mod memory;
 mod poison;
+mod queries;
 mod threads;

@@ -127,6 +127,7 @@ impl Connection {
     }
 
     async fn reach(&self) -> Result<()> {
+        self.database.journal.lock().count("query");
         self.travel().await;
         let is_away = *self.trouble.lock() == Trouble::Away;
         if is_away || self.happens("failed call", 8) { unavailable("no answer") } else { Ok(()) }

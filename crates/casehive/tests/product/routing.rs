@@ -118,3 +118,14 @@ fn a_case_recalls_the_most_similar_of_its_tenant_s_before_any_agent_works() {
     assert_eq!(project.case(json!({}))["context"]["cbrExperiences"], Value::Null);
     project.run("store verify").says(0, "ok");
 }
+
+#[test]
+fn a_choice_among_many_agents_names_the_chosen_and_counts_the_rest() {
+    let agent = |n| format!("{{name: a{n}, capabilities: [work], do: [{{s: {{set: {{}}}}}}]}}");
+    let project = Project::new(&format!("agents: [{}]", (0..500).map(agent).collect::<Vec<_>>().join(",")), ONE_TASK);
+    let server = project.serve();
+    let dispatch = server.events(&server.start(json!({})), "TASK_DISPATCHED").remove(0);
+    let candidates = dispatch["routing"]["candidates"].as_array().unwrap();
+    assert_eq!((candidates.len(), &dispatch["routing"]["omitted"]), (20, &json!(480)));
+    assert!(candidates.iter().any(|it| it["agent"] == dispatch["agent"]));
+}

@@ -76,10 +76,34 @@ pub trait RoutingStrategy: Send + Sync {
 #[serde(rename_all = "camelCase")]
 pub struct Decision {
     pub reason: String,
+    /// At most 20: the one that was chosen, and those that scored highest.
     pub candidates: Vec<Scored>,
-    /// The agents that offer the capability and were no candidates.
+    /// The agents that offer the capability and were no candidates. At most 20.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_over: Vec<PassedOver>,
+    /// How many more agents there were than those two lists name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub omitted: Option<usize>,
+}
+
+impl Decision {
+    const LISTED_MAX: usize = 20;
+
+    /// The candidates keep their order.
+    fn new(reason: String, chosen: &Name, mut candidates: Vec<Scored>, mut passed_over: Vec<PassedOver>) -> Self {
+        let agents = candidates.len() + passed_over.len();
+        if candidates.len() > Self::LISTED_MAX {
+            let merit = |it: &Scored| if it.agent == *chosen { f64::MAX } else { it.score.unwrap_or(f64::MIN) };
+            let mut ranked: Vec<_> = candidates.into_iter().enumerate().collect();
+            ranked.sort_by(|(_, one), (_, other)| merit(other).total_cmp(&merit(one)));
+            ranked.truncate(Self::LISTED_MAX);
+            ranked.sort_by_key(|(place, _)| *place);
+            candidates = ranked.into_iter().map(|(_, it)| it).collect();
+        }
+        passed_over.truncate(Self::LISTED_MAX);
+        let omitted = Some(agents - candidates.len() - passed_over.len()).filter(|omitted| *omitted > 0);
+        Self { reason, candidates, passed_over, omitted }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

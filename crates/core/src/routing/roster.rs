@@ -172,7 +172,7 @@ impl Roster {
             trust: rounded(trust(it.successes, it.failures)),
             violations: it.violations,
         });
-        let decision = Decision { reason, candidates: scored.collect(), passed_over };
+        let decision = Decision::new(reason, &agent.name, scored.collect(), passed_over);
         Routed::To { agent, decision, is_retest: trial_due }
     }
 

@@ -89,6 +89,7 @@ fn choice(Choice { binding, agent, routing, attempt, .. }: &Choice) -> Markup {
             td.soft {
                 @for it in &routing.candidates { div { (it.agent) " " (score(it.score)) " " (badge(&it.health)) } }
                 @for it in &routing.passed_over { div { (it.agent) " " (badge(&it.status)) } }
+                @if let Some(omitted) = routing.omitted { div { "and " (omitted) " more" } }
             }
         }
     }

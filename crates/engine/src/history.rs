@@ -1,15 +1,12 @@
-//! Reading events back: one stream's, or the feed of all of a tenant's.
-
-use std::time::Duration;
+//! Reading one stream's events back.
 
 use casehive_core::Time;
 use casehive_core::case::{self, Case};
 use casehive_expr::Object;
-use casehive_store::{Commit, Feed, Key, PAGE_BYTES_MAX, PageSize};
+use casehive_store::{Commit, Key, PAGE_BYTES_MAX};
 use serde::de::DeserializeOwned;
-use tokio::time::Instant;
 
-use crate::{Engine, Reader, Result, Tenant};
+use crate::{Reader, Result};
 
 /// An event with its place in its stream.
 pub struct Recorded<E> {
@@ -78,35 +75,5 @@ impl Reader<'_> {
     /// The same as JSON, in a page that is not too large to write out.
     pub async fn raw_history(self, key: &Key, seq: u64, limit: usize) -> Result<Vec<Recorded<Object>>> {
         self.history(key, seq, limit, Object::size).await
-    }
-}
-
-impl Engine {
-    /// A tenant's commits after a position. If there are none yet, waits up to `patience` for one.
-    pub async fn feed(
-        &self,
-        tenant: &Tenant,
-        mut after: Option<i64>,
-        limit: usize,
-        patience: Duration,
-    ) -> Result<Feed> {
-        let deadline = Instant::now() + patience;
-        loop {
-            let committed = self.committed.notified();
-            let feed = self.store.feed(&tenant.id, after, PageSize::of(limit)).await?;
-            if !feed.commits.is_empty() {
-                return Ok(feed);
-            }
-            after = Some(feed.position);
-            if feed.caught_up {
-                tokio::select! {
-                    biased;
-                    () = tokio::time::sleep_until(deadline) => return Ok(feed),
-                    () = self.stopping() => return Ok(feed),
-                    // The commit may be another tenant's, and those must not keep this loop spinning.
-                    () = committed => tokio::time::sleep(Duration::from_millis(5)).await,
-                }
-            }
-        }
     }
 }

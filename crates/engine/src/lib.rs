@@ -9,6 +9,7 @@ mod cluster;
 mod current;
 mod dispatch;
 mod evolution;
+mod feed;
 mod health;
 mod history;
 mod host;
@@ -45,7 +46,6 @@ use casehive_core::{CaseId, Refusal, TenantId, Time};
 use casehive_expr::blobs::BlobCache;
 use casehive_store::Store;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub use current::Current;
@@ -132,7 +132,6 @@ pub struct Engine {
     /// Held while a stream is decided that a process has died deciding.
     suspects: tokio::sync::Mutex<()>,
     membership: cluster::Membership,
-    committed: Notify,
     /// No new attempt starts, and nobody is kept waiting.
     stopping: CancellationToken,
     /// The same, to be read in every turn without a lock.
@@ -155,7 +154,6 @@ impl Engine {
             pools: Default::default(),
             blobs: BlobCache::default(),
             membership: Default::default(),
-            committed: Notify::new(),
             stopping: CancellationToken::new(),
             is_stopping: AtomicBool::new(false),
             halted: CancellationToken::new(),

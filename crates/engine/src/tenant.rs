@@ -16,6 +16,7 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::cases::HeavyAgents;
 use crate::dispatch::Dispatcher;
+use crate::feed::Followers;
 use crate::learning::Learning;
 use crate::metrics::{Metrics, Series};
 use crate::revisions::OlderRevisions;
@@ -37,6 +38,7 @@ pub struct Tenant {
     /// By group.
     pub(crate) trails: RwLock<Arc<BTreeMap<Name, Arc<Trail>>>>,
     pub(crate) monitor: GroupMonitor,
+    pub(crate) followers: Followers,
     pub(crate) allowance: Allowance,
     pub(crate) heavy_agents: HeavyAgents,
 }
@@ -65,6 +67,7 @@ impl Engine {
             pauses: RwLock::default(),
             trails: RwLock::default(),
             monitor: GroupMonitor::default(),
+            followers: Followers::default(),
             allowance: Allowance::default(),
             heavy_agents: HeavyAgents::default(),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),

@@ -5,7 +5,7 @@ use casehive_core::case::{Case, Event, Why};
 use casehive_core::routing::Decision;
 use casehive_expr::Object;
 use casehive_spec::{Interval, Name};
-use casehive_store::PAGE_BYTES_MAX;
+use casehive_store::{PAGE_BYTES_MAX, PageSize};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -168,7 +168,7 @@ impl Operation for ReadFeed {
         let limit = limit(self.limit, LIMIT_DEFAULT)?;
         // An id in the middle of a commit means that the commit is read again, for the rest of it.
         let position = after.map(|after| (after + 1) / EVENTS_A_COMMIT - 1);
-        let feed = session.engine.feed(&session.tenant, position, limit, patience(self.wait)).await?;
+        let feed = session.engine.feed(&session.tenant, position, PageSize::of(limit), patience(self.wait)).await?;
         let (mut items, mut bytes, mut reader) = (Vec::new(), 0, session.reader());
         for (address, commit) in feed.commits {
             let (case, first) = (address.strip_prefix(&Case::address("")), commit.position * EVENTS_A_COMMIT);

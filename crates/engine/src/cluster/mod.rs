@@ -102,9 +102,6 @@ impl Engine {
                 Err(error) => self.note_unread(key, &error),
             }
         }
-        if !changes.streams.is_empty() {
-            self.committed.notify_waiters();
-        }
         *followed = Some((changes.position, began));
         Ok(())
     }
@@ -131,6 +128,7 @@ impl Engine {
     async fn refresh(self: &Arc<Self>, key: &Key) -> Result<()> {
         let tenant = self.tenant(&TenantId::stored(&key.tenant)).await?;
         self.membership.stirred.lock().insert(tenant.id.clone());
+        tenant.followers.wake();
         let Some(place) = self.place_at(&tenant, key.stream.clone()) else { return Ok(()) };
         if place.kind.is_kept {
             place.load().await?.keep(&place);

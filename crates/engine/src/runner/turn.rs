@@ -186,7 +186,7 @@ impl Actor {
             Err(_) => return Ok(outcome?),
         }
         // If it may be on disk, so may its messages.
-        engine.committed.notify_waiters();
+        self.place.tenant.followers.wake();
         for receiver in &receivers {
             engine.wake(&self.place.tenant, receiver);
         }

@@ -25,6 +25,9 @@ agents:
       - count: {set: {n: '${ [range(.n)] | length | error }'}}
       - never: {call: http, with: {method: get, endpoint: 'http://127.0.0.1:1'}}";
 
+/// A definition whose cases only wait.
+pub const IDLE: &str = "spec: {bindings: []}";
+
 pub struct Fleet {
     pub nodes: Vec<Node>,
     pub journal: Shared,

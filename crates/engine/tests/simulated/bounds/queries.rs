@@ -1,9 +1,10 @@
 //! What the store is asked follows what happens, and not how much there is.
 
-use casehive_api::GetCase;
+use casehive_api::{GetCase, ReadFeed};
+use casehive_spec::Interval;
 use serde_json::json;
 
-use super::fleet::{Fleet, start};
+use super::fleet::{Fleet, IDLE, start};
 
 /// `queries_with` gives what the same work costs beside so many of something.
 #[track_caller]
@@ -27,6 +28,36 @@ fn a_case_costs_the_same_among_many_revisions() {
                 session.call(GetCase { id: id.to_string(), wait: None }).await.unwrap();
             }
             fleet.queries() - before
+        })
+    });
+}
+
+#[test]
+fn idle_readers_of_one_tenant_add_nothing_to_anothers_cases_and_hear_of_their_own() {
+    assert_flat(5, |readers| {
+        Fleet::run(3, async |fleet| {
+            let busy = fleet.apply("busy", IDLE).await;
+            fleet.apply("quiet", IDLE).await;
+            let quiet = fleet.nodes[1].session("quiet").await.unwrap();
+            let read = |_| {
+                let quiet = quiet.clone();
+                tokio::spawn(async move {
+                    quiet.call(ReadFeed { wait: Some(Interval::seconds(60)), ..ReadFeed::default() }).await
+                })
+            };
+            let readers: Vec<_> = (0..readers).map(read).collect();
+            fleet.pass(1).await;
+            let before = fleet.queries();
+            for _ in 0..50 {
+                start(&busy, "main", json!({})).await;
+            }
+            let queries = fleet.queries() - before;
+
+            start(&fleet.nodes[0].session("quiet").await.unwrap(), "main", json!({})).await;
+            for reader in readers {
+                assert_eq!(reader.await.unwrap().unwrap().items[0].event.kind, "CASE_STARTED");
+            }
+            queries
         })
     });
 }

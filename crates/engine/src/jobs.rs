@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use casehive_core::evolution::Command;
 use casehive_spec::Project;
 use futures_util::future::BoxFuture;
 use tokio::task::JoinHandle;
@@ -18,50 +19,53 @@ struct Job {
     name: &'static str,
     /// Whether it goes by what this node alone knows. If not, one node does it for a tenant.
     is_local: bool,
-    interval: fn(&Project) -> Duration,
+    /// None while there is nothing for it to do.
+    interval: fn(&Tenant, &Project) -> Option<Duration>,
     run: for<'a> fn(&'a Arc<Engine>, &'a Arc<Tenant>) -> BoxFuture<'a, Result<()>>,
 }
 
-const JOBS: &[Job] = &[
+static JOBS: [Job; 4] = [
     Job {
         name: "tick",
         is_local: false,
-        interval: |project| project.evolution.interval.0,
+        interval: |_, project| Some(project.evolution.interval.0),
         run: |engine, tenant| Box::pin(async { engine.evolution_tick(tenant).await.map(drop) }),
     },
     Job {
         name: "alarm",
         is_local: true,
-        interval: |_| RESOLUTION,
-        run: |engine, tenant| Box::pin(engine.watch_for_an_outage(tenant)),
+        interval: |tenant, _| tenant.has_new_outage().then_some(RESOLUTION),
+        run: |engine, tenant| Box::pin(async { engine.evolve(tenant, Command::Review).await.map(drop) }),
     },
     Job {
         name: "round",
         is_local: false,
-        interval: |project| project.society.interval.0,
+        interval: |_, project| Some(project.society.interval.0),
         run: |engine, tenant| Box::pin(engine.society_round(tenant)),
     },
     Job {
         name: "capacity",
         is_local: true,
-        interval: |project| {
-            if project.groups.iter().any(|it| it.provision.is_some()) { RESOLUTION } else { Duration::MAX }
-        },
+        interval: |_, project| project.groups.iter().any(|it| it.provision.is_some()).then_some(RESOLUTION),
         run: |engine, tenant| Box::pin(engine.watch_capacity(tenant)),
     },
 ];
 
 /// Each job has a task of its own, so a slow one delays neither the others nor another tenant's.
 pub(crate) async fn run(engine: Arc<Engine>) {
-    let mut last = HashMap::new();
+    let mut runs = HashMap::new();
     while tokio::time::timeout(RESOLUTION, engine.stopping()).await.is_err() {
-        for tenant in engine.tenants().into_iter().filter(|tenant| tenant.current().number > 0) {
-            for job in JOBS.iter().filter(|job| job.is_local || engine.nodes().is_assigned(&tenant.id)) {
-                let (began, task) = last.entry((tenant.id.clone(), job.name)).or_insert((Instant::now(), None));
-                let is_due = began.elapsed() >= (job.interval)(&tenant.current().revision.project);
+        let (nodes, now) = (engine.nodes(), Instant::now());
+        for tenant in engine.tenants() {
+            let (current, is_assigned) = (tenant.current(), nodes.is_assigned(&tenant.id));
+            if current.number == 0 {
+                continue;
+            }
+            let latest = runs.entry(tenant.id.clone()).or_insert_with(|| JOBS.each_ref().map(|_| (now, None)));
+            for (job, (began, task)) in JOBS.iter().zip(latest).filter(|(job, _)| job.is_local || is_assigned) {
+                let is_due = (job.interval)(&tenant, &current.revision.project).is_some_and(|it| now - *began >= it);
                 if is_due && task.as_ref().is_none_or(JoinHandle::is_finished) {
-                    (*began, *task) =
-                        (Instant::now(), Some(engine.spawn(carry_out(job, engine.clone(), tenant.clone()))));
+                    (*began, *task) = (now, Some(engine.spawn(carry_out(job, engine.clone(), tenant.clone()))));
                 }
             }
         }

@@ -6,34 +6,63 @@
 
 mod lease;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_core::TenantId;
+use casehive_core::case::Case;
+use casehive_core::{Stream, TenantId};
 use casehive_store::{Key, Nodes};
 use parking_lot::RwLock;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
 use crate::runner::{Input, Kind};
-use crate::{Engine, Error, Result, Tenant};
+use crate::{Engine, Error, Result};
 
 const RENEWAL: Duration = Duration::from_secs(1);
 /// How long a node goes without looking for changes when it hears of none, and how long it rests between looks.
 const SILENCE: Duration = Duration::from_millis(250);
 const REST: Duration = Duration::from_millis(10);
 
+/// What a node has learnt from a case is saved a moment after the commit, so one look may come too early.
+const THOROUGH_LOOKS: u8 = 3;
+
+/// What a node has yet to read of a tenant.
+struct Stirring {
+    is_recent: bool,
+    thorough_looks: u8,
+}
+
 #[derive(Default)]
 pub(crate) struct Membership {
     nodes: RwLock<Arc<Nodes>>,
     /// The position that it has followed the commits to, and when it began to look at those.
     followed: Mutex<Option<(i64, Instant)>>,
-    /// The tenants that others have written to, since this node last looked at their queues.
-    stirred: parking_lot::Mutex<BTreeSet<TenantId>>,
+    /// The tenants whose cases others have lately written to. The rest cost nothing.
+    stirred: parking_lot::Mutex<BTreeMap<TenantId, Stirring>>,
     /// The streams that others have written to, and that this node could not read.
     unread: parking_lot::Mutex<BTreeSet<Key>>,
     lease: lease::Lease,
+}
+
+impl Membership {
+    fn stir(&self, tenant: &TenantId) {
+        self.stirred.lock().insert(tenant.clone(), Stirring { is_recent: true, thorough_looks: THOROUGH_LOOKS });
+    }
+
+    /// The tenants that are due a look.
+    fn take_stirred(&self, is_thorough: bool) -> Vec<TenantId> {
+        let mut due = Vec::new();
+        self.stirred.lock().retain(|id, stirring| {
+            if std::mem::take(&mut stirring.is_recent) || is_thorough {
+                due.push(id.clone());
+            }
+            stirring.thorough_looks -= u8::from(is_thorough);
+            stirring.thorough_looks > 0
+        });
+        due
+    }
 }
 
 impl Engine {
@@ -63,17 +92,17 @@ impl Engine {
                 thorough_at = Instant::now();
                 self.read_unread().await;
             }
-            let stirred = std::mem::take(&mut *self.membership.stirred.lock());
-            for tenant in self.tenants() {
-                if stirred.contains(&tenant.id) || (is_thorough && self.nodes().latest > 1) {
-                    self.share(&tenant, is_thorough).await.ok();
+            for id in self.membership.take_stirred(is_thorough) {
+                if self.share(&id, is_thorough).await.is_err() {
+                    self.membership.stir(&id);
                 }
             }
         }
     }
 
     /// Takes in what the others have queued; and now and then, what they have learned and spent.
-    async fn share(&self, tenant: &Tenant, is_thorough: bool) -> Result<()> {
+    async fn share(self: &Arc<Self>, id: &TenantId, is_thorough: bool) -> Result<()> {
+        let tenant = self.tenant(id).await?;
         if self.options.serving {
             tenant.dispatcher.find_queues(is_thorough).await?;
         }
@@ -127,9 +156,11 @@ impl Engine {
 
     async fn refresh(self: &Arc<Self>, key: &Key) -> Result<()> {
         let tenant = self.tenant(&TenantId::stored(&key.tenant)).await?;
-        self.membership.stirred.lock().insert(tenant.id.clone());
         tenant.followers.wake();
         let Some(place) = self.place_at(&tenant, key.stream.clone()) else { return Ok(()) };
+        if place.kind.name == Case::KIND {
+            self.membership.stir(&tenant.id);
+        }
         if place.kind.is_kept {
             place.load().await?.keep(&place);
         }
@@ -147,6 +178,8 @@ impl Engine {
         // The sweeper passes over what is in memory, and some of that may have attempts of a node that has gone.
         if before.alive.iter().any(|peer| nodes.is_dead(peer.id)) {
             let tenants = self.tenants.lock().clone();
+            // It may have been serving queues, or have saved its evidence as it stopped.
+            tenants.keys().for_each(|id| self.membership.stir(id));
             for key in self.mailboxes.keys() {
                 if let Some(tenant) = tenants.get(&TenantId::stored(&key.tenant)) {
                     self.wake(tenant, &key.stream);

@@ -21,20 +21,16 @@ impl Engine {
         let state = self.evolve(tenant, Command::Tick).await?;
         if state.all().any(Improvement::needs_draft) { self.evolve(tenant, Command::Review).await } else { Ok(state) }
     }
-
-    /// A busy project has many cases between two ticks.
-    pub(crate) async fn watch_for_an_outage(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
-        let (current, recent) = (tenant.current(), tenant.learning.lock().recent);
-        if current.evolution.breaker.state != BreakerState::Open
-            && recent.iter().any(|it| it.is_surely_ill(&current.files.project))
-        {
-            self.evolve(tenant, Command::Review).await?;
-        }
-        Ok(())
-    }
 }
 
 impl Tenant {
+    /// Whether its latest results should open the breaker. A busy project has many cases between two ticks.
+    pub(crate) fn has_new_outage(&self) -> bool {
+        let (current, recent) = (self.current(), self.learning.lock().recent);
+        current.evolution.breaker.state != BreakerState::Open
+            && recent.iter().any(|it| it.is_surely_ill(&current.files.project))
+    }
+
     pub(crate) fn keep_evolution(&self, evolution: Arc<Evolution>) {
         if evolution.version > self.current().evolution.version {
             self.change(|current| {

@@ -61,3 +61,18 @@ fn idle_readers_of_one_tenant_add_nothing_to_anothers_cases_and_hear_of_their_ow
         })
     });
 }
+
+#[test]
+fn idle_tenants_cost_several_nodes_nothing_between_their_periodic_jobs() {
+    assert_flat(3, |tenants| {
+        Fleet::run(3, async |fleet| {
+            for tenant in 0..tenants {
+                start(&fleet.apply(&format!("t{tenant}"), IDLE).await, "main", json!({})).await;
+            }
+            fleet.pass(6).await;
+            let before = fleet.queries();
+            fleet.pass(5).await;
+            fleet.queries() - before
+        })
+    });
+}

@@ -10,7 +10,9 @@ use jaq_core::{Compiler, Filter};
 
 use super::analysis::{Facts, calls};
 use super::builtins::{DEFINITIONS, natives};
+use super::equality::equalities;
 use super::shortcut::Shortcut;
+use crate::Jq;
 use crate::json::shorten;
 use crate::meter::Metered;
 
@@ -27,7 +29,8 @@ pub(super) struct Program {
     /// The variables that the filter takes, in order.
     pub variables: Vec<String>,
     pub facts: Facts,
-    pub shortcut: Option<Shortcut>,
+pub shortcut: Option<Shortcut>,
+pub equalities: Vec<[Jq; 2]>,
 }
 
 impl Program {
@@ -68,7 +71,8 @@ impl Program {
             let first = files.iter().flat_map(|(_, errors)| errors).next();
             first.map_or_else(|| expected(None), |(name, what)| undefined(name, what, allowed.unwrap_or_default()))
         })?;
-        Ok(Self { filter, variables, facts, shortcut: Shortcut::of(&term, Shortcut::DEPTH_MAX) })
+let equalities = equalities(source, &tokens, &term).iter().map(|sides| sides.each_ref().map(|it| Jq::new(it))).collect();
+Ok(Self { filter, variables, facts, shortcut: Shortcut::of(&term, Shortcut::DEPTH_MAX), equalities })
     }
 }
 

@@ -51,6 +51,7 @@ impl Fields {
             // A channel is closed to all but its members.
             "MESSAGE_POSTED" | "MESSAGE_HEARD" => &["body"],
             "WORK_DEFERRED" => &["node", "opening"],
+            "CASE_STARTED" => &["indexed"],
             _ => &[],
         };
         Self { shown: shown.unwrap_or_default(), kept_back }

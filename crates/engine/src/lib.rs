@@ -15,6 +15,7 @@ mod history;
 mod host;
 mod jobs;
 mod learning;
+mod listeners;
 pub mod metrics;
 mod pools;
 mod reader;

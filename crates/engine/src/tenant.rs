@@ -18,6 +18,7 @@ use crate::cases::HeavyAgents;
 use crate::dispatch::Dispatcher;
 use crate::feed::Followers;
 use crate::learning::Learning;
+use crate::listeners::Matchers;
 use crate::metrics::{Metrics, Series};
 use crate::revisions::OlderRevisions;
 use crate::runner::{Driven, Place, replay};
@@ -39,6 +40,7 @@ pub struct Tenant {
     pub(crate) trails: RwLock<Arc<BTreeMap<Name, Arc<Trail>>>>,
     pub(crate) monitor: GroupMonitor,
     pub(crate) followers: Followers,
+    pub(crate) matchers: Matchers,
     pub(crate) allowance: Allowance,
     pub(crate) heavy_agents: HeavyAgents,
 }
@@ -68,6 +70,7 @@ impl Engine {
             trails: RwLock::default(),
             monitor: GroupMonitor::default(),
             followers: Followers::default(),
+            matchers: Matchers::default(),
             allowance: Allowance::default(),
             heavy_agents: HeavyAgents::default(),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),

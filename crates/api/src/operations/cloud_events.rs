@@ -5,6 +5,7 @@ use casehive_core::{Refusal, digest};
 use casehive_engine::{Error, Request};
 use casehive_expr::{Json, Object};
 use casehive_store::Query;
+use futures_util::TryFutureExt;
 use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -55,28 +56,52 @@ impl Operation for PublishEvent {
         if let Some((_, cases)) = engine.read::<Receipt>(tenant, &receipt).await?.state.delivered {
             return Ok(Published { cases, duplicate: true });
         }
-        let (event, mut cases, mut failure) = (Json::of(&self), 0, None);
-        let mut query =
-            Query { list: lists::LISTENERS, name: Some(self.kind.clone()), limit: PAGE, ..Query::default() };
+        let (source, event_id, event_type) = (self.source.clone(), self.id.clone(), self.kind.clone());
+        let event = engine.sized(tenant, 2 * self.rest.size(), move || Json::of(&self)).await?;
+        let mut delivery = Delivery { session, event, cases: 0, failure: None };
+        for name in engine.listener_names(tenant, &delivery.event).await? {
+            delivery.notify(name).await?;
+        }
+        delivery.failure.map_or(Ok(()), Err)?;
+        let cases = delivery.cases;
+        engine
+            .send::<Receipt>(tenant, &receipt, Request::new(Delivered { source, event_id, event_type, cases }))
+            .await?;
+        Ok(Published { cases, duplicate: false })
+    }
+}
+
+struct Delivery<'a> {
+    session: &'a Session,
+    event: Json,
+    cases: u64,
+    /// One case that cannot take the event must not keep it from the others.
+    failure: Option<Problem>,
+}
+
+impl Delivery<'_> {
+    /// Gives the event to the cases that listen under a name.
+    async fn notify(&mut self, name: String) -> Result<()> {
+        let Session { engine, tenant, .. } = self.session;
+        let mut query = Query { list: lists::LISTENERS, name: Some(name), limit: PAGE, ..Query::default() };
         loop {
             let listeners = engine.store.rows(&tenant.id, query.clone()).await?;
             let ids = listeners.iter().filter_map(|listener| listener.stream.split_once('/')).map(|(_, id)| id);
-            let notify = |id| engine.send::<Case>(tenant, id, Request::new(Command::Notify { event: event.clone() }));
+            let notify = |id| {
+                engine
+                    .send::<Case>(tenant, id, Request::new(Command::Notify { event: self.event.clone() }))
+                    .map_ok(|seen| seen.changed)
+            };
             for outcome in join_all(ids.map(notify)).await {
                 match outcome {
-                    Ok(seen) => cases += u64::from(seen.changed),
+                    Ok(changed) => self.cases += u64::from(changed),
                     Err(Error::Refused(Refusal::Conflict(_) | Refusal::NotFound(_))) => {}
-                    // One case that cannot take it must not keep it from the others.
-                    Err(Error::Refused(Refusal::TooLarge(full))) => failure = Some(Problem::new(429, full)),
-                    Err(error) => failure = Some(error.into()),
+                    Err(Error::Refused(Refusal::TooLarge(full))) => self.failure = Some(Problem::new(429, full)),
+                    Err(error) => self.failure = Some(error.into()),
                 }
             }
-            let Some(last) = listeners.last().filter(|_| listeners.len() == PAGE) else { break };
+            let Some(last) = listeners.last().filter(|_| listeners.len() == PAGE) else { return Ok(()) };
             query.after = Some(last.cursor.clone());
         }
-        failure.map_or(Ok(()), Err)?;
-        let delivered = Delivered { source: self.source, event_id: self.id, event_type: self.kind, cases };
-        engine.send::<Receipt>(tenant, &receipt, Request::new(delivered)).await?;
-        Ok(Published { cases, duplicate: false })
     }
 }

@@ -177,8 +177,9 @@ impl Case {
     }
 
     fn start(&mut self, start: &Start, at: Time) {
-        let Start { id, definition, revision, context, fingerprint, cost_cap, system, lineage, carried, .. } =
-            start.clone();
+        let Start {
+            id, definition, revision, context, fingerprint, cost_cap, system, lineage, carried, indexed, ..
+        } = start.clone();
         *self = Self {
             id,
             definition,
@@ -188,6 +189,7 @@ impl Case {
             cost_cap,
             system,
             lineage,
+            indexed,
             started_at: at,
             worked: (0, at),
             ..Self::default()

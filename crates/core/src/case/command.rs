@@ -124,4 +124,7 @@ pub struct Start {
     pub lineage: Option<Lineage>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub carried: Option<Carried>,
+    /// Whether it listens for CloudEvents through the index. The rows of a case from format 1 do not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub indexed: bool,
 }

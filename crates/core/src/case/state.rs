@@ -32,6 +32,8 @@ pub struct Case {
     pub system: Option<Principal>,
     pub(super) retry_of: Option<CaseId>,
     pub(super) fingerprint: String,
+    #[serde(default)]
+    pub(super) indexed: bool,
     pub(super) lineage: Option<Lineage>,
     pub(super) started_at: Time,
     pub(super) ended: Option<(Status, Ending, Time)>,

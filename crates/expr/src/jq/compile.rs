@@ -29,8 +29,8 @@ pub(super) struct Program {
     /// The variables that the filter takes, in order.
     pub variables: Vec<String>,
     pub facts: Facts,
-pub shortcut: Option<Shortcut>,
-pub equalities: Vec<[Jq; 2]>,
+    pub shortcut: Option<Shortcut>,
+    pub equalities: Vec<[Jq; 2]>,
 }
 
 impl Program {
@@ -71,8 +71,9 @@ impl Program {
             let first = files.iter().flat_map(|(_, errors)| errors).next();
             first.map_or_else(|| expected(None), |(name, what)| undefined(name, what, allowed.unwrap_or_default()))
         })?;
-let equalities = equalities(source, &tokens, &term).iter().map(|sides| sides.each_ref().map(|it| Jq::new(it))).collect();
-Ok(Self { filter, variables, facts, shortcut: Shortcut::of(&term, Shortcut::DEPTH_MAX), equalities })
+        let equalities =
+            equalities(source, &tokens, &term).iter().map(|sides| sides.each_ref().map(|it| Jq::new(it))).collect();
+        Ok(Self { filter, variables, facts, shortcut: Shortcut::of(&term, Shortcut::DEPTH_MAX), equalities })
     }
 }
 

@@ -21,16 +21,21 @@ pub(super) fn equalities(source: &str, tokens: &[Token<&str>], term: &Term<&str>
 fn required_sides(term: &Term<&str>) -> Vec<[String; 2]> {
     match term {
         Term::BinOp(left, BinaryOp::And, right) => [required_sides(left), required_sides(right)].concat(),
-        Term::BinOp(left, BinaryOp::Cmp(Cmp::Eq), right) if !calls(term).contains("now") => vec![[shape(left), shape(right)]],
+        Term::BinOp(left, BinaryOp::Cmp(Cmp::Eq), right) if !calls(term).contains("now") => {
+            vec![[shape(left), shape(right)]]
+        }
         _ => Vec::new(),
     }
 }
 
 fn cuts<'s>(source: &'s str, tokens: &[Token<&'s str>]) -> Vec<[&'s str; 2]> {
     let cut = |conjunct: &[Token<&'s str>]| match conjunct {
-        [Token(text, Tok::Block(inner))] if text.starts_with('(') => cuts(source, &inner[..inner.len().saturating_sub(1)]),
+        [Token(text, Tok::Block(inner))] if text.starts_with('(') => {
+            cuts(source, &inner[..inner.len().saturating_sub(1)])
+        }
         _ => {
-            let sides: Vec<_> = conjunct.split(|token| token.0 == "==").filter_map(|side| text_of(source, side)).collect();
+            let sides: Vec<_> =
+                conjunct.split(|token| token.0 == "==").filter_map(|side| text_of(source, side)).collect();
             sides.try_into().into_iter().collect()
         }
     };

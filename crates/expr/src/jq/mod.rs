@@ -135,17 +135,17 @@ impl Jq {
         reads.filter(move |(name, _)| name == variable).map(|(_, path)| path)
     }
 
-/// The variables that it reads.
-pub fn variables(&self) -> &[String] {
-    self.program().map_or(&[], |program| &program.variables)
-}
+    /// The variables that it reads.
+    pub fn variables(&self) -> &[String] {
+        self.program().map_or(&[], |program| &program.variables)
+    }
 
-/// Pairs of expressions that are equal whenever this one holds.
-pub fn equalities(&self) -> &[[Self; 2]] {
-    self.program().map_or(&[], |program| &program.equalities)
-}
+    /// Pairs of expressions that are equal whenever this one holds.
+    pub fn equalities(&self) -> &[[Self; 2]] {
+        self.program().map_or(&[], |program| &program.equalities)
+    }
 
-/// Where it compares a path with null or with text.
+    /// Where it compares a path with null or with text.
     pub fn comparisons(&self) -> &[Comparison] {
         self.program().map_or(&[], |program| &program.facts.comparisons)
     }

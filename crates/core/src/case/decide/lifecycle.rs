@@ -4,6 +4,7 @@ use casehive_spec::{EndStatus, Name};
 
 use super::Decider;
 use crate::case::event::{Carried, Ending, Event};
+use crate::case::listeners::can_be_indexed;
 use crate::case::{Case, Command, DEATHS_MAX, DIAGNOSTICS, Start, Status};
 use crate::{CaseId, Refusal};
 
@@ -25,6 +26,7 @@ impl Decider<'_, '_> {
                 self.refuse_forgery(start.context.iter().filter(|(_, value)| !value.is_null()).map(|(key, _)| &**key))?;
             }
         }
+        start.indexed = can_be_indexed(self.definition);
         self.record(Event::CaseStarted(Box::new(start)));
         self.bindings().for_each(|binding| self.set_timer(binding));
         self.quarantine_if_lethal();

@@ -130,10 +130,7 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
     let pools = case.pools().map(|pool| (lists::QUEUE, to_json(pool)));
     let councils =
         case.firings().filter_map(|(_, it)| Some((lists::COUNCILS, it.plan.council()?.circle.group.to_string())));
-    let triggers = world.definition.spec.bindings.iter().filter_map(|binding| binding.on.cloud_event.as_ref());
-    for (list, name) in
-        pools.chain(councils).chain(triggers.map(|trigger| (lists::LISTENERS, trigger.kind().to_owned())))
-    {
+    for (list, name) in pools.chain(councils).chain(case.listening(world)) {
         let row = Row { list, key: crate::digest(&[&name]), status: "", name, body: String::new() };
         rows.extend((!rows.contains(&row)).then_some(row));
     }

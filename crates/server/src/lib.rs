@@ -8,6 +8,7 @@ mod client;
 mod cloud_events;
 mod layout;
 mod listen;
+mod load;
 pub mod mcp;
 mod metrics;
 mod openapi;
@@ -30,13 +31,13 @@ const TENANT_HEADER: &str = "casehive-tenant";
 pub struct Server {
     engine: Arc<Engine>,
     operator_hashes: Vec<String>,
-    load: request::Load,
+    load: load::Load,
 }
 
 impl Server {
     /// Each of `operator_tokens` signs in as the operator.
     pub fn new(engine: Arc<Engine>, operator_tokens: &[&str]) -> Arc<Self> {
         let operator_hashes = operator_tokens.iter().copied().map(hash_token).collect();
-        Arc::new(Self { engine, operator_hashes, load: request::Load::default() })
+        Arc::new(Self { engine, operator_hashes, load: load::Load::default() })
     }
 }

@@ -26,9 +26,9 @@ impl Default for Pools {
             turns: Shares::new(512),
             short_work: Shares::new(2 * cores),
             long_work: Shares::new(cores),
-            values: Shares::new(64 * MIB),
+            values: Shares::of_memory(64 * MIB),
             writes: Shares::new(4 * MIB),
-            lingering: Shares::new(64 * MIB),
+            lingering: Shares::of_memory(64 * MIB),
         }
     }
 }

@@ -22,6 +22,8 @@ pub struct Share {
 #[derive(Default)]
 struct Pool {
     size: usize,
+    /// No share counts for more.
+    share_max: usize,
     taken: usize,
     numbers: HashMap<String, usize, foldhash::fast::RandomState>,
     accounts: Vec<Account>,
@@ -77,7 +79,12 @@ impl Pool {
 
 impl Shares {
     pub fn new(size: usize) -> Self {
-        Self(Arc::new(Mutex::new(Pool { size, ..Pool::default() })))
+        Self(Arc::new(Mutex::new(Pool { size, share_max: usize::MAX, ..Pool::default() })))
+    }
+
+    /// A pool in which a share counts for a quarter at most, so that one huge value does not shut the others out.
+    pub fn of_memory(bytes: usize) -> Self {
+        Self(Arc::new(Mutex::new(Pool { size: bytes, share_max: bytes / 4, ..Pool::default() })))
     }
 
     pub async fn take(&self, tenant: &str, amount: usize) -> Share {
@@ -117,6 +124,7 @@ impl Shares {
     }
 
     fn give(&self, pool: &mut Pool, account: usize, amount: usize) -> Share {
+        let amount = amount.min(pool.share_max);
         pool.accounts[account].held += amount;
         pool.taken += amount;
         Share { shares: self.clone(), account, amount }
@@ -127,6 +135,7 @@ impl Share {
     /// For when the real size is known. It never waits.
     pub fn resize(&mut self, amount: usize) {
         let mut pool = self.shares.0.lock();
+        let amount = amount.min(pool.share_max);
         self.change(&mut pool, amount);
         self.amount = amount;
         while let Some((account, waiter)) = pool.next_waiter() {

@@ -8,11 +8,14 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+use tokio_io_timeout::TimeoutWriter;
 
 use crate::Server;
 
 /// More connections than this wait in the kernel's queue.
-const CONNECTIONS_MAX: u32 = 10_000;
+const CONNECTIONS_MAX: u32 = 30_000;
+/// A client that takes nothing of an answer for this long is cut off, so that the answer can leave memory.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A connection that sends no request for this long is closed.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
@@ -42,8 +45,10 @@ impl Server {
                 }
             };
             socket.set_nodelay(true).ok();
-            let (connection, engine) =
-                (http.serve_connection(TokioIo::new(socket), service.clone()), self.engine.clone());
+            let mut socket = TimeoutWriter::new(socket);
+            socket.set_timeout(Some(WRITE_TIMEOUT));
+            let connection = http.serve_connection(TokioIo::new(Box::pin(socket)), service.clone());
+            let engine = self.engine.clone();
             tokio::spawn(async move {
                 let _permit = permit;
                 tokio::pin!(connection);

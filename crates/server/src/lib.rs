@@ -12,6 +12,7 @@ mod load;
 pub mod mcp;
 mod metrics;
 mod openapi;
+mod outgoing;
 mod pages;
 mod request;
 mod routes;
@@ -32,12 +33,20 @@ pub struct Server {
     engine: Arc<Engine>,
     operator_hashes: Vec<String>,
     load: load::Load,
+    answers: outgoing::Outgoing,
+    streams: stream::Streams,
 }
 
 impl Server {
     /// Each of `operator_tokens` signs in as the operator.
     pub fn new(engine: Arc<Engine>, operator_tokens: &[&str]) -> Arc<Self> {
         let operator_hashes = operator_tokens.iter().copied().map(hash_token).collect();
-        Arc::new(Self { engine, operator_hashes, load: load::Load::default() })
+        Arc::new(Self {
+            engine,
+            operator_hashes,
+            load: Default::default(),
+            answers: Default::default(),
+            streams: Default::default(),
+        })
     }
 }

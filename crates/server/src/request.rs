@@ -1,5 +1,6 @@
 //! Gathering a request's fields from wherever they travel.
 
+use axum::http::Uri;
 use axum::http::request::Parts;
 use casehive_api::{Operation, Problem, PublishEvent, Result, Route};
 use casehive_spec::Limits;
@@ -46,6 +47,11 @@ pub(crate) fn fields(route: &Route, schema: &Value, request: &Parts, body: &[u8]
         }
     }
     Ok(Value::Object(fields))
+}
+
+pub(crate) fn parameter(uri: &Uri, name: &str) -> Option<String> {
+    let mut query = form_urlencoded::parse(uri.query()?.as_bytes());
+    query.find(|pair| pair.0 == name).map(|(_, value)| value.into_owned())
 }
 
 fn typed(field: &Value, text: &str) -> Value {

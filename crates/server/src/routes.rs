@@ -4,26 +4,44 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
-use casehive_api::{Described, OPERATIONS, Problem, Result, Session};
+use casehive_api::{Described, Method, OPERATIONS, Operation, Problem, ReadFeed, Result, Session};
 use casehive_spec::Name;
 use casehive_store::PageSize;
 use schemars::SchemaGenerator;
 use serde_json::Value;
 
+use crate::load::PARSING_COST;
 use crate::{PREFIX, Server, layout, metrics, openapi, pages, request, stream};
-
-/// A body is scanned, parsed and converted.
-const PARSING_COST: usize = 3;
 
 struct Endpoint {
     operation: &'static Described,
     name: Name,
     input: Value,
+}
+
+impl Endpoint {
+    /// A feed that is read from now would skip what it had just given.
+    fn can_repeat(&self, request: &Parts) -> bool {
+        let route = &self.operation.route;
+        route.method == Method::Get
+            && (route.name != ReadFeed::ROUTE.name || request::parameter(&request.uri, "after").is_some())
+    }
+
+    /// Answers a request again. It has done its waiting.
+    async fn repeat(&self, session: &Session, request: &Parts) -> Result<Vec<u8>> {
+        let current = session.tenant.current();
+        let mut fields =
+            request::fields(&self.operation.route, &self.input, request, &[], &current.revision.project.limits)?;
+        fields.as_object_mut().and_then(|fields| fields.shift_remove("wait"));
+        self.operation.invoke(session, fields).await
+    }
 }
 
 impl Server {
@@ -68,22 +86,25 @@ impl Server {
         Ok(response)
     }
 
-    async fn perform(&self, endpoint: &Arc<Endpoint>, session: &Session, request: Request) -> Result<Vec<u8>> {
+    async fn perform(&self, endpoint: &Arc<Endpoint>, session: &Session, request: Request) -> Result<Bytes> {
         let (operation, revision) = (endpoint.operation, session.tenant.current().revision.clone());
         session.permit(operation.route.need)?;
         let mut admitted = self.load.admit(session, &revision.project.limits)?;
         let (parts, body) = request.into_parts();
-        let (endpoint, body) = (endpoint.clone(), admitted.read(body, &revision.project.limits).await?);
-        let request = self.engine.sized(&session.tenant, PARSING_COST * body.len(), move || {
-            (operation.read)(request::fields(
-                &operation.route,
-                &endpoint.input,
-                &parts,
-                &body,
-                &revision.project.limits,
-            )?)
-        });
-        operation.answer(session, request.await??).await
+        let body = admitted.read(body, &revision.project.limits).await?;
+        let (size, target) = (body.len(), endpoint.clone());
+        let parse = move || {
+            let fields = request::fields(&operation.route, &target.input, &parts, &body, &revision.project.limits);
+            (fields.and_then(operation.read), parts)
+        };
+        let (request, parts) = self.engine.sized(&session.tenant, PARSING_COST * size, parse).await?;
+        admitted.note_parsed(size);
+
+        let json = operation.answer(session, request?).await?;
+        match endpoint.can_repeat(&parts) {
+            true => self.answers.hold_or_repeat(&session.tenant.id, json, || endpoint.repeat(session, &parts)).await,
+            false => Ok(self.answers.hold(&session.tenant.id, json)),
+        }
     }
 }
 
@@ -97,12 +118,12 @@ async fn healthz(State(server): State<Arc<Server>>) -> std::result::Result<Respo
     }
 }
 
-fn json_response(status: u16, json: Vec<u8>) -> Response {
+fn json_response(status: u16, json: impl Into<Bytes>) -> Response {
     let headers = [
         (CONTENT_TYPE, HeaderValue::from_static("application/json")),
         (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
     ];
-    (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, json).into_response()
+    (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, json.into()).into_response()
 }
 
 pub(crate) struct Failure(pub Problem);

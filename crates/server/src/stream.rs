@@ -1,64 +1,107 @@
 //! The feed as server-sent events.
 
 use std::convert::Infallible;
-use std::fmt::Write;
+use std::io::Write;
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
-use casehive_api::{FeedEvent, Page, ReadFeed, Result};
+use casehive_api::{FeedEvent, Page, Problem, Result, Session};
+use casehive_expr::write_json;
 use casehive_spec::Interval;
+use casehive_store::{PageSize, Share, Shares};
 use futures_util::{StreamExt, stream};
 
 use crate::Server;
 use crate::auth::header;
+use crate::outgoing::Outgoing;
+use crate::request::parameter;
 use crate::routes::Failure;
 
 /// How long the stream may be silent, so that proxies keep it open.
 const HEARTBEAT: Interval = Interval::seconds(15);
+const PAGE: PageSize = PageSize { entries: 500, bytes: 128 << 10 };
+/// Of one tenant by itself.
+const READERS_MAX: usize = 10_000;
 
-/// Events are read from the store as the client takes them, so a slow client holds no memory and misses nothing.
+/// Readers have pools of their own, so that those which stall delay no other request.
+pub(crate) struct Streams {
+    readers: Shares,
+    pages: Outgoing,
+}
+
+impl Default for Streams {
+    fn default() -> Self {
+        Self { readers: Shares::new(2 * READERS_MAX), pages: Outgoing::default() }
+    }
+}
+
+struct Follower {
+    server: Arc<Server>,
+    headers: HeaderMap,
+    after: Option<String>,
+    _seat: Share,
+}
+
+/// Events are read from the store as the client takes them, so a slow client misses nothing.
 pub(crate) async fn serve(
     State(server): State<Arc<Server>>,
     uri: Uri,
     headers: HeaderMap,
 ) -> std::result::Result<Response, Failure> {
-    let mut query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    let asked = query.find(|(name, _)| name == "after").map(|(_, after)| after.into_owned());
-    let after = header(&headers, "last-event-id").filter(|id| !id.is_empty()).map(str::to_owned).or(asked);
-    let first = server.read_feed(&headers, after, None).await?;
-    let rest = stream::unfold((server, headers, first.next.clone()), async |(server, headers, after)| {
-        let page =
-            server.read_feed(&headers, after, Some(HEARTBEAT)).await.ok().filter(|_| !server.engine.is_stopping())?;
-        Some((encode(&page), (server, headers, page.next)))
+    let after = header(&headers, "last-event-id").filter(|id| !id.is_empty()).map(str::to_owned);
+    let after = after.or_else(|| parameter(&uri, "after"));
+    let seat = server.streams.readers.try_take(&server.session(&headers).await?.tenant.id, 1);
+    let _seat = seat.ok_or_else(|| {
+        Problem::new(429, format_args!("this tenant's share of the stream's readers, at most {READERS_MAX}, is in use"))
+    })?;
+    let mut follower = Follower { server, headers, after, _seat };
+    let first = follower.next_page(None).await?;
+    let rest = stream::unfold(follower, async |mut follower| {
+        let page = follower.next_page(Some(HEARTBEAT)).await.ok()?;
+        (!follower.server.engine.is_stopping()).then_some((page, follower))
     });
-    let body = Body::from_stream(stream::iter([encode(&first)]).chain(rest).map(Ok::<_, Infallible>));
+    let body = Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>));
     Ok(([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], body).into_response())
 }
 
-impl Server {
-    async fn read_feed(
-        &self,
-        headers: &HeaderMap,
-        after: Option<String>,
-        wait: Option<Interval>,
-    ) -> Result<Page<FeedEvent>> {
-        let page = self.session(headers).await?.call(ReadFeed { after, limit: Some(500), wait }).await?;
+impl Follower {
+    async fn next_page(&mut self, wait: Option<Interval>) -> Result<Bytes> {
+        let session = self.server.session(&self.headers).await?;
+        let after = self.after.clone();
+        let text = read(&session, after.clone(), wait, &mut self.after).await?;
+        let again = || read(&session, after, None, &mut self.after);
+        let page = self.server.streams.pages.hold_or_repeat(&session.tenant.id, text, again).await?;
         // The token may have been revoked during the wait.
-        self.session(headers).await.map(|_| page)
+        self.server.session(&self.headers).await.map(|_| page)
     }
 }
 
+async fn read(
+    session: &Session,
+    after: Option<String>,
+    wait: Option<Interval>,
+    next: &mut Option<String>,
+) -> Result<Vec<u8>> {
+    let page = session.read_feed(after, PAGE, wait).await?;
+    next.clone_from(&page.next);
+    Ok(session.engine.compute(&session.tenant, move || encode(&page)).await?)
+}
+
 /// Events have no name, since a named one would bypass a browser's `onmessage`.
-fn encode(page: &Page<FeedEvent>) -> String {
+fn encode(page: &Page<FeedEvent>) -> Vec<u8> {
+    let mut text = Vec::new();
     // An id with no data is no message, but tells a client that has had none where to resume.
-    let mut text =
-        page.next.as_ref().filter(|_| page.items.is_empty()).map(|id| format!("id: {id}\n\n")).unwrap_or_default();
+    if let Some(id) = page.next.as_ref().filter(|_| page.items.is_empty()) {
+        write!(text, "id: {id}\n\n").ok();
+    }
     for event in &page.items {
-        writeln!(text, "id: {}\ndata: {}\n", event.id, serde_json::to_string(event).unwrap_or_default()).ok();
+        write!(text, "id: {}\ndata: ", event.id).ok();
+        write_json(&mut text, event);
+        text.extend(b"\n\n");
     }
     text
 }

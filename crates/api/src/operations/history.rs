@@ -5,7 +5,8 @@ use casehive_core::case::{Case, Event, Why};
 use casehive_core::routing::Decision;
 use casehive_expr::Object;
 use casehive_spec::{Interval, Name};
-use casehive_store::{PAGE_BYTES_MAX, PageSize};
+use casehive_store::PageSize;
+use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -161,19 +162,39 @@ impl Operation for ReadFeed {
     const ROUTE: Route = Route::new("readFeed", Method::Get, "/events", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Self::Output> {
-        let after = self
-            .after
+        session.read_feed(self.after, PageSize::of(limit(self.limit, LIMIT_DEFAULT)?), self.wait).await
+    }
+}
+
+impl Session {
+    /// As [`ReadFeed`], with a page of any size.
+    pub fn read_feed(
+        &self,
+        after: Option<String>,
+        size: PageSize,
+        wait: Option<Interval>,
+    ) -> BoxFuture<'_, Result<Page<FeedEvent>>> {
+        Box::pin(self.feed_page(after, size, wait))
+    }
+
+    async fn feed_page(
+        &self,
+        after: Option<String>,
+        size: PageSize,
+        wait: Option<Interval>,
+    ) -> Result<Page<FeedEvent>> {
+        self.permit(ReadFeed::ROUTE.need)?;
+        let after = after
             .map(|after| after.parse::<i64>().ok().filter(|id| (0..1 << 62).contains(id)).ok_or_else(bad_cursor))
             .transpose()?;
-        let limit = limit(self.limit, LIMIT_DEFAULT)?;
         // An id in the middle of a commit means that the commit is read again, for the rest of it.
         let position = after.map(|after| (after + 1) / EVENTS_A_COMMIT - 1);
-        let feed = session.engine.feed(&session.tenant, position, PageSize::of(limit), patience(self.wait)).await?;
-        let (mut items, mut bytes, mut reader) = (Vec::new(), 0, session.reader());
+        let feed = self.engine.feed(&self.tenant, position, size, patience(wait)).await?;
+        let (mut items, mut bytes, mut reader) = (Vec::new(), 0, self.reader());
         for (address, commit) in feed.commits {
             let (case, first) = (address.strip_prefix(&Case::address("")), commit.position * EVENTS_A_COMMIT);
             for recorded in reader.events::<Object>(&address, commit).await? {
-                if items.len() == limit || bytes >= PAGE_BYTES_MAX {
+                if items.len() == size.entries || bytes >= size.bytes {
                     return Ok(Page { next: items.last().map(|last: &FeedEvent| last.id.clone()), items });
                 }
                 let id = first + recorded.offset;

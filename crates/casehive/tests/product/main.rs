@@ -4,6 +4,7 @@
 mod access;
 mod api;
 mod batches;
+mod bounds;
 mod commands;
 mod corpus;
 mod crashes;

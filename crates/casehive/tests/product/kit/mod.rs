@@ -55,6 +55,26 @@ impl Running {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
     }
 
+    /// Returns once it uses next to no processor time.
+    pub fn await_rest(&self) {
+        let ticks = || -> u64 {
+            let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id())).unwrap();
+            stat.rsplit(')')
+                .next()
+                .unwrap()
+                .split_whitespace()
+                .skip(11)
+                .take(2)
+                .map(|it| it.parse::<u64>().unwrap())
+                .sum()
+        };
+        eventually("it comes to rest", || {
+            let before = ticks();
+            std::thread::sleep(Duration::from_millis(500));
+            ticks() - before < 3
+        });
+    }
+
     /// A number from the process's status in /proc, such as `Threads` or `VmRSS`.
     pub fn status(&self, field: &str) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;

@@ -76,7 +76,7 @@ impl From<Error> for Problem {
             Error::Refused(Refusal::Invalid(_)) => 422,
             Error::Refused(Refusal::TooLarge(_)) => 413,
             Error::Store(StoreError::Damaged(_) | StoreError::Newer { .. }) | Error::Aborted => 500,
-            Error::Store(StoreError::Conflict | StoreError::Unavailable(_)) | Error::Stopping => 503,
+            Error::Store(StoreError::Conflict | StoreError::Unavailable(_) | StoreError::Full) | Error::Stopping => 503,
         };
         Self::new(status, error)
     }

@@ -34,6 +34,9 @@ pub enum Error {
     /// A commit that ends this way may or may not have been written.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
+    /// Nothing was written.
+    #[error("the store's disk is full; make room on it, or run `casehive store prune`")]
+    Full,
     #[error("the store is damaged: {0}. Nothing more is written to it; restore it from a backup")]
     Damaged(String),
     #[error("the store has format {found}, from a newer casehive; this one reads up to {known}. It is left as it is")]
@@ -111,6 +114,15 @@ pub enum Decider {
     Survived(i64),
     /// The stream has moved on, so those that died of it no longer count.
     Progressed,
+}
+
+/// Takes events out of a stream that lives on.
+#[derive(Clone, Debug)]
+pub struct Erasure {
+    /// A version, and the state at it. The stream can no longer be replayed from before that.
+    pub snapshot: (u64, String),
+    /// Commits up to that version, each by its own, with the events that it has from now on. With none it is deleted.
+    pub commits: Vec<(u64, Option<String>)>,
 }
 
 /// The events of one turn.
@@ -230,6 +242,11 @@ pub trait Store: Send + Sync {
     /// Removes streams, with their events, rows and messages, and the blobs that no other stream uses.
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()>;
 
+    async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()>;
+
+    /// Does nothing if the stream is not there.
+    async fn erase(&self, key: &Key, erasure: Erasure) -> Result<()>;
+
     /// The processes that have begun to decide a stream under watch, and have not said that they came through.
     async fn deciders(&self, key: &Key) -> Result<Vec<i64>>;
 
@@ -241,7 +258,7 @@ pub trait Store: Send + Sync {
     /// Writes a copy that is a store by itself, while commits go on. Gives its size.
     async fn backup(&self, to: PathBuf) -> Result<u64>;
 
-    /// An error once the store has met damage, and so will take no more writes from this process.
+    /// An error while its disk is full, and for good once it has met damage.
     fn writable(&self) -> Result<()> {
         Ok(())
     }

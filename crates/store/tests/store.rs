@@ -8,8 +8,8 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use casehive_store::{
-    Append, Blob, Checkpoint, Cluster, Decider, Error, Key, LEASE, PAGE_BYTES_MAX, PageSize, Postgres, Query, Row,
-    Shares, Sqlite, Store,
+    Append, Blob, Checkpoint, Cluster, Decider, Erasure, Error, Key, LEASE, PAGE_BYTES_MAX, PageSize, Postgres, Query,
+    Row, Shares, Sqlite, Store,
 };
 use postgres::Database;
 use tempfile::TempDir;
@@ -50,6 +50,36 @@ async fn of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing(sto
         store.messages(&key("t", "b")).await.unwrap().is_empty()
             && listed(store, "t", Query::default()).await.is_empty()
     );
+}
+
+async fn erased_events_are_gone_and_the_stream_goes_on_from_a_snapshot(store: &dyn Store) {
+    let a = key("t", "a");
+    for version in 0..3 {
+        store.commit(append(&a, version)).await.unwrap();
+    }
+    let erasure = |version, state: &str| Erasure {
+        snapshot: (version, state.into()),
+        commits: vec![(1, None), (2, Some("[null]".into()))],
+    };
+    for (version, state) in [(4, "of a later stream"), (3, "state"), (2, "older")] {
+        store.erase(&a, erasure(version, state)).await.unwrap();
+    }
+    store.commit(append(&a, 3)).await.unwrap();
+
+    let commits = store.commits(&a, 0, 10).await.unwrap();
+    assert_eq!((commits.len(), commits[0].version, &*commits[0].events), (3, 2, "[null]"));
+    let loaded = store.load(&a, 1).await.unwrap();
+    assert_eq!((loaded.snapshot, loaded.commits.len()), (Some((3, "state".into())), 1));
+}
+
+async fn pruning_a_counter_leaves_the_others_and_other_tenants(store: &dyn Store) {
+    for tenant in ["t", "u"] {
+        let counters = vec![("a".into(), 1.0), ("ab".into(), 2.0)];
+        store.commit(Append { counters, ..append(&key(tenant, "s"), 0) }).await.unwrap();
+    }
+    store.prune_counters("t", vec!["a".into()]).await.unwrap();
+    assert_eq!(store.counters("t", "", 0..HOUR).await.unwrap(), [("ab".into(), 2.0)]);
+    assert_eq!(store.counters("u", "", 0..HOUR).await.unwrap().len(), 2);
 }
 
 async fn a_stream_loads_from_its_snapshot_on(store: &dyn Store) {
@@ -218,6 +248,8 @@ macro_rules! on_both_stores {
 on_both_stores!(
     of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing,
     a_stream_loads_from_its_snapshot_on,
+    erased_events_are_gone_and_the_stream_goes_on_from_a_snapshot,
+    pruning_a_counter_leaves_the_others_and_other_tenants,
     a_blob_stays_until_its_last_user_is_pruned_and_is_its_tenant_s_alone,
     a_decider_is_kept_until_it_survives_or_the_stream_moves_on,
     pages_of_rows_and_of_messages_are_bounded_in_bytes,

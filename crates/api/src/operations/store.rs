@@ -74,6 +74,9 @@ impl Operation for BackupStore {
             casehive_store::Error::Unavailable(cause) => {
                 Problem::invalid(format_args!("cannot write {}: {cause}", self.path))
             }
+            casehive_store::Error::Full => {
+                Problem::invalid(format_args!("cannot write {}: its disk is full", self.path))
+            }
             other => other.into(),
         })?;
         Ok(BackedUp { path: self.path, bytes })

@@ -188,6 +188,7 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         match (error.as_db_error(), std::error::Error::source(&error)) {
             (Some(said), _) if ["XX001", "XX002"].contains(&said.code().code()) => Self::Damaged(said.message().into()),
+            (Some(said), _) if said.code().code() == "53100" => Self::Full,
             (Some(said), _) => unavailable(said.message()),
             (None, Some(cause)) => unavailable(format_args!("{error}: {cause}")),
             (None, None) => unavailable(error),

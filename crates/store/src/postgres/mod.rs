@@ -8,10 +8,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use deadpool_postgres::Pool;
+use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_postgres::types::ToSql;
@@ -19,11 +20,13 @@ use tokio_postgres::types::ToSql;
 use self::connect::{PATIENCE, query};
 use crate::spans::cover;
 use crate::{
-    Append, Blob, Changes, Checkpoint, Cluster, Commit, Cursor, Decider, Feed, Key, LEASE, Listed, Loaded, Message,
-    NOBODY, Nodes, PAGE_BYTES_MAX, PageSize, Peer, Query, Result, Row, Shares, Store, unavailable,
+    Append, Blob, Changes, Checkpoint, Cluster, Commit, Cursor, Decider, Erasure, Error, Feed, Key, LEASE, Listed,
+    Loaded, Message, NOBODY, Nodes, PAGE_BYTES_MAX, PageSize, Peer, Query, Result, Row, Shares, Store, unavailable,
 };
 
 const CONNECTIONS_MAX: usize = 8;
+/// Only a commit can tell whether the database has room again, and one is tried after this long.
+const FULL_FOR: Duration = Duration::from_secs(5);
 
 pub struct Postgres {
     pool: Pool,
@@ -35,6 +38,8 @@ pub struct Postgres {
     own: Arc<AtomicI64>,
     news: Arc<Notify>,
     listener: JoinHandle<()>,
+    /// When a commit last found the database's disk full.
+    full_at: Mutex<Option<Instant>>,
 }
 
 impl Drop for Postgres {
@@ -83,6 +88,7 @@ impl Postgres {
         tokio::spawn(write::run(pool.clone(), requests));
         Ok(Self {
             connections: Shares::new(CONNECTIONS_MAX),
+            full_at: Mutex::default(),
             for_lease: target.pool(1)?,
             listener: tokio::spawn(target.listen(own.clone(), news.clone())),
             pool,
@@ -117,7 +123,11 @@ impl Store for Postgres {
         }
         let (reply, outcome) = oneshot::channel();
         self.writer.send((append, reply)).map_err(unavailable)?;
-        outcome.await.map_err(unavailable)?
+        let outcome = outcome.await.map_err(unavailable)?;
+        if let Err(Error::Full) = outcome {
+            *self.full_at.lock() = Some(Instant::now());
+        }
+        outcome
     }
 
     async fn load(&self, key: &Key, known: u64) -> Result<Loaded> {
@@ -280,6 +290,25 @@ impl Store for Postgres {
         self.all(tenant, "SELECT prune_streams($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
     }
 
+    async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()> {
+        let sql =
+            "DELETE FROM tallies USING (SELECT FROM head FOR UPDATE) locked WHERE tenant = $1 AND name = ANY ($2)";
+        self.all(tenant, sql, &[&tenant, &names], |_| ()).await.map(drop)
+    }
+
+    async fn erase(
+        &self,
+        Key { tenant, stream }: &Key,
+        Erasure { snapshot: (version, state), commits }: Erasure,
+    ) -> Result<()> {
+        let (versions, events): (Vec<_>, Vec<_>) =
+            commits.into_iter().map(|(version, events)| (version as i64, events)).unzip();
+        let sql = "SELECT erase_events($1, $2, $3, $4, $5, $6)";
+        self.all(tenant, sql, &[tenant, &text(stream), &(version as i64), &state, &versions, &events], |_| ())
+            .await
+            .map(drop)
+    }
+
     async fn deciders(&self, Key { tenant, stream }: &Key) -> Result<Vec<i64>> {
         let sql = "SELECT process FROM deciders WHERE tenant = $1 AND stream = $2";
         self.all(tenant, sql, &[tenant, &text(stream)], |row| row.get(0)).await
@@ -311,6 +340,10 @@ impl Store for Postgres {
 
     async fn backup(&self, _: PathBuf) -> Result<u64> {
         Err(unavailable("this store is in PostgreSQL; copy it with `pg_dump --schema casehive`"))
+    }
+
+    fn writable(&self) -> Result<()> {
+        if self.full_at.lock().is_some_and(|at| at.elapsed() < FULL_FOR) { Err(Error::Full) } else { Ok(()) }
     }
 
     fn cluster(&self) -> Option<&dyn Cluster> {

@@ -10,8 +10,10 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::write::{self, Request, Write};
-use super::{Damage, open};
+use super::reserve::Reserve;
+use super::write::Write;
+use super::writer::{Request, Writer};
+use super::{Condition, open};
 use crate::{Error, Result, Shares, unavailable};
 
 const READERS_MAX: usize = 8;
@@ -20,7 +22,7 @@ pub(super) struct File {
     // Declared first, so that the readers close first and the writer, closing last, folds the WAL into the file.
     readers: Arc<Readers>,
     turns_to_read: Shares,
-    writer: Option<Writer>,
+    writer: Option<WriterThread>,
 }
 
 struct Readers {
@@ -28,12 +30,12 @@ struct Readers {
     idle: Mutex<Vec<Connection>>,
 }
 
-struct Writer {
+struct WriterThread {
     requests: Option<mpsc::Sender<Request>>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Drop for Writer {
+impl Drop for WriterThread {
     fn drop(&mut self) {
         self.requests.take();
         self.thread.take().map(JoinHandle::join);
@@ -46,11 +48,13 @@ impl File {
         Self { readers, turns_to_read: Shares::new(READERS_MAX), writer: None }
     }
 
-    pub fn writing(path: &Path, damage: Damage) -> Result<Self> {
-        let db = open::writer(path)?;
+    pub fn writing(path: &Path, condition: Condition) -> Result<Self> {
+        let reserve = Reserve::released(path);
+        open::inspect(path)?;
+        let writer = Writer::new(open::writer(path)?, condition, reserve)?;
         let (requests, received) = mpsc::channel();
-        let thread = std::thread::Builder::new().name("store".into()).spawn(move || write::run(db, &received, &damage));
-        let writer = Writer { requests: Some(requests), thread: Some(thread.map_err(unavailable)?) };
+        let thread = std::thread::Builder::new().name("store".into()).spawn(move || writer.run(&received));
+        let writer = WriterThread { requests: Some(requests), thread: Some(thread.map_err(unavailable)?) };
         Ok(Self { writer: Some(writer), ..Self::reading(path) })
     }
 

@@ -3,10 +3,13 @@
 mod file;
 mod open;
 mod read;
+mod reserve;
 mod write;
+mod writer;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
@@ -14,15 +17,15 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 
 use crate::{
-    Append, Blob, Checkpoint, Commit, Decider, Error, Feed, Key, Listed, Loaded, Message, NOBODY, PageSize, Query,
-    Result, Store, unavailable,
+    Append, Blob, Checkpoint, Commit, Decider, Erasure, Error, Feed, Key, Listed, Loaded, Message, NOBODY, PageSize,
+    Query, Result, Store, unavailable,
 };
 use file::File;
 use write::Write;
 
 pub struct Sqlite {
     medium: Medium,
-    damage: Damage,
+    condition: Condition,
 }
 
 enum Medium {
@@ -31,40 +34,52 @@ enum Medium {
     Memory(Mutex<Connection>),
 }
 
-/// Remembers that the file is damaged, so that nothing more is written to it.
+/// What keeps the store from being written to.
 #[derive(Clone, Default)]
-struct Damage(Arc<OnceLock<Error>>);
+struct Condition {
+    /// Once the file is found damaged, nothing more is written to it.
+    damage: Arc<OnceLock<Error>>,
+    is_full: Arc<AtomicBool>,
+}
 
-impl Damage {
+impl Condition {
     fn note<T>(&self, outcome: Result<T>) -> Result<T> {
         if let Err(error @ Error::Damaged(_)) = &outcome {
-            self.0.get_or_init(|| error.clone());
+            self.damage.get_or_init(|| error.clone());
         }
         outcome
     }
 
-    fn refuse(&self) -> Result<()> {
-        self.0.get().cloned().map_or(Ok(()), Err)
+    fn set_full(&self, is_full: bool) {
+        self.is_full.store(is_full, Ordering::Relaxed);
+    }
+
+    fn writable(&self) -> Result<()> {
+        match self.damage.get() {
+            Some(damage) => Err(damage.clone()),
+            None if self.is_full.load(Ordering::Relaxed) => Err(Error::Full),
+            None => Ok(()),
+        }
     }
 }
 
 impl Sqlite {
     /// Opens the store, making it if there is none. The caller sees to it that only one process does so at a time.
     pub fn open(path: &Path) -> Result<Self> {
-        open::inspect(path)?;
-        let damage = Damage::default();
-        Ok(Self { medium: Medium::File(File::writing(path, damage.clone())?), damage })
+        let condition = Condition::default();
+        Ok(Self { medium: Medium::File(File::writing(path, condition.clone())?), condition })
     }
 
     /// Opens the store beside whoever is writing to it. None if it must first be made or migrated.
     pub fn open_read_only(path: &Path) -> Result<Option<Self>> {
-        Ok(open::inspect(path)?.then(|| Self { medium: Medium::File(File::reading(path)), damage: Damage::default() }))
+        Ok(open::inspect(path)?
+            .then(|| Self { medium: Medium::File(File::reading(path)), condition: Condition::default() }))
     }
 
     /// An empty store that lasts as long as this value.
     pub fn in_memory() -> Result<Self> {
         let db = open::writer(Path::new(":memory:"))?;
-        Ok(Self { medium: Medium::Memory(Mutex::new(db)), damage: Damage::default() })
+        Ok(Self { medium: Medium::Memory(Mutex::new(db)), condition: Condition::default() })
     }
 
     async fn write(&self, write: Write) -> Result<()> {
@@ -86,7 +101,7 @@ impl Sqlite {
             }
             Medium::Memory(db) => query(&db.lock(), tenant),
         };
-        self.damage.note(outcome)
+        self.condition.note(outcome)
     }
 }
 
@@ -156,6 +171,14 @@ impl Store for Sqlite {
         self.write(Write::Prune { tenant: tenant.to_owned(), streams }).await
     }
 
+    async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()> {
+        self.write(Write::PruneCounters { tenant: tenant.to_owned(), names }).await
+    }
+
+    async fn erase(&self, key: &Key, erasure: Erasure) -> Result<()> {
+        self.write(Write::Erase(key.clone(), erasure)).await
+    }
+
     async fn deciders(&self, key: &Key) -> Result<Vec<i64>> {
         let stream = key.stream.clone();
         self.read(&key.tenant, move |db, tenant| read::deciders(db, tenant, &stream)).await
@@ -170,7 +193,7 @@ impl Store for Sqlite {
     }
 
     fn writable(&self) -> Result<()> {
-        self.damage.refuse()
+        self.condition.writable()
     }
 
     async fn backup(&self, to: PathBuf) -> Result<u64> {
@@ -191,6 +214,9 @@ impl From<rusqlite::Error> for Error {
         match error.sqlite_error_code() {
             // With no code, a value was not of its column's type, which only damage makes possible.
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => Self::Damaged(error.to_string()),
+            Some(ErrorCode::DiskFull) => Self::Full,
+            // The log's index grows with the log, and has a code of its own for failing to.
+            Some(_) if error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_IOERR_SHMSIZE) => Self::Full,
             Some(_) => unavailable(error),
         }
     }

@@ -1,46 +1,32 @@
-//! The one thread that writes. It commits all that is waiting at once, so an idle store pays no delay and a busy one
-//! pays one sync for many streams.
-
-use std::iter;
-use std::sync::mpsc::Receiver;
-use std::time::Duration;
+//! The statements that write. A batch is one transaction.
 
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Transaction, TransactionBehavior, params};
-use tokio::sync::oneshot;
 
-use super::{Damage, checksum};
-use crate::batch::{BATCH_MAX, Sums};
+use super::checksum;
+use crate::batch::Sums;
 use crate::spans::outdated;
-use crate::{Append, Blob, Checkpoint, Decider, Error, Key, Result};
-
-/// After a batch of this many, the next waits so long for each of them, and at most so long in all.
-const CROWD: u32 = 6;
-const GATHERING: Duration = Duration::from_micros(30);
-const GATHERING_MAX: Duration = Duration::from_millis(2);
+use crate::{Append, Blob, Checkpoint, Decider, Erasure, Error, Key, PAGE_BYTES_MAX, Result};
 
 pub(super) enum Write {
     Append(Box<Append>),
     Checkpoints { tenant: String, checkpoints: Vec<Checkpoint> },
     Prune { tenant: String, streams: Vec<String> },
+    PruneCounters { tenant: String, names: Vec<String> },
+    Erase(Key, Erasure),
     Decider(Key, Decider),
 }
 
-/// The write goes back with its outcome, since memory is cheapest to free on the thread that allocated it.
-pub(super) type Request = (Write, oneshot::Sender<(Result<()>, Write)>);
+impl Write {
+    pub fn deletes(&self) -> bool {
+        matches!(self, Self::Prune { .. } | Self::PruneCounters { .. } | Self::Erase(..))
+    }
 
-pub(super) fn run(mut db: Connection, requests: &Receiver<Request>, damage: &Damage) {
-    let mut last_batch = 0;
-    while let Ok(first) = requests.recv() {
-        // A commit costs much the same for one append as for twenty. So while they come in crowds, it waits for a few more.
-        if last_batch >= CROWD {
-            std::thread::sleep((GATHERING * last_batch).min(GATHERING_MAX));
-        }
-        let (writes, replies): (Vec<_>, Vec<_>) = iter::once(first).chain(requests.try_iter()).take(BATCH_MAX).unzip();
-        last_batch = writes.len() as u32;
-        let outcome = damage.refuse().and_then(|()| damage.note(commit(&mut db, &writes)));
-        let outcomes = outcome.unwrap_or_else(|error| vec![Err(error); replies.len()]);
-        for (reply, answer) in replies.into_iter().zip(outcomes.into_iter().zip(writes)) {
-            reply.send(answer).ok();
+    /// About how much it changes.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Append(append) => append.bytes(),
+            Self::Prune { .. } | Self::PruneCounters { .. } | Self::Erase(..) => PAGE_BYTES_MAX,
+            Self::Checkpoints { .. } | Self::Decider(..) => 0,
         }
     }
 }
@@ -59,6 +45,8 @@ pub(super) fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result
             Write::Append(_) => Err(Error::Conflict),
             Write::Checkpoints { tenant, checkpoints } => Ok(save(&tx, tenant, checkpoints)?),
             Write::Decider(key, note) => Ok(appender.note_decider(key, *note)?),
+            Write::PruneCounters { tenant, names } => Ok(prune_counters(&tx, tenant, names)?),
+            Write::Erase(key, erasure) => Ok(appender.erase(key, erasure)?),
             Write::Prune { tenant, streams } => Ok(streams.iter().try_for_each(|it| appender.prune(tenant, it))?),
         });
     }
@@ -185,6 +173,28 @@ impl<'a> Appender<'a> {
         self.run(sql, params![tenant, stream, process])
     }
 
+    fn erase(&mut self, key: &Key, Erasure { snapshot: (version, state), commits }: &Erasure) -> Result<()> {
+        let version = *version as i64;
+        let Some(Found { sid, .. }) = self.find(&key.tenant, &key.stream)?.filter(|it| it.version >= version) else {
+            return Ok(());
+        };
+        let keep = "INSERT INTO snapshots VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+                SET version = excluded.version, checksum = excluded.checksum, state = excluded.state
+                WHERE excluded.version > version";
+        self.run(keep, params![sid, version, checksum(state), state])?;
+        for (version, events) in commits {
+            let version = *version as i64;
+            match events {
+                Some(events) => {
+                    let rewrite = "UPDATE commits SET checksum = ?, events = ? WHERE sid = ? AND version = ?";
+                    self.run(rewrite, params![checksum(events), events, sid, version])?;
+                }
+                None => self.run("DELETE FROM commits WHERE sid = ? AND version = ?", params![sid, version])?,
+            }
+        }
+        Ok(())
+    }
+
     fn prune(&mut self, tenant: &str, stream: &str) -> Result<()> {
         let Some(Found { sid, .. }) = self.find(tenant, stream)? else { return Ok(()) };
         let rows = "WITH RECURSIVE lists (list) AS (
@@ -220,6 +230,13 @@ fn count(tx: &Transaction, sums: &Sums) -> Result<()> {
             tx.prepare_cached(forget)?.execute(params![tenant, span, before])?;
         }
     }
+    Ok(())
+}
+
+/// No index leads to a name, so all are deleted in one pass.
+fn prune_counters(tx: &Transaction, tenant: &str, names: &[String]) -> Result<()> {
+    let sql = format!("DELETE FROM tallies WHERE tenant = ? AND name IN ({})", vec!["?"; names.len()].join(", "));
+    tx.execute(&sql, rusqlite::params_from_iter([tenant].into_iter().chain(names.iter().map(String::as_str))))?;
     Ok(())
 }
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use casehive_store::{
-    Append, Blob, Changes, Checkpoint, Cluster, Commit, Decider, Error, Feed, Key, Listed, Loaded, Message, PageSize,
-    Peer, Query, Result, Sqlite, Store,
+    Append, Blob, Changes, Checkpoint, Cluster, Commit, Decider, Erasure, Error, Feed, Key, Listed, Loaded, Message,
+    PageSize, Peer, Query, Result, Sqlite, Store,
 };
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -145,8 +145,7 @@ impl Connection {
 
     async fn reach_to_write(&self) -> Result<()> {
         self.reach().await?;
-        self.writable()?;
-        if *self.trouble.lock() == Trouble::Full { unavailable("the disk is full") } else { Ok(()) }
+        self.writable()
     }
 }
 
@@ -247,6 +246,16 @@ impl Store for Connection {
         self.database.sqlite.prune(tenant, streams).await
     }
 
+    async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()> {
+        self.reach_to_write().await?;
+        self.database.sqlite.prune_counters(tenant, names).await
+    }
+
+    async fn erase(&self, key: &Key, erasure: Erasure) -> Result<()> {
+        self.reach_to_write().await?;
+        self.database.sqlite.erase(key, erasure).await
+    }
+
     async fn deciders(&self, key: &Key) -> Result<Vec<i64>> {
         self.read(self.database.sqlite.deciders(key)).await
     }
@@ -265,7 +274,11 @@ impl Store for Connection {
     }
 
     fn writable(&self) -> Result<()> {
-        if self.has_met_damage() { Err(Error::Damaged("a record does not match its checksum".into())) } else { Ok(()) }
+        match *self.trouble.lock() {
+            _ if self.has_met_damage() => Err(Error::Damaged("a record does not match its checksum".into())),
+            Trouble::Full => Err(Error::Full),
+            _ => Ok(()),
+        }
     }
 
     fn cluster(&self) -> Option<&dyn Cluster> {

@@ -50,3 +50,26 @@ BEGIN
     DELETE FROM blobs b WHERE tenant = of_tenant AND digest = ANY (released)
         AND (SELECT true FROM uses u WHERE u.digest = b.digest AND u.tenant = b.tenant LIMIT 1) IS NULL;
 END $$;
+
+-- A commit with no events is one to delete.
+CREATE FUNCTION erase_events(
+    of_tenant text, of_name text, kept_version bigint, kept_state text, c_version bigint[], c_events text[]
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    its_sid bigint;
+BEGIN
+    PERFORM FROM head FOR UPDATE;
+    SELECT sid INTO its_sid FROM streams WHERE tenant = of_tenant AND name = of_name AND version >= kept_version;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    INSERT INTO snapshots VALUES (its_sid, kept_version, kept_state) ON CONFLICT (sid)
+    DO UPDATE SET version = excluded.version, state = excluded.state WHERE excluded.version > snapshots.version;
+    FOR n IN 1..cardinality(c_version) LOOP
+        IF c_events[n] IS NULL THEN
+            DELETE FROM commits WHERE sid = its_sid AND version = c_version[n];
+        ELSE
+            UPDATE commits SET events = c_events[n] WHERE sid = its_sid AND version = c_version[n];
+        END IF;
+    END LOOP;
+END $$;

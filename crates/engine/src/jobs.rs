@@ -56,7 +56,7 @@ pub(crate) async fn run(engine: Arc<Engine>) {
     let mut runs = HashMap::new();
     while tokio::time::timeout(RESOLUTION, engine.stopping()).await.is_err() {
         let (nodes, now) = (engine.nodes(), Instant::now());
-        for tenant in engine.tenants() {
+        for tenant in engine.tenants().into_iter().filter(|_| !engine.is_full()) {
             let (current, is_assigned) = (tenant.current(), nodes.is_assigned(&tenant.id));
             if current.number == 0 {
                 continue;

@@ -79,7 +79,7 @@ pub enum Error {
 impl Error {
     /// Whether the same thing may well succeed a moment later.
     pub(crate) fn is_passing(&self) -> bool {
-        matches!(self, Self::Store(casehive_store::Error::Unavailable(_)))
+        matches!(self, Self::Store(casehive_store::Error::Unavailable(_) | casehive_store::Error::Full))
     }
 }
 
@@ -164,6 +164,11 @@ impl Engine {
     /// Whether other nodes may be writing to the store too.
     pub fn is_shared(&self) -> bool {
         self.store.cluster().is_some()
+    }
+
+    /// Whether the store's disk is full. No agent is called meanwhile, and replies wait in memory.
+    pub fn is_full(&self) -> bool {
+        matches!(self.store.writable(), Err(casehive_store::Error::Full))
     }
 
     /// Starts taking up whatever is due in the store, now and until it stops. For an engine that is serving.

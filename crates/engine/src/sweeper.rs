@@ -33,7 +33,7 @@ struct Sweeper {
 
 pub(crate) async fn run(engine: Arc<Engine>) {
     let mut sweeper = Sweeper { engine: engine.clone(), unread: None, unloadable: BTreeMap::new() };
-    while !engine.is_stopping() && engine.store.writable().is_ok() {
+    while has_room(&engine).await && !matches!(engine.store.writable(), Err(casehive_store::Error::Damaged(_))) {
         if let Err(error) = sweeper.find_queues().await {
             tracing::error!(%error, "cannot list the tenants");
         }
@@ -46,6 +46,15 @@ pub(crate) async fn run(engine: Arc<Engine>) {
         }
         tokio::time::timeout(INTERVAL, engine.stopping()).await.ok();
     }
+}
+
+/// Waits while the disk is full. Gives false once the engine is stopping.
+async fn has_room(engine: &Engine) -> bool {
+    if engine.is_full() {
+        tracing::error!("{}", casehive_store::Error::Full);
+        while engine.is_full() && tokio::time::timeout(INTERVAL, engine.stopping()).await.is_err() {}
+    }
+    !engine.is_stopping()
 }
 
 impl Sweeper {

@@ -112,6 +112,7 @@ impl Server {
 async fn healthz(State(server): State<Arc<Server>>) -> std::result::Result<Response, Failure> {
     match server.engine.store.feed("", None, PageSize::of(1)).await {
         Ok(_) if server.engine.is_stopping() => Err(Problem::from(casehive_engine::Error::Stopping).into()),
+        Ok(_) if server.engine.is_full() => Err(Problem::new(503, "the store's disk is full").into()),
         Ok(_) if server.engine.store.writable().is_err() => Err(Problem::new(503, "the store is damaged").into()),
         Ok(_) => Ok(json_response(200, br#"{"status":"ok"}"#.to_vec())),
         Err(_) => Err(Problem::new(503, "the store does not answer").into()),

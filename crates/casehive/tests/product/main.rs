@@ -10,6 +10,7 @@ mod corpus;
 mod crashes;
 mod evolution;
 mod examples;
+mod full_disk;
 mod gates;
 mod groups;
 mod health;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::Arc;
+use std::time::Duration;
 
 use casehive_agents::{Agents, Call};
 use casehive_core::Turn;
@@ -12,9 +13,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Handover;
 use super::pacing::pace;
-use crate::Current;
 use crate::dispatch::Permit;
 use crate::runner::{Input, Place};
+use crate::{Current, Engine};
+
+const FULL_LOOK: Duration = Duration::from_millis(500);
 
 /// Each by its dispatch, and by the id that this node had.
 #[derive(Default)]
@@ -74,8 +77,8 @@ async fn make(
             if resumed {
                 permit = dispatcher.reclaim(agent).await;
             }
-            // Nothing may be awaited between these checks and the call.
-            if !place.engine.holds_lease(attempt.node).await || place.engine.store.writable().is_err() {
+            // Nothing may be awaited between this check and the call.
+            if !may_call(&place.engine, attempt.node).await {
                 // The next turn has the attempt taken over, or fails and so tells whoever waits for the case.
                 return place.post([Input::Wake]);
             }
@@ -91,6 +94,17 @@ async fn make(
     let handover = permit.map(|permit| Input::hint::<Case>(Handover::Returned(permit)));
     let reply = Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply };
     place.post([Input::tell::<Case>(reply)].into_iter().chain(handover));
+}
+
+/// Waits for as long as the reply could not be stored. Gives false if it never can be by this node.
+async fn may_call(engine: &Engine, node: i64) -> bool {
+    while engine.holds_lease(node).await {
+        match engine.store.writable() {
+            Err(casehive_store::Error::Full) if engine.options.serving => tokio::time::sleep(FULL_LOOK).await,
+            writable => return writable.is_ok(),
+        }
+    }
+    false
 }
 
 pub(super) fn call<'a>(

@@ -203,7 +203,8 @@ impl Actor {
             }
             return;
         }
-        if !matches!(error, Error::Stopping) {
+        // The sweeper says once that the disk is full.
+        if !matches!(error, Error::Stopping | Error::Store(StoreError::Full)) {
             tracing::error!(tenant = %self.place.key.tenant, stream = %self.place.key.stream, %error, "a turn failed");
         }
         self.machine.refuse(&error);

@@ -66,8 +66,8 @@ impl Serve {
         engine.join().await?;
         let session = Session::open(&engine, Grant::Operator, options.tenant.clone()).await?;
         if let Some(sources) = sources {
-            // A node that restarts with old files must not roll the others back.
-            let dry_run = engine.is_shared() && session.tenant.current().number > 0;
+            // A node that restarts with old files must not roll the others back, and one on a full disk must still start.
+            let dry_run = (engine.is_shared() && session.tenant.current().number > 0) || engine.is_full();
             let applied = session.call(ApplyProject::new(sources, dry_run)).await?;
             if dry_run && applied.changed {
                 tracing::warn!(

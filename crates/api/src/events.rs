@@ -153,6 +153,7 @@ fn of_group(kind: &str) -> Option<&'static [&'static str]> {
         "GROUP_DECLARED" => &["group", "charter"],
         "GROUP_AMENDED" => &["group", "parent", "selfDetermination"],
         "GROUP_STATE_CHANGED" => &["group", "state"],
+        "GROUPS_PRUNED" => &["groups", "channels"],
         "TOPOLOGY_CHANGED" => &["group", "from", "to"],
         "MEMBER_JOINED" => &["group", "agent", "provisioned"],
         "MEMBER_LEFT" => &["group", "agent"],
@@ -192,7 +193,7 @@ fn of_evolution(kind: &str) -> Option<&'static [&'static str]> {
         "IMPROVEMENT_STARTED" | "IMPROVEMENT_JUDGED" => &["improvement", "trial"],
         "IMPROVEMENT_LANDED" => &["improvement", "context", "baseline"],
         "IMPROVEMENT_KEPT" => &["improvement", "reason", "baseline"],
-        "WATCH_ENDED" => &["improvement"],
+        "WATCH_ENDED" | "IMPROVEMENT_PRUNED" => &["improvement"],
         "EDITS_OVERRIDDEN" => &["improvement", "paths"],
         "IMPROVEMENT_ENDED" => &["improvement", "status", "reason"],
 
@@ -211,7 +212,7 @@ fn of_tenant(kind: &str) -> Option<&'static [&'static str]> {
     Some(match kind {
         "REVISION_APPLIED" => &["revision", "digest"],
         "AGENT_PAUSED" | "AGENT_RESUMED" => &["agent"],
-        "COST_CAP_SET" => &["maxCost"],
+        "COST_CAP_SET" => &["maxCost", "temporary"],
         "CLOUD_EVENT_DELIVERED" => &["source", "eventId", "eventType", "cases"],
         "HEALTH_MEASURED" => &["score", "resultScore", "areas"],
         "AREA_OBSERVED" => &["area", "definition", "good", "bad", "by"],

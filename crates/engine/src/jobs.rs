@@ -15,6 +15,9 @@ use crate::{Engine, Result, Tenant};
 /// How often the intervals are looked at, and so the shortest that one can be.
 const RESOLUTION: Duration = Duration::from_millis(100);
 
+/// A cost cap leaves memory after between one and two of these without a use. It is far longer than any turn.
+const CAPS_IDLE: Duration = Duration::from_secs(600);
+
 struct Job {
     name: &'static str,
     /// Whether it goes by what this node alone knows. If not, one node does it for a tenant.
@@ -24,7 +27,18 @@ struct Job {
     run: for<'a> fn(&'a Arc<Engine>, &'a Arc<Tenant>) -> BoxFuture<'a, Result<()>>,
 }
 
-static JOBS: [Job; 4] = [
+static JOBS: [Job; 5] = [
+    Job {
+        name: "caps",
+        is_local: true,
+        interval: |_, _| Some(CAPS_IDLE),
+        run: |_, tenant| {
+            Box::pin(async {
+                tenant.forget_idle_caps();
+                Ok(())
+            })
+        },
+    },
     Job {
         name: "tick",
         is_local: false,

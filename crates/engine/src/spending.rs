@@ -32,6 +32,8 @@ struct Cap {
     limit: CostCap,
     /// None until one of its cases has needed it.
     account: Option<Account>,
+    /// Whether it has been wanted since idle caps were last forgotten.
+    is_used: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -68,8 +70,15 @@ impl Books {
     /// A limit that was read before a later one was set does not replace it.
     fn note(&mut self, id: Name, limit: CostCap) -> &mut Cap {
         let cap = self.caps.entry(id).or_default();
-        cap.limit = std::cmp::max_by_key(cap.limit, limit, |it| it.version);
+        cap.limit = std::cmp::max_by_key(cap.limit, limit, |it| it.set_at);
+        cap.is_used = true;
         cap
+    }
+
+    fn use_cap(&mut self, id: &str) -> Option<&Cap> {
+        let cap = self.caps.get_mut(id)?;
+        cap.is_used = true;
+        Some(cap)
     }
 
     fn account(&mut self, cap: &str) -> Option<&mut Account> {
@@ -104,7 +113,7 @@ impl Tenant {
 
     /// Gives what has been spent under a cap, and follows it from then on.
     pub async fn cost_cap(self: &Arc<Self>, engine: &Arc<Engine>, id: &Name) -> Result<f64> {
-        if let Some(account) = self.books().account(id) {
+        if let Some(account) = self.books().use_cap(id).and_then(|cap| cap.account) {
             return Ok(account.spent);
         }
         let limit = *engine.read::<CostCap>(self, id).await?.state;
@@ -115,6 +124,18 @@ impl Tenant {
     async fn counter(&self, engine: &Engine, name: &str, since: i64) -> Result<f64> {
         let counters = engine.store.counters(&self.id, name, since..casehive_store::EVER).await?;
         Ok(add_cost(counter::amount(&counters, name), 0.0))
+    }
+
+    /// Forgets those that nothing has wanted since the last call. A cap is read again when one of its cases next takes a turn.
+    pub(crate) fn forget_idle_caps(&self) {
+        self.books().caps.retain(|_, cap| std::mem::take(&mut cap.is_used));
+    }
+
+    pub(crate) fn forget_caps(&self, ids: &[String]) {
+        let caps = &mut self.books().caps;
+        for id in ids {
+            caps.remove(&**id);
+        }
     }
 
     pub(crate) fn spend(&self, cap: Option<&Name>, cost: f64, at: Time) {
@@ -136,7 +157,7 @@ impl Tenant {
             return Some(Hold::CostPerDay);
         }
         let id = cap?;
-        let cap = books.caps.get(id)?;
+        let cap = books.use_cap(id)?;
         (add_cost(cap.account?.spent, uncommitted) >= cap.limit.max_cost?).then(|| Hold::CostCap(id.clone()))
     }
 }

@@ -15,6 +15,9 @@ pub struct SetCostCap {
     /// Null lifts it.
     #[schemars(range(min = 0))]
     pub max_cost: Option<f64>,
+    /// From now on, pruning deletes it with its last case. Any other cap is pruned only once it is lifted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub temporary: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -34,7 +37,10 @@ impl Operation for SetCostCap {
     async fn perform(self, session: &Session) -> Result<CostCapView> {
         let (id, max_cost) = (cap_name(&self.id)?, self.max_cost);
         let cost = session.tenant.cost_cap(&session.engine, &id).await?;
-        session.engine.send::<CostCap>(&session.tenant, &id, Request::new(Limit { max_cost })).await?;
+        session
+            .engine
+            .send::<CostCap>(&session.tenant, &id, Request::new(Limit { max_cost, temporary: self.temporary }))
+            .await?;
         Ok(CostCapView { id, max_cost, cost })
     }
 }

@@ -378,6 +378,11 @@ impl Case {
         self.queues.iter().map(|(_, pool)| pool)
     }
 
+    /// Whether it is a sub-case whose parent waits, or waited, for its result.
+    pub fn is_awaited(&self) -> bool {
+        self.lineage.as_ref().is_some_and(|lineage| lineage.awaited)
+    }
+
     /// Its parent and its children.
     pub fn kin(&self) -> impl Iterator<Item = &CaseId> {
         self.lineage.iter().map(|lineage| &lineage.parent).chain(&self.children)

@@ -83,6 +83,9 @@ pub enum Event {
         reason: String,
         baseline: Option<Ratio>,
     },
+    ImprovementPruned {
+        improvement: Name,
+    },
     WatchEnded {
         improvement: Name,
     },

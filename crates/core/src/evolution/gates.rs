@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use casehive_spec::{Category, EvolutionSettings, Level, Project, categories};
+use casehive_spec::{Category, EvolutionSettings, Level, Name, Project, categories};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::improvement::Stage;
 use super::{BreakerState, Concern, Evolution, Facts, Improvement, Status, guard};
 use crate::Time;
 
@@ -55,6 +56,16 @@ pub struct Budget {
 }
 
 impl Evolution {
+    /// The improvements that had come to nothing by some time, and that no gate still counts. They can be pruned.
+    pub fn remains(&self, ended_by: Time, settings: &EvolutionSettings, now: Time) -> Vec<Name> {
+        let counted_for = DAY.max(settings.cooldown.0).max(settings.pause.0);
+        let has_ended = |it: &&Improvement| {
+            let is_old = |at| at <= ended_by && (!it.is_own() || now.since(at) >= counted_for);
+            it.stage == Stage::Over && it.status != Status::Kept && it.ended_at.is_some_and(is_old)
+        };
+        self.all().filter(has_ended).map(|it| it.id.clone()).collect()
+    }
+
     pub fn budget(&self, settings: &EvolutionSettings, now: Time) -> Budget {
         let own = self.all().filter(|it| it.is_own());
         let starts = own.clone().filter_map(|it| it.started_at);

@@ -19,8 +19,8 @@ const CONCERNS_MAX: usize = 1000;
 pub struct Evolution {
     /// The oldest first.
     pub(super) concerns: Vec<Concern>,
-    /// The nth has the id `imp-n`.
-    pub(super) improvements: Vec<Arc<Improvement>>,
+    /// The nth has the id `imp-n`, and is None once it has been pruned.
+    pub(super) improvements: Vec<Option<Arc<Improvement>>>,
     pub breaker: Breaker,
     pub categories: BTreeMap<Name, TrackRecord>,
     /// The latest first.
@@ -122,12 +122,12 @@ pub struct Outcome {
 impl Evolution {
     /// The oldest first.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = &Improvement> + Clone {
-        self.improvements.iter().map(|it| &**it)
+        self.improvements.iter().filter_map(Option::as_deref)
     }
 
     /// By its id, or the number in that.
     pub fn get(&self, id: &str) -> Option<&Arc<Improvement>> {
-        self.improvements.get(index(id)?)
+        self.improvements.get(index(id)?)?.as_ref()
     }
 
     /// Those that have not lapsed.
@@ -209,8 +209,9 @@ impl Evolution {
                     proposed_at: at,
                     ..Improvement::default()
                 };
-                self.improvements.push(Arc::new(new));
+                self.improvements.push(Some(Arc::new(new)));
             }
+            Event::ImprovementPruned { improvement } => drop(self.slot(&improvement).map(Option::take)),
             event => self.fold_into_improvement(event, at),
         }
     }
@@ -269,8 +270,12 @@ impl Evolution {
         }
     }
 
+    fn slot(&mut self, id: &str) -> Option<&mut Option<Arc<Improvement>>> {
+        self.improvements.get_mut(index(id)?)
+    }
+
     fn change(&mut self, id: &str, at: Time, stage: Option<Stage>, change: impl FnOnce(&mut Improvement)) {
-        let Some(it) = index(id).and_then(|index| self.improvements.get_mut(index)).map(Arc::make_mut) else { return };
+        let Some(it) = self.slot(id).and_then(Option::as_mut).map(Arc::make_mut) else { return };
         if let Some(stage) = stage {
             (it.stage, it.since, it.deadline) = (stage, at, None);
         }

@@ -5,7 +5,7 @@ use casehive_spec::{Charter, Motion, Name, Role, Topology};
 use serde::{Deserialize, Serialize};
 
 use super::state::Proposal;
-use super::{Channel, GroupState, Origin};
+use super::{Channel, GroupState, Origin, Remains};
 use crate::CaseId;
 use crate::health::{Cause, Count};
 
@@ -59,6 +59,7 @@ pub enum Event {
     },
     ChannelOpened(Channel),
     ChannelClosed(Channel),
+    GroupsPruned(Remains),
 
     MotionMade {
         number: u32,

@@ -209,6 +209,10 @@ impl Society {
             Event::ChannelOpened(channel) | Event::ChannelClosed(channel) => {
                 self.channels.insert(channel.id.clone(), channel);
             }
+            Event::GroupsPruned(remains) => {
+                self.groups.retain(|name, _| !remains.groups.contains(name));
+                self.channels.retain(|id, _| !remains.channels.contains(id));
+            }
             Event::TeamsDetected { teams } => self.sightings = teams,
             Event::MotionMade { number, proposal, by, needs_approval } => {
                 self.proposals = number;

@@ -18,7 +18,7 @@ use super::{
     TrialCommand, TrialReport, TrialTerms, World,
 };
 use crate::system_case::{Principal, SystemCase, ToCase};
-use crate::{CaseId, CaseResult, Refusal, Turn};
+use crate::{CaseId, CaseResult, Refusal, Time, Turn};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Command {
@@ -48,6 +48,9 @@ pub enum Command {
     /// With the context that the research case starts with.
     Research(Object),
     Judged(Box<TrialReport>),
+    Prune {
+        ended_by: Time,
+    },
     ErrandEnded {
         case: CaseId,
         result: CaseResult,
@@ -95,6 +98,11 @@ pub(super) fn decide(turn: &mut Turn<Evolution>, command: Command, world: &World
         }
         Command::Research(_) => return Err(Refusal::Conflict("research is already under way".into())),
         Command::Judged(report) => decider.judged(report),
+        Command::Prune { ended_by } => {
+            for improvement in decider.state.remains(ended_by, decider.settings, decider.state.now) {
+                decider.record(Event::ImprovementPruned { improvement });
+            }
+        }
         Command::ErrandEnded { case, result } => decider.system_case_ended(case, result),
     }
     decider.move_breaker();
@@ -110,7 +118,7 @@ impl Decider<'_, '_> {
     }
 
     fn at(&self, stages: &[Stage]) -> Vec<std::sync::Arc<Improvement>> {
-        self.state.improvements.iter().filter(|it| stages.contains(&it.stage)).cloned().collect()
+        self.state.improvements.iter().flatten().filter(|it| stages.contains(&it.stage)).cloned().collect()
     }
 
     fn gates(&self) -> Gates<'_> {

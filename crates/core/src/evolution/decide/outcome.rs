@@ -95,7 +95,8 @@ impl Decider<'_, '_> {
 
     /// Where the files have changed a value themselves, they win for good.
     pub(super) fn yield_to_files(&mut self) {
-        let in_force = self.state.improvements.iter().filter(|it| it.status == Status::Kept || it.is_running());
+        let in_force =
+            self.state.improvements.iter().flatten().filter(|it| it.status == Status::Kept || it.is_running());
         for it in in_force.cloned().collect::<Vec<_>>() {
             let overridden = it.change.edits.iter().filter(|edit| !edit.holds(&self.world.files, &it.target));
             let paths: Vec<_> = overridden.map(|edit| edit.path.clone()).collect();

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use round::Findings;
 
-use super::{Channel, Event, Group, GroupState, Society, World};
+use super::{Channel, Event, Group, GroupState, Remains, Society, World};
 use crate::{CaseId, CaseResult, Refusal, Turn};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub enum Command {
         by: String,
     },
     Round(Findings),
+    /// Those of these that have still ended.
+    Prune(Remains),
     /// It needs another member.
     Crowded {
         group: Name,
@@ -68,6 +70,10 @@ pub(super) fn decide(turn: &mut Turn<Society>, command: Command, world: &World) 
         Command::Move { group, motion, by } => decider.consider(&group, motion, by),
         Command::Resolve { number, approved, by } => decider.resolve(number, approved, by)?,
         Command::Round(findings) => decider.round(findings),
+        Command::Prune(Remains { groups, channels }) => {
+            let remains = decider.society.remains(|group| groups.contains(group), |id| channels.contains(id));
+            decider.record(Event::GroupsPruned(remains));
+        }
         Command::Crowded { group } => decider.provision(&group),
         Command::Idle { group, agent } => decider.retire(&group, &agent),
         Command::ErrandEnded { case, result } => decider.provisioned(case, result),

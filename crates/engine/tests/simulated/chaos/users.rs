@@ -88,7 +88,7 @@ impl Action {
                 return Ok(None);
             }
             Self::SetCap => {
-                session.call(SetCostCap { id: CAP.into(), max_cost: Some(1e6) }).await?;
+                session.call(SetCostCap { id: CAP.into(), max_cost: Some(1e6), temporary: false }).await?;
                 return Ok(None);
             }
         };

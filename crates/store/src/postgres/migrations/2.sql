@@ -51,6 +51,9 @@ BEGIN
         AND (SELECT true FROM uses u WHERE u.digest = b.digest AND u.tenant = b.tenant LIMIT 1) IS NULL;
 END $$;
 
+-- The state of a cost cap has a new shape.
+DELETE FROM snapshots p USING streams s WHERE s.sid = p.sid AND s.name LIKE 'cap/%';
+
 -- A commit with no events is one to delete.
 CREATE FUNCTION erase_events(
     of_tenant text, of_name text, kept_version bigint, kept_state text, c_version bigint[], c_events text[]

@@ -24,3 +24,6 @@ CREATE TABLE deciders (
     process INTEGER NOT NULL,
     PRIMARY KEY (tenant, stream, process)
 ) STRICT, WITHOUT ROWID;
+
+-- The state of a cost cap has a new shape.
+DELETE FROM snapshots WHERE sid IN (SELECT sid FROM streams WHERE name GLOB 'cap/*');

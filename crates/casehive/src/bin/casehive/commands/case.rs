@@ -107,7 +107,7 @@ impl Case {
                         .await?
                         .cost_cap
                         .context("the case has no cost cap")?;
-                    client.call(SetCostCap { id: cap.to_string(), max_cost }).await?;
+                    client.call(SetCostCap { id: cap.to_string(), max_cost, ..SetCostCap::default() }).await?;
                 }
                 follow(&client, client.call(ResumeCase { id, wait: None }).await?, options).await?;
             }

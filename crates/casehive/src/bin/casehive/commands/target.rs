@@ -97,7 +97,10 @@ impl Target {
     /// Puts the cases under the cost cap `id`, and sets or lifts that.
     pub async fn cap(&mut self, client: &Client, id: String) -> Result<()> {
         self.start.cost_cap = Some(id.clone());
-        Ok(client.call(SetCostCap { id, max_cost: self.max_cost }).await.map(drop)?)
+        Ok(client
+            .call(SetCostCap { id, max_cost: self.max_cost, temporary: self.max_cost.is_some() })
+            .await
+            .map(drop)?)
     }
 
     /// Connects, and sees to it that the files are in force. A server's revision is replaced only if `apply` says so.

@@ -34,11 +34,6 @@ pub(crate) fn bad_cursor() -> Problem {
     Problem::invalid("`after` must be the `next` of an earlier page")
 }
 
-pub(crate) fn body<T: DeserializeOwned>(listed: &Listed) -> Result<T> {
-    let body = casehive_expr::from_trusted_slice(listed.row.body.as_bytes());
-    body.map_err(|error| casehive_store::Error::Damaged(format!("a row cannot be read: {error}")).into())
-}
-
 impl Session {
     /// A page of the bodies of a list's rows. `size` gives how large the values in one are.
     pub(crate) async fn page<T: DeserializeOwned + Send + 'static>(

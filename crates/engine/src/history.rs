@@ -6,6 +6,7 @@ use casehive_expr::Object;
 use casehive_store::{Commit, Key, PAGE_BYTES_MAX};
 use serde::de::DeserializeOwned;
 
+use crate::runner::Kind;
 use crate::{Reader, Result};
 
 /// An event with its place in its stream.
@@ -31,7 +32,9 @@ impl Reader<'_> {
         stream: &str,
         commit: Commit,
     ) -> Result<impl Iterator<Item = Recorded<E>> + use<E>> {
-        Ok(Recorded::all(commit.version, commit.at, self.read(stream, commit.events).await?))
+        let all = Recorded::<Option<E>>::all(commit.version, commit.at, self.read(stream, commit.events).await?);
+        // Pruning leaves a null in the place of an event.
+        Ok(all.filter_map(|Recorded { seq, offset, at, event }| Some(Recorded { seq, offset, at, event: event? })))
     }
 
     /// Some of a stream's events after `seq`: none only if there are none. `size` gives what an event adds to the page.
@@ -43,7 +46,9 @@ impl Reader<'_> {
         size: fn(&E) -> usize,
     ) -> Result<Vec<Recorded<E>>> {
         let (mut events, mut bytes) = (Vec::new(), 0);
-        for commit in self.engine.store.commits(key, seq, limit).await? {
+        // What is left of the first commit may have been erased.
+        let commits = limit + usize::from(Kind::at(&key.stream).is_some_and(|kind| kind.is_erasable));
+        for commit in self.engine.store.commits(key, seq, commits).await? {
             for recorded in self.events(&key.stream, commit).await?.filter(|recorded| recorded.seq > seq) {
                 bytes += size(&events.push_mut(recorded).event);
                 if events.len() == limit || bytes >= PAGE_BYTES_MAX {

@@ -40,10 +40,11 @@ impl Driven for Access {
 }
 
 macro_rules! needs_nothing {
-    ($($stream:ty),*) => {$(
+    ($($stream:ty { erasable: $is_erasable:literal }),*) => {$(
         impl Driven for $stream {
             type Local = ();
             type Hint = ();
+            const IS_ERASABLE: bool = $is_erasable;
 
             async fn world(&self, _: &Arc<Place>, _: Option<&[&Self::Command]>) -> Result<()> {
                 Ok(())
@@ -52,4 +53,9 @@ macro_rules! needs_nothing {
     )*};
 }
 
-needs_nothing!(Receipt, HealthLog, Observations, Transcript);
+needs_nothing!(
+    Receipt { erasable: false },
+    HealthLog { erasable: false },
+    Observations { erasable: true },
+    Transcript { erasable: true }
+);

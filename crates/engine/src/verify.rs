@@ -66,7 +66,7 @@ impl Place {
         let loaded = Loaded { messages: Vec::new(), ..store.load(&self.key, 0).await? };
         let mut machine = (self.kind.machine)();
         let loaded = self.fold(&mut machine, loaded, 0, &mut self.reader(&cache)).await?;
-        if loaded.snapshot.is_some() {
+        if loaded.snapshot.is_some() && !self.has_erased_events(loaded.version).await? {
             let (whole, cache) = (self.replay_whole(loaded.version, &cache).await?, cache.clone());
             let compare = move || {
                 let [own, replayed] = [&machine, &whole].map(|it| it.snapshot(&mut Packer::new(&cache)));
@@ -87,7 +87,8 @@ impl Place {
 
         machine.gather_world(self, false).await?;
         let (rows, entries) = self.engine.compute(&self.tenant, move || (machine.rows(), machine.entries())).await?;
-        let rows = rows.into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), row.name));
+        let rows =
+            rows.into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), comparable(&row.name)));
         let derived =
             rows.chain(entries.into_iter().map(|(list, key)| (list.to_owned(), key, String::new(), String::new())));
         let has_moved_on = async || Ok::<_, Error>(!store.commits(&self.key, loaded.version, 1).await?.is_empty());
@@ -99,6 +100,17 @@ impl Place {
 
     fn reader(&self, cache: &BlobCache) -> Reader<'_> {
         self.engine.reader(&self.tenant).with_cache(cache)
+    }
+
+    /// If so, the snapshot is all that there is to go by.
+    async fn has_erased_events(&self, version: u64) -> Result<bool> {
+        let (mut count, mut seq) = (0, 0);
+        while self.kind.is_erasable && seq < version {
+            let page = self.engine.reader(&self.tenant).raw_history(&self.key, seq, PAGE).await?;
+            count += page.iter().filter(|event| event.seq <= version).count() as u64;
+            seq = page.last().map_or(version, |last| last.seq);
+        }
+        Ok(self.kind.is_erasable && count < version)
     }
 
     /// The state at a version, from the events alone.
@@ -125,7 +137,9 @@ impl Place {
                 let page = self.engine.store.rows(&self.tenant.id, query.clone()).await?;
                 let is_full = PageSize::of(PAGE).is_reached_by(page.iter().map(|listed| listed.row.body.len()));
                 query.after = page.last().map(|last| last.cursor.clone());
-                rows.extend(page.into_iter().map(|Listed { row, .. }| (row.list, row.key, row.status, row.name)));
+                rows.extend(
+                    page.into_iter().map(|Listed { row, .. }| (row.list, row.key, row.status, comparable(&row.name))),
+                );
                 if !is_full {
                     break;
                 }
@@ -133,6 +147,11 @@ impl Place {
         }
         Ok(rows)
     }
+}
+
+/// A name as either store gives it back. PostgreSQL cannot hold a NUL, and keeps this in its place.
+fn comparable(name: &str) -> String {
+    name.replace('\0', "\u{1}")
 }
 
 impl Verification {

@@ -42,7 +42,7 @@ impl Operation for ListMessages {
         let (key, limit) = (session.tenant.key::<Transcript>(&self.id), limit(self.limit, LIMIT_DEFAULT)?);
         let posted = session.reader().typed_history::<Posted>(&key, after, limit).await?;
         let last = posted.last().map_or(after, |last| last.seq);
-        let next = session.engine.store.commits(&key, last, 1).await?.first().map(|_| last.to_string());
+        let next = session.reader().typed_history::<Posted>(&key, last, 1).await?.first().map(|_| last.to_string());
         let is_for_caller =
             |it: &Message| it.to.as_ref().is_none_or(|to| session.speaks_for(to) || session.speaks_for(&it.from));
         let all = posted.into_iter().map(|it| ChannelMessage { seq: it.seq, at: it.at, message: it.event.message });

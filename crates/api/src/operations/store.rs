@@ -2,20 +2,11 @@
 
 use std::path::PathBuf;
 
-use casehive_core::case::{Case, CaseSummary, Status};
-use casehive_core::lists;
-use casehive_core::receipt::Receipt;
-use casehive_core::{Stream, Time};
 use casehive_spec::Interval;
-use casehive_store::Query;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::page::body;
 use crate::{Method, Need, Operation, Problem, Result, Route, Session};
-
-/// How many cases are pruned in one commit, between which others get their turn.
-const PAGE: usize = 200;
 
 /// Checks the whole store, of every tenant: its pages, its checksums, and all that it derives against a replay.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -83,8 +74,9 @@ impl Operation for BackupStore {
     }
 }
 
-/// Deletes this tenant's cases that ended long enough ago, each with its sub-cases, and forgets their idempotency keys
-/// and the CloudEvents of that age. A family in which any case is open or ended later stays whole.
+/// Deletes what ended long enough ago in this tenant: cases with their sub-cases, messages and idempotency keys, the
+/// receipts of CloudEvents, dissolved groups, improvements that were not kept, and cost caps that limit nothing. A case
+/// stays while any case below it is open or ended later, and a sub-case that was awaited goes only with its parent.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PruneStore {
@@ -98,6 +90,14 @@ pub struct PruneStore {
 #[serde(rename_all = "camelCase")]
 pub struct Pruned {
     pub cases: usize,
+    #[serde(default)]
+    pub messages: usize,
+    #[serde(default)]
+    pub groups: usize,
+    #[serde(default)]
+    pub improvements: usize,
+    #[serde(default)]
+    pub cost_caps: usize,
     pub dry_run: bool,
 }
 
@@ -106,49 +106,8 @@ impl Operation for PruneStore {
     const ROUTE: Route = Route::new("pruneStore", Method::Post, "/store/prune", Need::Operator);
 
     async fn perform(self, session: &Session) -> Result<Pruned> {
-        let (store, tenant, began) = (&session.engine.store, &session.tenant.id, session.engine.now());
-        let is_old = |time: Time| time + self.older_than.0 <= began;
-        let ended = Status::ALL.into_iter().filter(|status| status.has_ended());
-        let lists = ended.map(|status| (lists::CASES, Some(status.as_str().to_owned()))).chain([(Receipt::LIST, None)]);
-        let mut cases = 0;
-        for (list, status) in lists {
-            let mut query = Query { list, status, limit: PAGE, ..Query::default() };
-            loop {
-                let (rows, mut doomed) = (store.rows(tenant, query.clone()).await?, Vec::new());
-                for listed in &rows {
-                    if list == Receipt::LIST {
-                        doomed.extend(listed.row.body.parse().is_ok_and(is_old).then(|| listed.stream.clone()));
-                    } else if let CaseSummary { id, parent_id: None, ended_at: Some(at), .. } = body(listed)?
-                        && is_old(at)
-                    {
-                        let family = session.family_if_old(id.to_string(), is_old).await?;
-                        cases += family.len();
-                        doomed.extend(family);
-                    }
-                }
-                if !self.dry_run && !doomed.is_empty() {
-                    store.prune(tenant, doomed).await?;
-                }
-                let Some(last) = rows.last() else { break };
-                query.after = Some(last.cursor.clone());
-            }
-        }
-        Ok(Pruned { cases, dry_run: self.dry_run })
-    }
-}
-
-impl Session {
-    /// The streams of a case and its descendants; none unless all have ended long enough ago.
-    async fn family_if_old(&self, root: String, is_old: impl Fn(Time) -> bool) -> Result<Vec<String>> {
-        let (mut unread, mut family) = (vec![root], Vec::new());
-        while let Some(id) = unread.pop() {
-            let case = self.engine.read::<Case>(&self.tenant, &id).await?.state;
-            if !case.ended_at().is_some_and(&is_old) {
-                return Ok(Vec::new());
-            }
-            unread.extend(case.children.iter().map(ToString::to_string));
-            family.push(Case::address(&id));
-        }
-        Ok(family)
+        let casehive_engine::Pruned { cases, messages, groups, improvements, cost_caps } =
+            session.engine.prune(&session.tenant, self.older_than.0, self.dry_run).await?;
+        Ok(Pruned { cases, messages, groups, improvements, cost_caps, dry_run: self.dry_run })
     }
 }

@@ -21,6 +21,7 @@ mod nodes;
 mod pages;
 mod peers;
 mod programs;
+mod pruning;
 mod python;
 mod released;
 mod remote;

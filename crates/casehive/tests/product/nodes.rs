@@ -256,3 +256,14 @@ agents: [{{name: ada, capabilities: [work], maxConcurrent: 64, http: {{url: '{}'
         nodes[2].await_status(&id, "COMPLETED");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_nul_in_an_events_type_is_no_damage() {
+    let definition = r#"spec: {bindings: [{name: b, on: {cloudEvent: {type: "a\0b"}}, signal: {heard: true}}]}"#;
+    let (_database, _project, [node]) = cluster(Project::new("", definition));
+    node.start(json!({}));
+    assert_eq!(node.post("/store/verify", json!({})).is(200)["faults"], json!([]));
+    let event = json!({"specversion": "1.0", "id": "1", "source": "s", "type": "a\0b"});
+    assert_eq!(node.post("/events", event).is(202)["cases"], 1);
+}

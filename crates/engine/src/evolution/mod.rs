@@ -44,6 +44,7 @@ impl Driven for Evolution {
     type Local = ();
     type Hint = ();
     const IS_KEPT: bool = true;
+    const IS_ERASABLE: bool = true;
 
     async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<World> {
         let current = place.tenant.current();

@@ -37,6 +37,8 @@ pub trait Driven: Stream {
 
     /// Whether every node keeps it in memory, by way of `keep`.
     const IS_KEPT: bool = false;
+    /// Whether pruning may take events out of it.
+    const IS_ERASABLE: bool = false;
     /// Whether it runs what users wrote, and heeds `Turn::is_lethal`.
     const MAY_BE_LETHAL: bool = false;
 

@@ -79,6 +79,8 @@ impl Tenant {
 
     fn keep_society(&self, society: Arc<Society>) {
         if society.version > self.current().society.version {
+            // A group that has been pruned may be formed again, with a new trail.
+            Arc::make_mut(&mut self.trails.write()).retain(|group, _| society.groups.contains_key(group));
             self.change(|current| {
                 current.society = std::cmp::max_by_key(society, current.society.clone(), |it| it.version)
             });
@@ -95,6 +97,7 @@ impl Tenant {
 impl Driven for Society {
     type Local = ();
     type Hint = ();
+    const IS_ERASABLE: bool = true;
     const IS_KEPT: bool = true;
 
     async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<World> {
@@ -137,6 +140,7 @@ impl Driven for Society {
 impl Driven for Trail {
     type Local = ();
     type Hint = ();
+    const IS_ERASABLE: bool = true;
     const IS_KEPT: bool = true;
 
     async fn world(&self, place: &Arc<Place>, _: Option<&[&Self::Command]>) -> Result<Arc<Revision>> {

@@ -55,23 +55,19 @@ impl Running {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
     }
 
+    /// That of all its threads, to the hundredth of a second.
+    pub fn processor_time(&self) -> Duration {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id())).unwrap();
+        let ticks = stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(2);
+        Duration::from_millis(10 * ticks.map(|it| it.parse::<u64>().unwrap()).sum::<u64>())
+    }
+
     /// Returns once it uses next to no processor time.
     pub fn await_rest(&self) {
-        let ticks = || -> u64 {
-            let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id())).unwrap();
-            stat.rsplit(')')
-                .next()
-                .unwrap()
-                .split_whitespace()
-                .skip(11)
-                .take(2)
-                .map(|it| it.parse::<u64>().unwrap())
-                .sum()
-        };
         eventually("it comes to rest", || {
-            let before = ticks();
+            let before = self.processor_time();
             std::thread::sleep(Duration::from_millis(500));
-            ticks() - before < 3
+            self.processor_time() - before < Duration::from_millis(30)
         });
     }
 

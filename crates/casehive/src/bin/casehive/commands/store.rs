@@ -15,7 +15,7 @@ pub enum Store {
     Verify,
     /// Copy the store to a new file, while work goes on
     Backup { file: PathBuf },
-    /// Delete this tenant's cases that ended long enough ago
+    /// Delete what ended long enough ago in this tenant: cases, their messages, groups, improvements and cost caps
     Prune {
         /// Such as 30d
         #[arg(long, value_name = "DURATION")]
@@ -52,7 +52,17 @@ impl Store {
             Self::Prune { older_than, dry_run } => {
                 let verb = if dry_run { "would delete" } else { "deleted" };
                 let pruned = client.call(PruneStore { older_than, dry_run }).await?;
-                show::answer(options, &pruned, |it| show::line(format_args!("{verb} {}", count(it.cases, "case"))));
+                show::answer(options, &pruned, |it| {
+                    let others = [
+                        (it.messages, "message"),
+                        (it.groups, "group"),
+                        (it.improvements, "improvement"),
+                        (it.cost_caps, "cost cap"),
+                    ];
+                    let others: String =
+                        others.iter().filter(|it| it.0 > 0).map(|(n, noun)| format!(", {}", count(*n, noun))).collect();
+                    show::line(format_args!("{verb} {}{others}", count(it.cases, "case")));
+                });
             }
         }
         Ok(Exit::Done)

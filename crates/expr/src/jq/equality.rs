@@ -5,8 +5,6 @@ use jaq_core::load::parse::{BinaryOp, Term};
 use jaq_core::load::{Lexer, Parser};
 use jaq_core::ops::Cmp;
 
-use super::analysis::calls;
-
 /// The texts of the sides of each `==` that is the whole condition, or is joined to the rest only by `and`.
 ///
 /// A term does not know its text. So the tokens suggest where to cut, and a cut counts if it parses to the same sides.
@@ -17,11 +15,11 @@ pub(super) fn equalities(source: &str, tokens: &[Token<&str>], term: &Term<&str>
     cuts.into_iter().map(|cut| cut.map(str::to_owned)).collect()
 }
 
-/// Each side as its shape. One that reads the clock may differ from one run to the next, and is left out.
+/// Each side as its shape.
 fn required_sides(term: &Term<&str>) -> Vec<[String; 2]> {
     match term {
         Term::BinOp(left, BinaryOp::And, right) => [required_sides(left), required_sides(right)].concat(),
-        Term::BinOp(left, BinaryOp::Cmp(Cmp::Eq), right) if !calls(term).contains("now") => {
+        Term::BinOp(left, BinaryOp::Cmp(Cmp::Eq), right) => {
             vec![[shape(left), shape(right)]]
         }
         _ => Vec::new(),

@@ -3,7 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 #[allow(dead_code, unused_imports)]
-#[path = "../tests/product/kit/mod.rs"]
+#[path = "../../tests/product/kit/mod.rs"]
 mod kit;
 
 use std::time::{Duration, Instant};

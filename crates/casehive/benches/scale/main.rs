@@ -2,9 +2,11 @@
 //! `docs/performance.md` has the method.
 #![allow(clippy::unwrap_used)]
 
+mod growth;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/product/kit/mod.rs"]
 mod kit;
+mod neighbours;
 
 use std::time::{Duration, Instant};
 
@@ -19,9 +21,11 @@ spec:
     - {name: three, when: .two, worker: {capability: work, input: '{}', output: '{three: .done}'}}
   doneWhen: .three";
 
+const CALLGRIND: &str = "valgrind --tool=callgrind --compress-strings=no --callgrind-out-file=counts";
+
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); 12] = [
         ("work", work),
         ("throughput", throughput),
         ("steps", long_cases),
@@ -30,6 +34,10 @@ fn main() {
         ("waiting", || [20_000, 200_000].into_iter().for_each(waiting_cases)),
         ("overload", overload),
         ("history", history),
+        ("length", growth::step_instructions),
+        ("tenfold", growth::tenfold),
+        ("wide", growth::wide_across_a_kill),
+        ("neighbours", neighbours::run),
     ];
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     parts.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, part)| part());
@@ -67,7 +75,7 @@ fn work() {
     const CASES: [usize; 2] = [320, 1920];
     let service = Mock::answering(vec![Scripted::new(200, json!({"done": true}))]);
     for (name, project) in workloads(&service) {
-        let project = project.under("valgrind --tool=callgrind --compress-strings=no --callgrind-out-file=counts");
+        let project = project.under(CALLGRIND);
         let [short, long] = CASES.map(|cases| {
             std::fs::remove_dir_all(project.path(".casehive")).ok();
             let server = project.serve();
@@ -110,10 +118,14 @@ fn throughput() {
     }
 }
 
-fn long_cases() {
-    let service = Mock::answering(vec![Scripted::new(200, 1)]);
+/// Takes as many steps over HTTP as the context's `steps` says.
+fn stepping(service: &Mock) -> Project {
     let definition = "spec: {budget: {tasks: 99999}, doneWhen: .n == .steps, bindings: [{name: b, repeat: true, worker: {capability: work, input: '1', output: '{n: ($context.n + 1)}'}}]}";
-    let project = Project::with_agent(&format!("http: {{url: '{}'}}", service.url)).with("cases/main.yaml", definition);
+    Project::with_agent(&format!("http: {{url: '{}'}}", service.url)).with("cases/main.yaml", definition)
+}
+
+fn long_cases() {
+    let project = stepping(&Mock::answering(vec![Scripted::new(200, 1)]));
     let server = project.serve();
     for (steps, bytes) in [(500, 0), (10_000, 0), (500, 1 << 20)] {
         let context = json!({"steps": steps, "large": "x".repeat(bytes)});

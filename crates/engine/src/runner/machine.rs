@@ -336,7 +336,7 @@ impl<S: Driven> Machine for Typed<S> {
     }
 
     fn snapshot(&self, packer: &mut Packer) -> String {
-        written::<S>(&*self.state, packer)
+        if S::PACKS { packer.pack_snapshot(&*self.state) } else { to_json(&*self.state) }
     }
 
     fn weight(&self) -> usize {

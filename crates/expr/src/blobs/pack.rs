@@ -1,7 +1,7 @@
 //! Writing JSON with references. `Serialize` takes no arguments, so the packer waits for it in a thread-local.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +13,8 @@ use super::{BlobCache, Digest, LARGE, Layout, Memo, Segment, Shape, distinct};
 use crate::meter::strain;
 use crate::{Json, List, Object, Text, to_json};
 
+const KEPT_TEXT_MIN: usize = 16 << 10;
+
 thread_local! {
     static PACKER: RefCell<Option<Packer>> = const { RefCell::new(None) };
 }
@@ -22,6 +24,10 @@ thread_local! {
 pub struct Packer {
     cache: Option<BlobCache>,
     pub(super) owned: HashSet<Digest, foldhash::fast::RandomState>,
+    /// The long texts that the owner has had since its last snapshot, by address. The cache may be too small for them.
+    texts: HashMap<Key, (Text, Layout)>,
+    /// While a snapshot is being written: those from before it.
+    earlier_texts: HashMap<Key, (Text, Layout)>,
     new: Vec<(Digest, String)>,
     /// The blobs that the text being written refers to.
     mentioned: Vec<Digest>,
@@ -53,6 +59,20 @@ impl Packer {
         Packed { text, blobs: distinct(take(&mut self.mentioned)) }
     }
 
+    /// Packs all that the owner has, and lets go of the texts that are not in it.
+    pub fn pack_snapshot(&mut self, state: &impl Serialize) -> String {
+        self.earlier_texts = take(&mut self.texts);
+        let text = self.pack(state).text;
+        self.earlier_texts = HashMap::new();
+        text
+    }
+
+    pub(super) fn keep_text(&mut self, text: &Text, layout: &Layout) {
+        if text.len() >= KEPT_TEXT_MIN && self.cache.is_some() {
+            self.texts.insert(Key::of(text), (text.clone(), layout.clone()));
+        }
+    }
+
     /// Adds a value's JSON to the end of a text.
     pub fn pack_into(&mut self, text: &mut Vec<u8>, value: &impl Serialize) {
         self.lend(|| crate::json::write_json(text, value));
@@ -79,14 +99,17 @@ fn with_packer<T>(change: impl FnOnce(&mut Packer) -> T) -> Option<T> {
 pub(crate) type StandIn = (&'static str, String);
 
 pub(crate) fn text(text: &Text) -> Option<StandIn> {
+    let key = Key::of(text);
     let cache = with_packer(|packer| packer.cache.clone())?;
-    let known = cache.as_ref().and_then(|cache| cache.get(&Key::of(text))).map(|(_, layout)| layout);
+    let kept = with_packer(|packer| Some(packer.texts.get(&key).or(packer.earlier_texts.get(&key))?.1.clone()))?;
+    let known = kept.or_else(|| Some(cache.as_ref()?.get(&key)?.1));
     let part =
         |span: Range<usize>| to_json(&&text[text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end)]);
     let layout = lay_out(Shape::Text, text.len(), known.as_ref(), &part);
     if let Some(cache) = cache.filter(|_| known.is_none()) {
-        cache.put(Key::of(text), text.clone().into(), layout.clone());
+        cache.put(key, text.clone().into(), layout.clone());
     }
+    with_packer(|packer| packer.keep_text(text, &layout));
     Some(mention(Shape::Text, &layout))
 }
 

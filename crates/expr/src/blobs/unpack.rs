@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::mem::{replace, take};
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::de::{DeserializeOwned, Error as _};
@@ -27,6 +28,8 @@ pub struct Unpacker {
     bodies: HashMap<Digest, String>,
     /// Each with the blobs that it refers to.
     segments: HashMap<Digest, (Json, Arc<[Digest]>)>,
+    /// A segment of a text is kept only as its place in a text that has it.
+    slices: HashMap<Digest, (Text, Range<usize>)>,
     values: HashMap<Reference, (Json, Layout)>,
     mentioned: Vec<Digest>,
     bytes: usize,
@@ -89,7 +92,12 @@ impl Unpacker {
 
     /// Tells a packer that its owner has all that has been read.
     pub fn hand_over(&self, packer: &mut Packer) {
-        packer.owned.extend(self.values.values().flat_map(|(_, layout)| layout.blobs()));
+        for (value, layout) in self.values.values() {
+            packer.owned.extend(layout.blobs());
+            if let Json::Text(text) = value {
+                packer.keep_text(text, layout);
+            }
+        }
     }
 
     fn keep(&mut self, reference: Reference, entry: (Json, Layout)) {
@@ -137,6 +145,15 @@ fn build(reference: Reference) -> Result<(Json, Layout)> {
         memo.layout.get_or_init(|| layout.clone());
     }
     with_unpacker(|unpacker| {
+        if let Json::Text(text) = &value {
+            for Segment { span, digest, .. } in layout.0.iter() {
+                unpacker.segments.remove(digest);
+                unpacker.slices.insert(
+                    *digest,
+                    (text.clone(), text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end)),
+                );
+            }
+        }
         if let Some(cache) = &unpacker.cache {
             cache.put(Key::Reference(reference.clone()), value.clone(), layout.clone());
             if let Json::Text(text) = &value {
@@ -149,7 +166,11 @@ fn build(reference: Reference) -> Result<(Json, Layout)> {
 }
 
 fn segment(digest: Digest) -> Result<(Json, Arc<[Digest]>)> {
-    if let Some(known) = with_unpacker(|unpacker| unpacker.segments.get(&digest).cloned()).flatten() {
+    let known = with_unpacker(|unpacker| match unpacker.slices.get(&digest) {
+        Some((text, bytes)) => Some((text[bytes.clone()].into(), Arc::default())),
+        None => unpacker.segments.get(&digest).cloned(),
+    });
+    if let Some(known) = known.flatten() {
         return Ok(known);
     }
     let taken = with_unpacker(|unpacker| Some((unpacker.bodies.remove(&digest)?, take(&mut unpacker.mentioned))));

@@ -1,9 +1,11 @@
 //! Ten times as much of anything costs at most twice as much for each.
 
 use casehive_core::case::{Command, Event, Status};
+use casehive_expr::meter::TICKS_A_STEP;
+use casehive_spec::Outcome;
 use serde_json::json;
 
-use super::world::{Cost, World, answers, echoes};
+use super::world::{Cost, World, after, answers, echoes};
 
 /// `cost_of` gives what so many cost in all.
 #[track_caller]
@@ -92,6 +94,16 @@ fn a_case_whose_every_item_runs_away_can_be_cancelled_between_two_of_them() {
     world.send(start).unwrap();
     world.send(Command::Cancel { reason: "enough".into() }).unwrap();
     assert!((1..10).contains(&world.count(|event| matches!(event, Event::ItemSkipped { .. }))));
+}
+
+#[test]
+fn a_large_text_that_a_case_holds_is_hashed_once_however_many_snapshots_have_it() {
+    let definition = "spec: {bindings: [{name: b, forEach: '[range(400)]', worker: {capability: c, input: $item, output: '{n: length}'}}]}";
+    let ada = after(1, |work| Outcome::Output(format!("{:>100}", work.input.to_string()).repeat(1000).into()));
+    let mut world = World::new(definition, vec![("ada: c; maxConcurrent: 4", ada)]);
+    let cost = world.cost_of(|world| _ = world.run(json!({})));
+    let once = 400 * 100_000 / TICKS_A_STEP as usize;
+    assert!(cost.steps < once * 3 / 2, "{cost:?} against {once}");
 }
 
 fn hundred_items(output: &str) -> String {

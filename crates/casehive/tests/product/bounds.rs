@@ -73,3 +73,20 @@ fn clients_that_read_nothing_hold_little_and_get_all_of_it_once_they_read() {
     last.read_to_string(&mut answer).unwrap();
     assert_eq!(answer.matches(&text).count(), 7);
 }
+
+/// Its events have 100 MB in all.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_events_of_a_long_conversation_are_printed_a_page_at_a_time() {
+    let definition = "spec:
+  bindings: [{name: b, repeat: {max: 100}, worker: {capability: work, input: '1', output: '{said: ($context.said + [.])}'}}]";
+    let project = Project::with_agent("do: [{it: {set: '${ \"x\" * 20000 }'}}]").with("cases/main.yaml", definition);
+    let id = project.case(json!({}))["id"].as_str().unwrap().to_owned();
+    let mut events = project.spawn(&format!("case events {id}"));
+    let mut peak = 0;
+    while events.0.try_wait().unwrap().is_none() {
+        peak = events.status("VmHWM").unwrap_or(peak);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    assert!(events.0.wait().unwrap().success() && peak < 100_000, "{peak} KiB");
+}

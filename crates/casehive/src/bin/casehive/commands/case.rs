@@ -89,11 +89,7 @@ impl Case {
                 show::answer(options, &client.list(limit as usize, request).await?, cases::list);
             }
             Self::Show { id } => show::answer(options, &client.call(GetCase { id, wait: None }).await?, cases::one),
-            Self::Events { id } => {
-                let events =
-                    client.list(usize::MAX, |after, limit| ListCaseEvents { id: id.clone(), limit, after }).await?;
-                show::answer(options, &events, |events| cases::events(&events.items));
-            }
+            Self::Events { id } => events(&client, id, options).await?,
             Self::Why { id } => show::answer(options, &client.call(ExplainCase { id }).await?, cases::why),
             Self::Signal { id, path, value } => {
                 let value = json_or_text_argument("the value", &value, options)?;
@@ -132,5 +128,27 @@ async fn follow(client: &Client, case: CaseView, options: &Options) -> Result<()
     let case = client.settle_family(case).await?;
     client.finish().await;
     show::answer(options, &case, |case| show::styled_line(cases::standing(&case.summary)));
+    Ok(())
+}
+
+/// Each event of a long conversation has all of it, so they are never in memory together.
+async fn events(client: &Client, id: String, options: &Options) -> Result<()> {
+    let mut request = ListCaseEvents { id, limit: None, after: None };
+    let (mut json, mut rows) = (show::JsonPage::default(), Vec::new());
+    loop {
+        let page = client.call(request.clone()).await?;
+        for event in &page.items {
+            if options.json { json.item(event) } else { rows.push(cases::event_row(event)) }
+        }
+        request.after = page.next;
+        if request.after.is_none() {
+            break;
+        }
+    }
+    if options.json {
+        json.end()
+    } else {
+        cases::events(rows)
+    }
     Ok(())
 }

@@ -110,18 +110,19 @@ pub fn agents(records: &[Record]) -> String {
     table(["AGENT", "COMPLETED", "DECLINED", "FAILED", "EXPIRED", "TOKENS", "COST"], rows)
 }
 
-pub fn events(events: &[EventView]) {
-    let rows = events.iter().map(|event| {
-        let shown = event
-            .fields
-            .iter()
-            .filter(|(key, value)| !value.is_null() && !["routing", "fingerprint", "caseId"].contains(&&***key));
-        let fields: Vec<_> = shown
-            .map(|(key, value)| format!("{key}={}", brief(&value.to_text(), if &**key == "reason" { 300 } else { 80 })))
-            .collect();
-        [event.seq.to_string(), event.at.to_string(), event.kind.clone(), fields.join(" ")]
-    });
-    show_list(["SEQ", "AT", "TYPE", ""], rows, "");
+pub fn event_row(event: &EventView) -> [String; 4] {
+    let shown = event
+        .fields
+        .iter()
+        .filter(|(key, value)| !value.is_null() && !["routing", "fingerprint", "caseId"].contains(&&***key));
+    let fields: Vec<_> = shown
+        .map(|(key, value)| format!("{key}={}", brief(&value.to_text(), if &**key == "reason" { 300 } else { 80 })))
+        .collect();
+    [event.seq.to_string(), event.at.to_string(), event.kind.clone(), fields.join(" ")]
+}
+
+pub fn events(rows: Vec<[String; 4]>) {
+    show_list(["SEQ", "AT", "TYPE", ""], rows.into_iter(), "");
 }
 
 pub fn why(Explanation { why, choices }: &Explanation) {

@@ -34,6 +34,25 @@ pub fn json(value: &impl Serialize) {
     data(&serde_json::to_string_pretty(value).unwrap_or_default());
 }
 
+/// Prints a whole list as [`json`] prints a page, an item at a time.
+#[derive(Default)]
+pub struct JsonPage {
+    has_begun: bool,
+}
+
+impl JsonPage {
+    pub fn item(&mut self, item: &impl Serialize) {
+        let lead = if std::mem::replace(&mut self.has_begun, true) { "," } else { "{\n  \"items\": [" };
+        let item = serde_json::to_string_pretty(item).unwrap_or_default().replace('\n', "\n    ");
+        check(write!(std::io::stdout().lock(), "{lead}\n    {item}"));
+    }
+
+    pub fn end(self) {
+        let lead = if self.has_begun { "\n  " } else { "{\n  \"items\": [" };
+        data(&format!("{lead}],\n  \"next\": null\n}}"));
+    }
+}
+
 /// A line of stdout, exactly as given.
 pub fn data(text: &str) {
     check(writeln!(std::io::stdout().lock(), "{text}"));

@@ -60,7 +60,10 @@ fn a_full_disk_stops_the_calls_and_loses_no_reply_and_pruning_frees_it() {
     assert!(fill(&server) > ended * 3 / 4);
     assert_eq!(server.stop(), Some(0));
     std::fs::write(format!("{folder}/other"), vec![1; 24 << 20]).unwrap_err();
-    assert_eq!(project.serve().send("GET", "//healthz", "").status, 503);
+    let server = project.serve();
+    assert_eq!((server.send("GET", "//healthz", "").status, server.stop()), (503, Some(0)));
+    std::fs::write(format!("{folder}/another"), vec![1; 24 << 20]).unwrap_err();
+    project.run("store prune --older-than 1ms --dry-run").says(0, "would delete");
     project.run("store prune --older-than 1ms").says(0, "deleted");
     project.run("store verify").says(0, "ok");
     project.run("run main").says(0, "COMPLETED");

@@ -70,10 +70,14 @@ impl Sqlite {
         Ok(Self { medium: Medium::File(File::writing(path, condition.clone())?), condition })
     }
 
-    /// Opens the store beside whoever is writing to it. None if it must first be made or migrated.
+    /// Opens the store beside whoever is writing to it. None if it must first be made or migrated, or if it takes the
+    /// reserve to open it.
     pub fn open_read_only(path: &Path) -> Result<Option<Self>> {
-        Ok(open::inspect(path)?
-            .then(|| Self { medium: Medium::File(File::reading(path)), condition: Condition::default() }))
+        let is_ready = match open::inspect(path) {
+            Err(Error::Full) => false,
+            inspected => inspected?,
+        };
+        Ok(is_ready.then(|| Self { medium: Medium::File(File::reading(path)), condition: Condition::default() }))
     }
 
     /// An empty store that lasts as long as this value.
@@ -148,7 +152,7 @@ impl Store for Sqlite {
     }
 
     async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>> {
-        self.read(tenant, move |db, tenant| read::checkpoints(db, tenant)).await
+        self.read(tenant, read::checkpoints).await
     }
 
     async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {

@@ -57,7 +57,6 @@ impl Reserve {
     }
 
     /// Gives up the reserve, and empties the log.
-
     pub fn make_room(&mut self, db: &Connection) {
         self.release();
         // If it fails, so will the next write, which says why.

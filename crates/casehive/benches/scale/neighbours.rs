@@ -60,9 +60,9 @@ pub fn run() {
         std::thread::scope(|scope| {
             for _ in 0..clients {
                 scope.spawn(|| {
-                    while !is_over.load(Ordering::Relaxed)
-                        && loud.try_send("POST", "/cases?wait=60s", body.clone()).is_ok()
-                    {}
+                    while !is_over.load(Ordering::Relaxed) {
+                        loud.try_send("POST", "/cases?wait=60s", body.clone()).ok();
+                    }
                 });
             }
             let p99 = watch(&quiet).as_secs_f64() * 1000.0;

@@ -61,6 +61,10 @@ impl Sub for Json {
             (Self::Number(a), Self::Number(b)) => Ok(calculate(a, b, i128::checked_sub, f64::sub)),
             (Self::List(a), Self::List(b)) => {
                 pay(a.len().saturating_add(b.len()));
+                #[expect(
+                    clippy::mutable_key_type,
+                    reason = "what a value remembers of its storage has no part in its order"
+                )]
                 let unwanted: BTreeSet<_> = b.iter().collect();
                 Ok(a.iter().filter(|item| !unwanted.contains(item)).cloned().collect())
             }

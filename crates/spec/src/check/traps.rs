@@ -42,6 +42,7 @@ fn refusal_passes(comparison: &Comparison, condition: &Jq, definition: &Definiti
     let (path, [key]) = (&comparison.path, &comparison.path.0[..]) else { return };
     let can_refuse = definition.spec.bindings.iter().any(|binding| {
         matches!(binding.target(), Some(Target::Person(task)) if task.outcomes.len() != 1)
+            && binding.for_each.is_none()
             && definition.keys_written(binding).contains(&key.as_str())
     });
     // A goal that looks inside the answer can end the case before this condition acts on it.

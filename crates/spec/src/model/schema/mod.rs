@@ -20,7 +20,9 @@ const DESCRIBING_STEPS: u64 = 5000;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "Json")]
 #[schemars(inline, with = "Json", extend("format" = "json-schema"))]
-pub struct ResultSchema(Arc<(Json, OnceLock<Result<Validator<Metered>, SchemaError>>)>);
+pub struct ResultSchema(Arc<(Json, Compiled)>);
+
+type Compiled = OnceLock<Result<Validator<Metered>, SchemaError>>;
 
 impl From<Json> for ResultSchema {
     fn from(schema: Json) -> Self {

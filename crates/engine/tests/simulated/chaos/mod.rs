@@ -8,13 +8,7 @@ mod project;
 mod run;
 mod users;
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use parking_lot::Mutex;
-
-const SEEDS: Range<u64> = 0..100;
+use crate::kit::check_seeds;
 
 /// A run proves little unless each of these is common.
 const MUST_HAPPEN: [&str; 22] = [
@@ -42,44 +36,9 @@ const MUST_HAPPEN: [&str; 22] = [
     "WAITING",
 ];
 
-fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("SEEDS") else { return SEEDS };
-    let (first, end) = range.split_once("..").expect("SEEDS is a range such as 0..10000");
-    first.parse().unwrap()..end.parse().unwrap()
-}
-
 #[test]
 fn every_case_ends_or_rightly_says_why_it_waits_whatever_goes_wrong() {
-    let seeds = seeds();
-    let next = AtomicU64::new(seeds.start);
-    let counts = Mutex::new(BTreeMap::<&str, u64>::new());
-    let failures = Mutex::new(BTreeMap::new());
-    let work = || {
-        while let Some(seed) = Some(next.fetch_add(1, Ordering::SeqCst)).filter(|seed| seeds.contains(seed)) {
-            let journal = run::run(seed);
-            let journal = journal.lock();
-            if seeds.end - seeds.start == 1 {
-                println!("{}", journal.log.join("\n"));
-            }
-            for (what, count) in &journal.counts {
-                *counts.lock().entry(what).or_default() += count;
-            }
-            failures.lock().extend(journal.violations.first().map(|first| (seed, first.clone())));
-        }
-    };
-    std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(work);
-        }
-    });
-
-    let (counts, failures) = (counts.into_inner(), failures.into_inner());
-    println!("{counts:?}");
-    let listed: Vec<_> = failures.iter().take(30).map(|(seed, what)| format!("seed {seed}: {what}")).collect();
-    assert!(failures.is_empty(), "{} seeds failed:\n{}", failures.len(), listed.join("\n"));
-    for what in MUST_HAPPEN {
-        assert!(counts.get(what).unwrap_or(&0) >= &((seeds.end - seeds.start) / 20), "too little of: {what}");
-    }
+    check_seeds(0..100, &MUST_HAPPEN, run::run);
 }
 
 #[test]

@@ -5,11 +5,13 @@ mod journal;
 mod leases;
 mod node;
 mod process;
+mod seeds;
 mod store;
 
 pub use journal::{Journal, Shared};
 pub use node::Node;
 pub use process::{DAWN, Process, SECRET};
+pub use seeds::check_seeds;
 pub use store::{Connection, Database, Trouble};
 use tokio::runtime::{Builder, Runtime};
 

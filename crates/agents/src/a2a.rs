@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::secrets::URL_UNSAFE;
 use crate::web::{Web, parse_url};
-use crate::{Call, Ended, failed};
+use crate::{Call, Ended, failed, placed};
 
 const POLL_FIRST: Duration = Duration::from_millis(25);
 const POLL_MAX: Duration = Duration::from_secs(2);
@@ -94,10 +94,8 @@ async fn read_card<'a>(peer: &A2a, call: &Call<'_>, web: &'a Web) -> Result<(Int
     let mut headers = call.auth_headers(peer.auth.as_ref())?;
     headers.insert("a2a-version", HeaderValue::from_static("1.0"));
     let response = web.exchange(web.request(Method::Get, url, None)?.headers(headers.clone()), call).await?;
-    match response.setback() {
-        _ if response.status.is_success() => {}
-        Outcome::Failed(reason) => return Err(failed(format_args!("cannot read its agent card: {reason}"))),
-        busy => return Err(busy),
+    if !response.status.is_success() {
+        return Err(placed("cannot read its agent card", response.setback(call)));
     }
     let card = response.json(call);
     let usable = card["supportedInterfaces"].items().iter().find(|it| {
@@ -142,7 +140,7 @@ impl Interface<'_> {
         let response = self.web.exchange(request, call).await?;
         let body = response.json(call);
         match if self.is_rpc { &body["result"] } else { &body } {
-            _ if !response.status.is_success() => Err(response.setback()),
+            _ if !response.status.is_success() => Err(response.setback(call)),
             result @ Json::Object(_) => Ok(result.clone()),
             _ if let Some(message) = body["error"]["message"].as_str() => {
                 Err(failed(format_args!("A2A error {}: {message}", body["error"]["code"])))

@@ -1,10 +1,11 @@
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use casehive_expr::{Json, Object, ParseError, Scope};
 use casehive_spec::{Agent, Body, Briefing, Capability, GroupActions, Limits, Outcome, Protocol, Reply, Role, Usage};
 use parking_lot::Mutex;
 
-use crate::{Envelope, Secrets, envelope, failed};
+use crate::{Envelope, Secrets, envelope, failed, lasting};
 
 /// One attempt, as its agent is to get it.
 pub struct Call<'a> {
@@ -15,6 +16,8 @@ pub struct Call<'a> {
     pub dispatch: u64,
     /// Whether a crash cut it off, so that the agent may be at work on it still.
     pub resumed: bool,
+    /// False if a person must be asked before the work is done a second time.
+    pub may_repeat: bool,
     pub began: jiff::Timestamp,
     /// Repeats only when the outcome of an earlier attempt is unknown.
     pub key: &'a str,
@@ -36,6 +39,8 @@ pub struct Call<'a> {
     pub used: Mutex<Usage>,
     /// What a body that speaks no envelope has to say beside its outcome.
     pub actions: Mutex<GroupActions>,
+    /// Set once the work may have been done, whatever the outcome says.
+    pub is_unknown: AtomicBool,
 }
 
 impl Call<'_> {
@@ -53,7 +58,14 @@ impl Call<'_> {
     /// The same attempt, as if it were another agent's.
     pub(crate) fn by<'b>(&'b self, agent: &'b Agent) -> Call<'b> {
         let (input, scope, society, colleagues) = (Json::Null, self.scope.clone(), None, Vec::new());
-        Call { agent, input, scope, society, colleagues, used: Mutex::default(), actions: Mutex::default(), ..*self }
+        let (used, actions, is_unknown) = Default::default();
+        Call { agent, input, scope, society, colleagues, used, actions, is_unknown, ..*self }
+    }
+
+    /// Marks an outcome as one after which the work, or part of it, may have been done.
+    pub(crate) fn unknown(&self, outcome: Outcome) -> Outcome {
+        self.is_unknown.store(true, Ordering::Relaxed);
+        outcome
     }
 
     /// What the agent is sent.
@@ -67,6 +79,7 @@ impl Call<'_> {
             other => Reply { actions: Box::new(std::mem::take(&mut self.actions.lock())), ..other.into() },
         };
         reply.usage += *self.used.lock();
+        reply.is_unknown |= self.is_unknown.load(Ordering::Relaxed);
         reply
     }
 
@@ -86,13 +99,13 @@ impl Call<'_> {
     pub(crate) fn within_limits(&self, output: Json) -> Result<Json, Outcome> {
         match (output.depth(), self.limits.json_depth) {
             _ if output.size() > self.limits.output.0 => Err(self.too_large()),
-            (depth, limit) if depth > limit => Err(failed(ParseError::TooDeep { depth, limit })),
+            (depth, limit) if depth > limit => Err(lasting(ParseError::TooDeep { depth, limit })),
             _ => Ok(output),
         }
     }
 
     pub(crate) fn too_large(&self) -> Outcome {
         let limit = self.limits.output;
-        failed(format_args!("its output has more than {} bytes; the limit is {limit} (limits.output)", limit.0))
+        lasting(format_args!("its output has more than {} bytes; the limit is {limit} (limits.output)", limit.0))
     }
 }

@@ -15,13 +15,14 @@ pub(crate) async fn call(closure: &Closure, call: &Call<'_>) -> Ended {
     let reply =
         AssertUnwindSafe(async { closure(Envelope::of(call)).await }).catch_unwind().await.map_err(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            failed(format_args!("it panicked: {}", message.unwrap_or_default()))
+            call.unknown(failed(format_args!("it panicked: {}", message.unwrap_or_default())))
         })?;
     *call.used.lock() += reply.usage;
     reply.actions.check().map_err(failed)?;
     *call.actions.lock() = *reply.actions;
     match reply.outcome {
         Outcome::Output(output) => call.within_limits(output).map(Outcome::Output),
+        other if reply.is_unknown => Ok(call.unknown(other)),
         other => Ok(other),
     }
 }

@@ -16,6 +16,8 @@ use crate::{Call, Ended};
 /// `EX_TEMPFAIL` and `EX_NOPERM` of sysexits.h.
 const EXIT_BUSY: i32 = 75;
 const EXIT_DECLINED: i32 = 77;
+/// What a shell gives for a program that was aborted, killed, crashed or terminated.
+const EXIT_KILLED: [i32; 4] = [134, 137, 139, 143];
 
 /// How long to go on reading after the exit, in case something that the command left running holds its output open.
 const READ_AFTER_EXIT: Duration = Duration::from_millis(500);
@@ -34,9 +36,14 @@ pub(crate) async fn call(line: &CommandLine, call: &Call<'_>) -> Ended {
         Ok((Some(EXIT_BUSY), _)) => {
             Outcome::Busy(Busy { reason: reason(format!("exit {EXIT_BUSY}")), ..Busy::default() })
         }
+        Ok((Some(code), _)) if EXIT_KILLED.contains(&code) => {
+            call.unknown(Outcome::Failed(reason(format!("exit {code}"))))
+        }
         Ok((Some(code), _)) => Outcome::Failed(reason(format!("exit {code}"))),
-        Ok((None, signal)) => Outcome::Failed(reason(format!("killed by signal {}", signal.unwrap_or_default()))),
-        Err(error) => Outcome::Failed(reason(error.to_string())),
+        Ok((None, signal)) => {
+            call.unknown(Outcome::Failed(reason(format!("killed by signal {}", signal.unwrap_or_default()))))
+        }
+        Err(error) => call.unknown(Outcome::Failed(reason(error.to_string()))),
     })
 }
 

@@ -42,7 +42,7 @@ impl Envelope {
     }
 }
 
-/// An agent's reply: one of `output`, `decline`, `fail`, `busy` and `delegate`.
+/// An agent's reply: one of `output`, `decline`, `fail`, `unknown`, `busy` and `delegate`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Answer {
@@ -52,6 +52,8 @@ pub struct Answer {
     pub decline: Option<String>,
     /// Why it could not.
     pub fail: Option<String>,
+    /// Why it cannot tell whether the work was done. The task keeps its key.
+    pub unknown: Option<String>,
     /// How long to leave it alone: a duration such as `30s`, or a number of seconds.
     pub busy: Json,
     #[schemars(range(min = 0))]
@@ -70,7 +72,8 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D
 
 impl Answer {
     pub fn into_reply(self) -> Result<Reply, BadReply> {
-        let usage = Usage { cost: self.cost.unwrap_or_default(), tokens: self.tokens.unwrap_or_default() };
+        let usage =
+            Usage { cost: self.cost.unwrap_or_default(), tokens: self.tokens.unwrap_or_default(), estimated: false };
         if usage.cost < 0.0 {
             return Err(BadReply::NegativeCost);
         }
@@ -79,11 +82,13 @@ impl Answer {
             Json::Number(seconds) => Some(format!("{seconds}s").parse::<Interval>()?),
             other => Some(other.to_text().parse::<Interval>()?),
         };
-        let busy = rest.map(|rest| Busy { reason: "it says so".into(), retry_after: Some(rest.0), same_key: false });
+        let busy = rest.map(|rest| Busy { reason: "it says so".into(), retry_after: Some(rest.0), is_outage: false });
+        let is_unknown = self.unknown.is_some();
         // Many serialisers write every field, so a null `output` beside another answer is no answer.
         let others = [
             self.decline.map(Outcome::Declined),
             self.fail.map(Outcome::Failed),
+            self.unknown.map(Outcome::Failed),
             busy.map(Outcome::Busy),
             self.delegate.map(Outcome::Delegate),
         ];
@@ -94,7 +99,7 @@ impl Answer {
             _ => return Err(BadReply::NotOneOutcome),
         };
         self.actions.check()?;
-        Ok(Reply { outcome, usage, actions: Box::new(self.actions) })
+        Ok(Reply { outcome, usage, actions: Box::new(self.actions), is_unknown })
     }
 }
 

@@ -1,7 +1,7 @@
 //! An agent that is an HTTP service.
 
 use casehive_expr::Object;
-use casehive_spec::{Busy, Http, Method, Outcome};
+use casehive_spec::{Http, Method, Outcome};
 
 use reqwest::header::HeaderName;
 
@@ -23,7 +23,7 @@ pub(crate) async fn call(service: &Http, call: &Call<'_>, web: &Web) -> Ended {
         200..300 => Outcome::Output(call.json_or_text(&response.body, "body")?),
         422 => Outcome::Declined(response.describe()),
         // The service is still at work on an earlier request with this key.
-        409 => Outcome::Busy(Busy { reason: response.describe(), retry_after: response.retry_after(), same_key: true }),
-        _ => response.setback(),
+        409 => call.unknown(response.busy()),
+        _ => response.setback(call),
     })
 }

@@ -68,6 +68,9 @@ impl Agents {
     }
 
     pub async fn call(&self, mut call: Call<'_>) -> Reply {
+        if call.resumed && !call.may_repeat && call.agent.may_have_effects() && !self.is_remote(call.agent) {
+            return Reply::unknown("casehive was stopped while the attempt was under way");
+        }
         let timeout = call.agent.timeout();
         if call.coordinates() {
             Box::pin(self.mcp.describe_tools(&mut call, &self.web)).await;
@@ -105,4 +108,17 @@ type Ended = Result<Outcome, Outcome>;
 
 fn failed(reason: impl ToString) -> Outcome {
     Outcome::Failed(reason.to_string())
+}
+
+fn lasting(reason: impl ToString) -> Outcome {
+    Outcome::Lasting(reason.to_string())
+}
+
+/// The same outcome, with where it arose put before a failure's reason.
+fn placed(place: impl std::fmt::Display, end: Outcome) -> Outcome {
+    match end {
+        Outcome::Failed(reason) => failed(format_args!("{place}: {reason}")),
+        Outcome::Lasting(reason) => lasting(format_args!("{place}: {reason}")),
+        other => other,
+    }
 }

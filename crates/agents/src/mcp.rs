@@ -65,7 +65,7 @@ impl Connections {
             }
             Err(broken) => {
                 slot.lock().await.take_if(|kept| Arc::ptr_eq(kept, &connection));
-                return Err(explain(&broken, &connection.log, call).await);
+                return Err(call.unknown(explain(&broken, &connection.log, call).await));
             }
         };
         let text =

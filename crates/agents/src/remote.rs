@@ -126,6 +126,9 @@ impl Remote {
             desk.state.lock().attempts.insert(attempt.clone(), heard.clone());
         }
         if !(call.resumed && is_heard_within(length.0).await) {
+            if call.resumed && !call.may_repeat {
+                return Ok(Outcome::Expired(format!("it sent no heartbeat within its lease of {length}")));
+            }
             {
                 let mut state = desk.state.lock();
                 state.attempts.insert(attempt, heard.clone());
@@ -133,11 +136,12 @@ impl Remote {
             }
             desk.offered.notify_waiters();
             if !is_heard_within(BETWEEN_POLLS).await {
-                return Ok(Outcome::Busy(Busy {
+                let gone = Outcome::Busy(Busy {
                     reason: "it stopped polling".into(),
                     retry_after: Some(Duration::ZERO),
-                    same_key: true,
-                }));
+                    is_outage: false,
+                });
+                return Ok(if call.resumed { call.unknown(gone) } else { gone });
             }
         }
         while is_heard_within(length.0).await {}

@@ -2,10 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use casehive_expr::{Json, Object, Template};
-use casehive_spec::{Body, Busy, CallOutput, Method, Outcome, Steps};
+use casehive_spec::{Body, CallOutput, Method, Outcome, Steps};
 
 use crate::web::Web;
-use crate::{Call, Ended, failed};
+use crate::{Call, Ended, failed, placed};
 
 pub(crate) fn are_pure(steps: &Steps) -> bool {
     steps.iter().flatten().all(|(_, step)| step.set.is_some())
@@ -19,25 +19,22 @@ pub(crate) fn compute(call: &Call) -> Ended {
 }
 
 pub(crate) async fn call(steps: &Steps, call: &Call<'_>, web: &Web) -> Ended {
-    let mut data = call.request();
+    let (mut data, mut has_written) = (call.request(), false);
     for (index, (name, step)) in steps.iter().flatten().enumerate() {
         let next = match (&step.set, &step.with) {
             (Some(set), _) => render(set, &data, call),
             (None, Some(request)) => fetch(request, index, &data, call, web).await,
             (None, None) => continue,
         };
-        data = next.map_err(|end| in_step(name, end))?;
+        // The steps that have been done will be asked for again, which is safe only under the same key.
+        data = next.map_err(|end| in_step(name, if has_written { call.unknown(end) } else { end }))?;
+        has_written |= step.with.as_ref().is_some_and(|request| request.method() != Method::Get);
     }
     Ok(Outcome::Output(data))
 }
 
 fn in_step(name: &str, end: Outcome) -> Outcome {
-    match end {
-        Outcome::Failed(reason) => failed(format_args!("step `{name}`: {reason}")),
-        // The steps before it have been done, and will be asked for again.
-        Outcome::Busy(busy) => Outcome::Busy(Busy { same_key: true, ..busy }),
-        other => other,
-    }
+    placed(format_args!("step `{name}`"), end)
 }
 
 fn render(template: &Template, data: &Json, call: &Call) -> Result<Json, Outcome> {
@@ -56,13 +53,13 @@ async fn fetch(
         url.query_pairs_mut().append_pair(name, &call.setting(value, data, str::to_owned)?);
     }
     let body = step.body.as_ref().map(|body| render(body, data, call)).transpose()?;
-    let method = step.method.unwrap_or(if body.is_some() { Method::Post } else { Method::Get });
+    let method = step.method();
     let asked = Object::default().with("method", format!("{method:?}").to_uppercase()).with("uri", url.as_str());
     let request =
         web.request(method, url, body.as_ref())?.header("idempotency-key", format!("\"{}-{index}\"", call.key));
     let response = web.exchange(request.headers(call.headers(&step.headers, data)?), call).await?;
     if !(response.status.is_success() || (step.redirect && response.status.is_redirection())) {
-        return Err(response.setback());
+        return Err(response.setback(call));
     }
     let content = || match casehive_expr::from_slice(&response.body, call.limits.json_depth) {
         Ok(json) => json,

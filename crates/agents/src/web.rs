@@ -8,6 +8,7 @@ use std::time::Duration;
 use casehive_expr::{Json, TextTemplate};
 use casehive_spec::{Auth, AuthKind, Busy, Method, Outcome};
 use http_body_util::BodyExt;
+use hyper_util::client::legacy;
 use parking_lot::Mutex;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
@@ -15,7 +16,7 @@ use reqwest::{Client, RequestBuilder, StatusCode, Url};
 
 use crate::plain::{Fault, Plain};
 use crate::secrets::URL_UNSAFE;
-use crate::{Call, failed};
+use crate::{Call, failed, lasting};
 
 /// Under the five seconds after which Node.js and uvicorn close an idle connection.
 pub(crate) const PLAIN_IDLE: Duration = Duration::from_secs(4);
@@ -92,7 +93,13 @@ impl Web {
             .map_err(|error| failed(format_args!("cannot make the request: {}", root_cause(&error.without_url()))))?;
         let url = request.url().clone();
         let broken = |error: Fault| {
-            failed(format_args!("cannot reach {}: {}", url.origin().ascii_serialization(), root_cause(&*error)))
+            let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&*error));
+            match never_left(&*error) {
+                true => failed(format_args!("cannot reach {origin}: {cause}")),
+                false => call.unknown(failed(format_args!(
+                    "the connection to {origin} broke before the whole answer came: {cause}"
+                ))),
+            }
         };
         let response = match url.scheme() {
             "http" => self.direct.send(request).await,
@@ -112,6 +119,12 @@ impl Web {
         }
         Ok(Response { status: head.status, headers: head.headers, body })
     }
+}
+
+/// Whether a request failed for want of a connection, so that none of it can have arrived.
+pub(crate) fn never_left(error: &(dyn Error + 'static)) -> bool {
+    let mut causes = std::iter::successors(Some(error), |error| (*error).source());
+    causes.any(|cause| cause.downcast_ref::<legacy::Error>().is_some_and(legacy::Error::is_connect))
 }
 
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
@@ -143,15 +156,23 @@ impl Response {
         self.header("retry-after-ms").and_then(|text| seconds(text, 0.001)).or_else(standard)
     }
 
+    pub fn busy(&self) -> Outcome {
+        Outcome::Busy(Busy { reason: self.describe(), retry_after: self.retry_after(), is_outage: false })
+    }
+
     /// What a status that is no success amounts to, unless the kind of agent gives it a meaning of its own.
-    pub fn setback(&self) -> Outcome {
-        match (self.status.as_u16(), self.retry_after()) {
-            (429, retry_after) | (503, retry_after @ Some(_)) => {
-                Outcome::Busy(Busy { reason: self.describe(), retry_after, same_key: false })
+    pub fn setback(&self, call: &Call) -> Outcome {
+        match self.status.as_u16() {
+            429 => self.busy(),
+            503 if self.retry_after().is_some() => self.busy(),
+            300..400 => {
+                let to = self.header("location").map(|to| format!(", which may be {to}")).unwrap_or_default();
+                lasting(format_args!("HTTP {}: redirects are not followed; give the final URL{to}", self.status))
             }
-            (300..400, _) => {
-                failed(format_args!("HTTP {}: redirects are not followed; give the final URL", self.status))
-            }
+            408 | 409 | 423 | 425 => failed(self.describe()),
+            400..=499 | 501 => lasting(self.describe()),
+            // A proxy has passed the request on, and has had no answer. The last two are Cloudflare's.
+            502 | 504 | 520 | 524 => call.unknown(failed(self.describe())),
             _ => failed(self.describe()),
         }
     }
@@ -159,12 +180,12 @@ impl Response {
 
 pub(crate) fn parse_url(text: &str) -> Result<Url, Outcome> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| failed(format_args!("`{text}` is not an http or https URL")))
+    url.ok_or_else(|| lasting(format_args!("`{text}` is not an http or https URL")))
 }
 
 pub(crate) fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Outcome> {
     let pair = name.parse().ok().zip(value.parse().ok());
-    pair.ok_or_else(|| failed(format_args!("the header `{name}` has characters that HTTP does not allow")))
+    pair.ok_or_else(|| lasting(format_args!("the header `{name}` has characters that HTTP does not allow")))
 }
 
 impl Call<'_> {
@@ -173,7 +194,7 @@ impl Call<'_> {
         let text = self.setting(template, data, |value| utf8_percent_encode(value, URL_UNSAFE).to_string())?;
         if text.split(['?', '#']).take(1).flat_map(|path| path.split('/')).any(|segment| matches!(segment, "." | ".."))
         {
-            return Err(failed("the URL's path would have `.` or `..` in it"));
+            return Err(lasting("the URL's path would have `.` or `..` in it"));
         }
         parse_url(&text)
     }

@@ -52,6 +52,7 @@ impl Fields {
             "MESSAGE_POSTED" | "MESSAGE_HEARD" => &["body"],
             "WORK_DEFERRED" => &["node", "opening"],
             "CASE_STARTED" => &["indexed"],
+            "TASK_BUSY" => &["unknown"],
             _ => &[],
         };
         Self { shown: shown.unwrap_or_default(), kept_back }
@@ -61,7 +62,7 @@ impl Fields {
 /// The fields of an attempt that has ended, and some more.
 macro_rules! attempt_and {
     ($($more:literal),*) => {
-        &["binding", "item", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", $($more),*]
+        &["binding", "item", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", "estimated", $($more),*]
     };
 }
 
@@ -115,11 +116,16 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "TASK_DISPATCHED" => &["binding", "item", "capability", "agent", "attempt", "domain", "routing", "node"],
         "TASK_TAKEN_OVER" => &["binding", "item", "node"],
         "TASK_COMPLETED" => attempt_and!("output", "delegated", "state"),
-        "TASK_DECLINED" | "TASK_FAILED" | "TASK_EXPIRED" => attempt_and!("reason", "cause", "retry"),
+        "TASK_DECLINED" | "TASK_FAILED" | "TASK_EXPIRED" => {
+            attempt_and!("reason", "cause", "retry", "class", "sameKey")
+        }
+        "TASK_INTERRUPTED" => &["binding", "item", "agent"],
+        "OUTCOME_SETTLED" => &["binding", "item", "happened", "output", "by"],
+        "WRITE_LOST" => &["binding", "key", "of"],
         "TASK_BUSY" => attempt_and!("reason", "sameKey"),
         "TASK_READY" => &["binding", "item"],
 
-        "HUMAN_TASK_OPENED" => &[
+        "HUMAN_TASK_OPENED" | "OUTCOME_ASKED" => &[
             "binding",
             "item",
             "number",

@@ -59,9 +59,14 @@ impl Answer {
         Self(Outcome::Failed(reason.to_string()).into())
     }
 
+    /// The work may or may not have been done. The task keeps its key, and follows its binding's `onUnknown`.
+    pub fn unknown(reason: impl ToString) -> Self {
+        Self(Reply::unknown(reason))
+    }
+
     /// The agent wants nothing for this long. It costs the task no attempt.
     pub fn busy(rest: Duration) -> Self {
-        Self(Outcome::Busy(Busy { reason: "it says so".into(), retry_after: Some(rest), same_key: false }).into())
+        Self(Outcome::Busy(Busy { reason: "it says so".into(), retry_after: Some(rest), is_outage: false }).into())
     }
 
     /// A hive's coordinator wants these done, each a capability and its input, and gets the results next round.

@@ -86,8 +86,12 @@ impl Hive {
 
     /// Answers an inbox entry. `data` is an object, or null.
     pub async fn resolve(&self, entry: &str, outcome: &str, data: Value) -> Result<(), Error> {
-        let resolve =
-            ResolveInbox { id: entry.into(), outcome: Some(outcome.into()), data: Some(object(data)?), wait: None };
+        let resolve = ResolveInbox {
+            id: entry.into(),
+            outcome: Some(outcome.into()),
+            data: Some(object(data)?),
+            ..ResolveInbox::default()
+        };
         Ok(self.session.call(resolve).await.map(drop)?)
     }
 

@@ -32,8 +32,11 @@ pub fn record(agent: &Name, counters: &[(String, f64)]) -> Record {
     let amount = |measure: &str| amount(counters, &(of_agent(Some(agent)) + measure));
     let [completed, failed, declined, expired, input, output] =
         ["completed", "failed", "declined", "expired", "input", "output"].map(|measure| amount(measure) as u64);
-    let usage =
-        Usage { cost: casehive_spec::add_cost(amount("cost"), 0.0), tokens: casehive_spec::Tokens { input, output } };
+    let usage = Usage {
+        cost: casehive_spec::add_cost(amount("cost"), 0.0),
+        tokens: casehive_spec::Tokens { input, output },
+        estimated: false,
+    };
     Record { name: agent.clone(), completed, failed, declined, expired, usage }
 }
 

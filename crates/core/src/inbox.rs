@@ -15,8 +15,11 @@ use casehive_expr::to_json;
 #[serde(rename_all = "camelCase")]
 pub struct InboxEntry {
     pub id: String,
-    /// `humanTask`, `motion`, `promotion` or `improvement`.
+    /// `humanTask`, `unknownOutcome`, `motion`, `promotion` or `improvement`.
     pub kind: String,
+    /// Changes when the title or the input does. Send it with the answer.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub version: String,
     pub case_id: Option<CaseId>,
     pub binding: Option<Name>,
     #[serde(flatten)]
@@ -24,6 +27,10 @@ pub struct InboxEntry {
 }
 
 impl InboxEntry {
+    pub const HAPPENED: &str = "HAPPENED";
+    pub const NOT_HAPPENED: &str = "NOT_HAPPENED";
+    pub const HUMAN_TASK: &str = "humanTask";
+    pub const UNKNOWN_OUTCOME: &str = "unknownOutcome";
     pub const APPROVED: &str = "APPROVED";
     pub const REJECTED: &str = "REJECTED";
 
@@ -43,7 +50,7 @@ impl InboxEntry {
         let outcomes = vec![Self::APPROVED.into(), Self::REJECTED.into()];
         let question =
             Question { title, input, outcomes, restricted: true, opened_at, expires_at, ..Question::default() };
-        Self { id, kind: kind.into(), case_id: None, binding: None, question }
+        Self { id, kind: kind.into(), version: String::new(), case_id: None, binding: None, question }
     }
 
     pub(crate) fn not_open(has_been: bool) -> Refusal {
@@ -86,6 +93,20 @@ impl Question {
     /// The key of its row, given its entry's id.
     pub(crate) fn key(&self, id: &str) -> String {
         format!("{}{:08}{id}", self.opened_at, self.number)
+    }
+
+    pub fn version(&self) -> String {
+        crate::digest(&[&self.title, &to_json(&self.input)])
+    }
+
+    /// An answer that names no version is taken to be about whatever is there.
+    pub fn must_have_version(&self, version: Option<&str>) -> Result<(), Refusal> {
+        match version.is_none_or(|version| version == self.version()) {
+            true => Ok(()),
+            false => Err(Refusal::Conflict(
+                "this entry has changed since it was shown; look at it again, and then answer".into(),
+            )),
+        }
     }
 
     pub fn has_expired(&self, now: Time) -> bool {

@@ -56,10 +56,14 @@ impl Engine {
         match (&reply.outcome, current.revision.project.limits.output) {
             (Outcome::Output(output), limit) if output.size() > limit.0 => {
                 let message = format!("the output has {} bytes; the limit is {limit} (limits.output)", output.size());
+                let failure = Command::Reply {
+                    dispatch: wanted.dispatch,
+                    reply: Reply { outcome: Outcome::Lasting(message.clone()), ..reply },
+                };
+                self.send::<Case>(tenant, &wanted.case, Request::new(failure)).await?;
                 return Err(Refusal::TooLarge(message).into());
             }
-            (Outcome::Busy(busy), _) => tenant.dispatcher.rest(&agent, busy.retry_after),
-            _ => {}
+            (outcome, _) => tenant.dispatcher.note_outcome(&agent, outcome),
         }
         let reply = Command::Reply { dispatch: wanted.dispatch, reply: current.secrets.mask_reply(reply) };
         self.send::<Case>(tenant, &wanted.case, Request::new(reply)).await.map(drop)

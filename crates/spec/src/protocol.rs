@@ -13,13 +13,18 @@ pub struct Reply {
     pub outcome: Outcome,
     pub usage: Usage,
     pub actions: Box<GroupActions>,
+    /// Whatever the outcome says, the work or part of it may have been done under the attempt's key.
+    pub is_unknown: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
     Output(Json),
     Declined(String),
+    /// It may go better another time.
     Failed(String),
+    /// It would go the same way whenever this agent was asked.
+    Lasting(String),
     /// It answered, and the answer would not do.
     Unfit(String),
     /// No answer came, so the work may or may not have been done.
@@ -33,13 +38,20 @@ pub enum Outcome {
 pub struct Busy {
     pub reason: String,
     pub retry_after: Option<Duration>,
-    /// The agent is still at work under this task's key, so the next try must carry the same one.
-    pub same_key: bool,
+    /// It has not asked for patience, but is failing in a way that usually passes.
+    pub is_outage: bool,
 }
 
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, usage: Usage::default(), actions: Box::default() }
+        Self { outcome, usage: Usage::default(), actions: Box::default(), is_unknown: false }
+    }
+}
+
+impl Reply {
+    /// A request may have left, and nothing says what came of it.
+    pub fn unknown(reason: impl ToString) -> Self {
+        Self { is_unknown: true, ..Outcome::Failed(reason.to_string()).into() }
     }
 }
 
@@ -50,6 +62,9 @@ pub struct Usage {
     pub cost: f64,
     #[serde(skip_serializing_if = "Tokens::is_zero")]
     pub tokens: Tokens,
+    /// Whether some of it was worked out from the length of the text, since a model's server gave no count.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +82,7 @@ impl Tokens {
 impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.cost = add_cost(self.cost, other.cost);
+        self.estimated |= other.estimated;
         self.tokens.input = self.tokens.input.saturating_add(other.tokens.input);
         self.tokens.output = self.tokens.output.saturating_add(other.tokens.output);
     }

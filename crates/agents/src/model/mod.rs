@@ -240,7 +240,7 @@ async fn ask(prompt: &Prompt<'_>, model: &LanguageModel, call: &Call<'_>, web: &
         let said = message
             .map_or_else(|| response.describe(), |message| format!("HTTP {}: {message}", response.status.as_u16()));
         return Err(match (wire.trouble)(&response, &body) {
-            Trouble::Busy(retry_after) => Outcome::Busy(Busy { reason: said, retry_after, same_key: false }),
+            Trouble::Busy(retry_after) => Outcome::Busy(Busy { reason: said, retry_after, is_outage: false }),
             Trouble::QuotaSpent => {
                 failed(format_args!("the {who} quota is spent; see the account's billing and limits ({said})"))
             }
@@ -252,7 +252,7 @@ async fn ask(prompt: &Prompt<'_>, model: &LanguageModel, call: &Call<'_>, web: &
     let cost = model
         .price()
         .map_or(0.0, |price| (tokens.input as f64 * price.input + tokens.output as f64 * price.output) / 1e6);
-    *call.used.lock() += Usage { cost, tokens };
+    *call.used.lock() += Usage { cost, tokens, estimated: false };
     match said {
         Said::Text(text) => Ok(text),
         Said::Calls(turn, calls) if call.coordinates() => {

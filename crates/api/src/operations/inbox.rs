@@ -2,18 +2,18 @@
 
 use casehive_core::Stream;
 use casehive_core::case::{Case, CaseView, Command};
-use casehive_core::evolution::{self, Improvement};
+use casehive_core::evolution::{self, Evolution, Improvement};
 use casehive_core::inbox::InboxEntry;
 use casehive_core::lists;
 use casehive_core::society::{self, Society};
 use casehive_engine::Request;
 use casehive_expr::Object;
 use casehive_spec::Interval;
-use casehive_store::Query;
+use casehive_store::{PAGE_BYTES_MAX, Query};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cases::view;
+use super::cases::{view, world};
 use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session};
 
 /// Lists the open entries, those of the oldest case first.
@@ -37,8 +37,12 @@ impl Operation for ListInbox {
         if let Some(id) = &self.case_id {
             query.stream = Some(Case::address(&session.case_id(id).await?));
         }
-        let size = |InboxEntry { question, .. }: &InboxEntry| question.input.size() + question.result_schema.size();
-        let mut page = session.page(query, self.limit, self.after, size).await?;
+        let mut page = session.page(query.clone(), self.limit, self.after.clone(), size).await?;
+        let fitting = session.update_entries(&mut page.items).await?;
+        if fitting < page.items.len() {
+            page.items.truncate(fitting);
+            page.next = session.page::<InboxEntry>(query, Some(fitting), self.after, size).await?.next;
+        }
         // With no server running, an entry can expire and nobody be there to record it.
         page.items.retain(|entry| !entry.question.has_expired(session.engine.now()));
         Ok(page)
@@ -55,6 +59,9 @@ pub struct ResolveInbox {
     /// One of the entry's `outcomes`. If it lists none: any text, by default `COMPLETED`.
     pub outcome: Option<String>,
     pub data: Option<Object>,
+    /// The entry's `version` as it was shown. If that has changed, the answer gets 409.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     /// Holds the answer for up to this long, until the case ends or waits for something outside.
     pub wait: Option<Interval>,
 }
@@ -75,11 +82,13 @@ impl Operation for ResolveInbox {
         if let Some(number) = self.id.strip_prefix(Society::ENTRY) {
             let (number, approved) =
                 (number.parse().map_err(|_| unknown())?, session.approves(self.outcome.as_deref())?);
+            session.check_version(Society::address(Society::ID), &self).await?;
             let resolve = society::Command::Resolve { number, approved, by: session.caller().name };
             session.engine.govern(&session.tenant, resolve).await?;
             return Ok(Resolved { id: self.id, case: None });
         }
         if self.id.starts_with(Improvement::PREFIX) {
+            session.check_version(Evolution::address(Evolution::ID), &self).await?;
             let (approved, kept) =
                 (session.approves(self.outcome.as_deref())?, self.id.strip_suffix(Improvement::KEEP));
             let (improvement, by) = (kept.unwrap_or(&self.id).to_owned(), session.caller().name);
@@ -108,6 +117,7 @@ impl Operation for ResolveInbox {
         };
         let answer = Command::Answer {
             question,
+            version: self.version,
             outcome: self.outcome,
             data: self.data.unwrap_or_default(),
             by: session.caller(),
@@ -117,7 +127,56 @@ impl Operation for ResolveInbox {
     }
 }
 
+fn size(InboxEntry { question, .. }: &InboxEntry) -> usize {
+    question.input.size() + question.result_schema.size()
+}
+
 impl Session {
+    /// How many entries there are, up to `most`, and whether there are more. No case is read.
+    pub async fn count_inbox(&self, most: usize) -> Result<(usize, bool)> {
+        self.permit(ListInbox::ROUTE.need)?;
+        let rows = self
+            .engine
+            .store
+            .rows(&self.tenant.id, Query { list: lists::INBOX, limit: most + 1, ..Query::default() })
+            .await?;
+        Ok((rows.len().min(most), rows.len() > most))
+    }
+
+    /// Gives entries the present data and their versions. Gives how many of them then fit in a page.
+    async fn update_entries(&self, entries: &mut [InboxEntry]) -> Result<usize> {
+        let (mut fitting, mut bytes) = (0, 0);
+        for of_one_case in entries.chunk_by_mut(|one, other| one.case_id == other.case_id) {
+            let seen = match &of_one_case[0].case_id {
+                Some(id) => Some(self.engine.read::<Case>(&self.tenant, id).await?),
+                None => None,
+            };
+            let seen = seen.filter(|seen| seen.state.has_outdated_questions()).map(std::sync::Arc::new);
+            for entry in of_one_case {
+                if bytes >= PAGE_BYTES_MAX {
+                    return Ok(fitting);
+                }
+                let (seen, asked) = (seen.clone(), entry.question.clone());
+                let update = move || {
+                    let present = seen.as_ref().and_then(|seen| seen.state.question(asked.number, world(seen).ok()?));
+                    let question = present.map_or_else(|| asked.clone(), |(_, question)| question);
+                    (question.version(), question)
+                };
+                (entry.version, entry.question) = self.engine.compute(&self.tenant, update).await?;
+                (fitting, bytes) = (fitting + 1, bytes + size(entry));
+            }
+        }
+        Ok(fitting)
+    }
+
+    /// For an entry that is no case's.
+    async fn check_version(&self, stream: String, answer: &ResolveInbox) -> Result<()> {
+        let query = Query { list: lists::INBOX, stream: Some(stream), ..Query::default() };
+        let entries = self.page(query, Some(usize::MAX), None, size).await?.items;
+        let Some(entry) = entries.iter().find(|entry| entry.id == answer.id) else { return Ok(()) };
+        Ok(entry.question.must_have_version(answer.version.as_deref()).map_err(casehive_engine::Error::from)?)
+    }
+
     fn approves(&self, outcome: Option<&str>) -> Result<bool> {
         self.permit(Need::Operator)?;
         match outcome.map(str::to_uppercase).as_deref() {

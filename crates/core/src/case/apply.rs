@@ -3,8 +3,9 @@
 use casehive_expr::{Json, List, Object};
 use casehive_spec::{Name, add_cost};
 
-use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried, Unfinished};
-use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Stage, Status, Task};
+use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried};
+use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Status};
+use super::task::{Stage, Task};
 use super::{DIAGNOSTICS, EXPERIENCES, Start};
 use crate::Time;
 use crate::counter::Record;
@@ -69,7 +70,10 @@ impl Case {
                 self.change_seat(part, |seat| (seat.error, seat.ended_at) = (Some(reason.clone()), Some(at)));
                 self.settle(part, Json::Null);
             }
-            Event::WriteRefused { .. } | Event::AgreementReached { .. } | Event::RoleOverstepped { .. } => {}
+            Event::WriteRefused { .. }
+            | Event::WriteLost { .. }
+            | Event::AgreementReached { .. }
+            | Event::RoleOverstepped { .. } => {}
 
             Event::RoundBegan { binding, round, asks, charge } => {
                 let seat = |ask: &Ask| Seat {
@@ -130,14 +134,27 @@ impl Case {
                 self.settle(&tried.part, output.clone());
             }
             Event::TaskDeclined(it) | Event::TaskFailed(it) | Event::TaskExpired(it) => self.set_back(it),
-            Event::TaskBusy { tried, same_key, .. } => {
+            Event::TaskInterrupted { part, agent } => self.change_task(part, |task| task.note_doubt(agent, false)),
+            Event::TaskBusy { tried, same_key, unknown, .. } => {
                 self.spend(tried, Record::default());
                 self.change_task(&tried.part, |task| {
-                    task.stage = Stage::Ready;
-                    task.busy_since.get_or_insert(at);
                     task.outcome_unknown |= same_key;
-                    task.key += u32::from(!task.outcome_unknown);
+                    if *unknown {
+                        task.note_doubt(&tried.agent, false);
+                    }
+                    task.note_busy(at);
                 });
+            }
+            Event::OutcomeAsked { part, question } => {
+                self.questions = question.number;
+                self.change_task(part, |task| task.stage = Stage::Asking(question.clone()));
+            }
+            Event::OutcomeSettled { part, happened: true, output, .. } => {
+                self.change_seat(part, |seat| seat.ended_at = Some(at));
+                self.settle(part, output.clone());
+            }
+            Event::OutcomeSettled { part, .. } => {
+                self.change_task(part, |task| (task.stage, task.doubt) = (Stage::Ready, None))
             }
             Event::TaskReady { part } => self.change_task(part, |task| task.stage = Stage::Ready),
 
@@ -149,6 +166,7 @@ impl Case {
 
             Event::SubCaseStarted { part, child, awaited } => {
                 self.children.push(child.clone());
+                self.change_firing(&part.binding, |firing| drop(firing.predecessors.remove(&part.index())));
                 match awaited {
                     true => self.set_part(part, Part::Child { id: child.clone(), running: true }),
                     false => self.settle(part, Json::Null),
@@ -159,11 +177,14 @@ impl Case {
                     self.set_part(part, Part::Child { id: id.clone(), running: *running });
                 }
             }
-            Event::SubCaseEnded { part, context, agents, .. } => {
+            Event::SubCaseEnded { part, child, context, agents } => {
                 agents.iter().for_each(|record| record.add_to(&mut self.agents));
                 match context {
                     Some(context) => self.settle(part, context.clone().into()),
-                    None => self.set_part(part, Part::New),
+                    None => self.change_firing(&part.binding, |firing| {
+                        firing.open.insert(part.index(), Part::New);
+                        firing.predecessors.insert(part.index(), child.clone());
+                    }),
                 }
             }
 
@@ -196,6 +217,7 @@ impl Case {
         };
         let Some(carried) = carried else { return };
         (self.retry_of, self.goals, self.milestones) = (Some(carried.from), carried.goals, carried.milestones);
+        self.writers = carried.writers;
         for (binding, fired) in carried.fired {
             let unfinished = carried.unfinished.get(&binding).cloned().map(Box::new);
             self.bindings
@@ -206,7 +228,10 @@ impl Case {
     fn suspend(&mut self, quarantine: Option<String>) {
         let taken_back = self.attempts_owed().filter(|_| quarantine.is_some()).map(|attempt| attempt.part.clone());
         for part in taken_back.collect::<Vec<_>>() {
-            self.change_task(&part, |task| (task.stage, task.outcome_unknown) = (Stage::Ready, true));
+            self.change_task(&part, |task| {
+                (task.doubt, task.outcome_unknown) = (task.doubt_if_dropped(), true);
+                task.stage = Stage::Ready;
+            });
         }
         (self.suspended, self.quarantine, self.queues) = (true, quarantine, Vec::new());
     }
@@ -216,7 +241,7 @@ impl Case {
         self.queues.clear();
         self.deferral = None;
         for progress in self.bindings.values_mut().filter(|progress| progress.firing.is_some()) {
-            progress.unfinished = progress.firing.take().map(|firing| unfinished(*firing));
+            progress.unfinished = progress.firing.take().map(|firing| firing.unfinished(&self.id));
             progress.last = Some(Last::Cancelled);
         }
     }
@@ -238,12 +263,17 @@ impl Case {
         let mut firing = Firing {
             serial,
             context,
-            event: redone.map(|it| it.event).or_else(|| progress.events.pop_front()).unwrap_or_default(),
+            event: redone
+                .as_ref()
+                .map(|it| it.event.clone())
+                .or_else(|| progress.events.pop_front())
+                .unwrap_or_default(),
             plan: fired.plan.clone(),
             asked: 0,
             open: Default::default(),
             results: Default::default(),
             sizes: Default::default(),
+            predecessors: Default::default(),
             attempts: 0,
             history: Default::default(),
         };
@@ -251,6 +281,9 @@ impl Case {
             firing.add_result(*index, result.clone());
         }
         ask(&mut firing);
+        if let Some(earlier) = redone {
+            firing.take_over(*earlier);
+        }
         progress.fired += 1;
         (progress.seen, progress.redo, progress.last, progress.firing) = (changes, false, None, Some(Box::new(firing)));
         self.set_diagnostics(binding, None);
@@ -261,7 +294,7 @@ impl Case {
         if let Some(group) = group {
             self.set_diagnostics(group, self.context[DIAGNOSTICS][binding].as_object().cloned());
         }
-        let left = self.firing(binding).cloned().map(unfinished);
+        let left = self.firing(binding).map(|firing| firing.unfinished(&self.id));
         self.close(binding, Last::Exhausted { reason: reason.clone(), handled: *tolerated });
         let progress = self.progress(binding);
         progress.unfinished = left.or(progress.unfinished.take());
@@ -273,33 +306,21 @@ impl Case {
         (progress.firing, progress.last) = (None, Some(last));
     }
 
-    fn set_back(&mut self, Setback { tried, reason, cause, retry }: &Setback) {
-        let (outcome, record) = match cause {
-            Cause::Declined => ("declined", Record { declined: 1, ..Record::default() }),
-            Cause::Expired => ("expired", Record { expired: 1, ..Record::default() }),
-            _ => ("failed", Record { failed: 1, ..Record::default() }),
+    fn set_back(&mut self, setback: &Setback) {
+        let Setback { tried, reason, cause, retry, .. } = setback;
+        let record = match cause {
+            Cause::Declined => Record { declined: 1, ..Record::default() },
+            Cause::Expired => Record { expired: 1, ..Record::default() },
+            _ => Record { failed: 1, ..Record::default() },
         };
         let Tried { part, agent, attempt, .. } = tried;
         self.culprit = retry.is_none().then(|| (agent.clone(), *cause)).or(self.culprit.take());
         self.count(tried, record);
         self.note_for_trials(part, false, retry.is_some_and(|retry| retry.same_agent));
         self.ledger.tasks += u64::from(retry.is_some());
-        self.change_task(part, |task| {
-            task.stage = retry.and_then(|retry| retry.not_before).map_or(Stage::Ready, Stage::BackingOff);
-            task.attempts += 1;
-            task.outcome_unknown = *cause == Cause::Expired;
-            task.key += u32::from(!task.outcome_unknown);
-            task.last_failure = Some(reason.clone());
-            task.setbacks.push(format!("{agent} {outcome}: {reason}"));
-            task.declined.extend((*cause == Cause::Declined).then(|| agent.clone()));
-            let tries = task.staying.take().filter(|(stayer, _)| stayer == agent).map_or(0, |(_, tries)| tries) + 1;
-            match retry {
-                Some(retry) if retry.same_agent => task.staying = Some((agent.clone(), tries)),
-                _ => task.left.push(agent.clone()),
-            }
-        });
+        self.change_task(part, |task| task.set_back(setback));
         let mut entry = Object::default().with("agent", &**agent).with("attempt", *attempt);
-        entry.extend([("outcome", outcome), ("reason", reason)]);
+        entry.extend([("outcome", setback.outcome()), ("reason", reason)]);
         entry.extend(part.item.map(|item| ("item", item)));
         if let Some(firing) = &mut self.progress(&part.binding).firing {
             remember(&mut firing.history, entry.into(), HISTORY_MAX);
@@ -342,14 +363,19 @@ impl Case {
     fn settle(&mut self, part: &PartId, result: Json) {
         if let Some(firing) = &mut self.progress(&part.binding).firing {
             firing.open.remove(part.index());
+            firing.predecessors.remove(&part.index());
             firing.add_result(part.index(), result);
             ask(firing);
         }
     }
 
     fn set_part(&mut self, id: &PartId, part: Part) {
-        if let Some(firing) = &mut self.progress(&id.binding).firing {
-            firing.open.insert(id.index(), part);
+        self.change_firing(&id.binding, |firing| firing.open.insert(id.index(), part));
+    }
+
+    fn change_firing(&mut self, binding: &Name, change: impl FnOnce(&mut Firing)) {
+        if let Some(firing) = &mut self.progress(binding).firing {
+            change(firing);
         }
     }
 
@@ -420,10 +446,6 @@ fn ask(firing: &mut Firing) {
             firing.open.insert(index, Part::New);
         }
     }
-}
-
-fn unfinished(firing: Firing) -> Box<Unfinished> {
-    Box::new(Unfinished { plan: firing.plan, results: firing.results.into_iter().collect(), event: firing.event })
 }
 
 fn remember<T>(latest: &mut std::collections::VecDeque<T>, new: T, most: usize) {

@@ -2,7 +2,8 @@ use casehive_expr::{Json, List, Object};
 use casehive_spec::{DefinitionId, Message, Name, Reply};
 use serde::{Deserialize, Serialize};
 
-use super::event::{Carried, PartId};
+use super::carried::Carried;
+use super::event::PartId;
 use super::state::Lineage;
 use crate::CaseId;
 use crate::access::Caller;
@@ -27,6 +28,8 @@ pub enum Command {
     /// An answer to the case's nth human task.
     Answer {
         question: u32,
+        /// Of what the person was shown.
+        version: Option<String>,
         outcome: Option<String>,
         data: Object,
         by: Caller,
@@ -44,6 +47,10 @@ pub enum Command {
     },
     /// The node that decides is to make this attempt from now on.
     TakeOver {
+        dispatch: u64,
+    },
+    /// A crash has cut this attempt off.
+    Interrupted {
         dispatch: u64,
     },
     Suspend,
@@ -71,6 +78,8 @@ pub enum Command {
     },
 
     // The rest are messages between the cases of one family.
+    /// The parent's retry starts this sub-case in the place of the receiver.
+    HandOver(Box<Start>),
     ChildStatus {
         child: CaseId,
         part: PartId,

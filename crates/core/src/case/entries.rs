@@ -24,17 +24,21 @@ impl Case {
 
     pub(super) fn change_inbox(&self, event: &Event, entries: &mut Entries) {
         let closed = match event {
-            Event::HumanTaskOpened { part, question } => {
+            Event::HumanTaskOpened { part, question } | Event::OutcomeAsked { part, question } => {
+                let is_human_task = matches!(event, Event::HumanTaskOpened { .. });
                 let entry = InboxEntry {
                     id: self.inbox_id(question),
-                    kind: "humanTask".into(),
+                    kind: if is_human_task { InboxEntry::HUMAN_TASK } else { InboxEntry::UNKNOWN_OUTCOME }.into(),
+                    version: String::new(),
                     case_id: Some(self.id.clone()),
                     binding: Some(part.binding.clone()),
                     question: Question::clone(question),
                 };
                 return entries.put(lists::INBOX, self.inbox_key(question), &entry);
             }
-            Event::HumanTaskCompleted { part, .. } | Event::ItemSkipped { part, .. } => {
+            Event::HumanTaskCompleted { part, .. }
+            | Event::OutcomeSettled { part, .. }
+            | Event::ItemSkipped { part, .. } => {
                 if let Some(question) = self.part(part).and_then(Part::question) {
                     entries.delete(lists::INBOX, self.inbox_key(question));
                 }

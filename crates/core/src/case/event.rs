@@ -1,7 +1,5 @@
 //! What can happen to a case. These are stored: a field may be added, and nothing else may change.
 
-use std::collections::BTreeMap;
-
 use casehive_expr::{Json, List, Object};
 use casehive_spec::{Delegation, Message, Name, Usage};
 use serde::{Deserialize, Serialize};
@@ -99,6 +97,12 @@ pub enum Event {
         key: String,
     },
 
+    /// A binding's result has replaced what another wrote while it was at work, and so what it never saw.
+    WriteLost {
+        binding: Name,
+        key: String,
+        of: Name,
+    },
     /// Also each further batch of a swarm's round, and what a coordinator delegates in its round.
     RoundBegan {
         binding: Name,
@@ -169,6 +173,12 @@ pub enum Event {
         part: PartId,
         node: i64,
     },
+    /// A crash has cut the attempt off. It is made again with the same key.
+    TaskInterrupted {
+        #[serde(flatten)]
+        part: PartId,
+        agent: Name,
+    },
     TaskCompleted {
         #[serde(flatten)]
         tried: Tried,
@@ -187,6 +197,23 @@ pub enum Event {
         tried: Tried,
         reason: String,
         same_key: bool,
+        /// Whether the agent may have done some of the task, or be at work on it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unknown: bool,
+    },
+    OutcomeAsked {
+        #[serde(flatten)]
+        part: PartId,
+        #[serde(flatten)]
+        question: Box<Question>,
+    },
+    /// A person has said whether an attempt had its effect.
+    OutcomeSettled {
+        #[serde(flatten)]
+        part: PartId,
+        happened: bool,
+        output: Json,
+        by: String,
     },
     /// A back-off is over.
     TaskReady {
@@ -343,6 +370,7 @@ pub struct Tried {
 
 /// An attempt that has ended badly.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Setback {
     #[serde(flatten)]
     pub tried: Tried,
@@ -350,6 +378,34 @@ pub struct Setback {
     pub cause: Cause,
     /// None if the task is not tried again.
     pub retry: Option<Retry>,
+    /// None in an event of format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class: Option<Class>,
+    /// Whether some of the work may have been done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub same_key: bool,
+}
+
+/// What a setback says of the next try.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    /// It may go better.
+    Passing,
+    /// With this agent it would go the same way.
+    Lasting,
+    /// It might do the work twice.
+    Unknown,
+}
+
+impl Setback {
+    pub(super) fn outcome(&self) -> &'static str {
+        match self.cause {
+            Cause::Declined => "declined",
+            Cause::Expired => "expired",
+            _ => "failed",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -357,24 +413,6 @@ pub struct Setback {
 pub struct Retry {
     pub same_agent: bool,
     pub not_before: Option<Time>,
-}
-
-/// What a retry takes over from the faulted case.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Carried {
-    pub from: CaseId,
-    pub fired: BTreeMap<Name, u32>,
-    pub unfinished: BTreeMap<Name, Unfinished>,
-    pub goals: Vec<Name>,
-    pub milestones: BTreeMap<Name, MilestoneState>,
-}
-
-/// What is worth keeping of a firing that did not complete.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Unfinished {
-    pub plan: Plan,
-    pub results: Vec<(usize, Json)>,
-    pub event: Json,
 }
 
 fn is_zero(number: &i64) -> bool {

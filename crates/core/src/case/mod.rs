@@ -4,6 +4,7 @@
 
 mod apply;
 mod briefing;
+mod carried;
 mod command;
 mod counters;
 mod decide;
@@ -17,6 +18,7 @@ mod parts;
 mod recall;
 mod results;
 mod state;
+mod task;
 mod view;
 
 use std::sync::Arc;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::state::{Attempt, Part, Stage};
+use super::state::{Attempt, Part};
+use super::task::Stage;
 use crate::Time;
 use crate::inbox::Question;
 use crate::routing::Pool;
@@ -32,10 +33,11 @@ enum Tag {
 fn tags(part: &Part) -> impl Iterator<Item = Tag> + use<> {
     let tags = match part {
         Part::New => [Some(Tag::Ready), None],
-        Part::Task(task) => match task.stage {
+        Part::Task(task) => match &task.stage {
+            Stage::Asking(question) => [Some(Tag::Question(question.number)), None],
             Stage::Ready => [Some(Tag::Ready), None],
             Stage::InFlight(_) => [Some(Tag::InFlight), None],
-            Stage::BackingOff(until) => [Some(Tag::BackingOff(until)), None],
+            Stage::BackingOff(until) => [Some(Tag::BackingOff(*until)), None],
         },
         Part::Question(question) => [Some(Tag::Question(question.number)), question.expires_at.map(Tag::Expires)],
         Part::Child { running, .. } => [running.then_some(Tag::RunningChild), None],
@@ -59,6 +61,10 @@ impl Parts {
 
     pub fn iter(&self) -> impl Iterator<Item = &Part> {
         self.parts.values()
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (usize, &Part)> {
+        self.parts.iter().map(|(index, part)| (*index, part))
     }
 
     pub fn insert(&mut self, index: usize, part: Part) {
@@ -119,7 +125,7 @@ impl Parts {
     pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.tagged(Tag::InFlight).filter_map(|index| match &self.get(index)?.task()?.stage {
             Stage::InFlight(attempt) => Some(attempt),
-            Stage::Ready | Stage::BackingOff(_) => None,
+            Stage::Ready | Stage::BackingOff(_) | Stage::Asking(_) => None,
         })
     }
 

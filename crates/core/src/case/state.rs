@@ -7,9 +7,11 @@ use casehive_spec::{DefinitionId, Message, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::event::{Ending, PartId, Unfinished};
+use super::carried::Unfinished;
+use super::event::{Ending, PartId};
 use super::parts::Parts;
 use super::results::ResultSizes;
+use super::task::{Stage, Task};
 use crate::counter::Record;
 use crate::evolution::Arm;
 use crate::health::Cause;
@@ -178,6 +180,9 @@ pub(super) struct Firing {
     pub results: BTreeMap<usize, Json>,
     #[serde(skip)]
     pub sizes: ResultSizes,
+    /// By part: the sub-cases whose work is yet to be handed over to new ones.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub predecessors: BTreeMap<usize, CaseId>,
     pub attempts: u32,
     /// The latest setbacks, as `_diagnostics` shows them.
     pub history: VecDeque<Json>,
@@ -211,36 +216,12 @@ impl Part {
     }
 
     pub fn question(&self) -> Option<&Question> {
-        if let Self::Question(question) = self { Some(question) } else { None }
+        match self {
+            Self::Question(question) => Some(question),
+            Self::Task(task) if let Stage::Asking(question) = &task.stage => Some(question),
+            _ => None,
+        }
     }
-}
-
-/// One piece of work for one agent. Only a task knows of retries.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Task {
-    pub stage: Stage,
-    /// Attempts that have ended, busy ones aside.
-    pub attempts: u32,
-    /// The agents that it has moved on from, once for each time.
-    pub left: Vec<Name>,
-    pub declined: Vec<Name>,
-    /// The agent that is to try again, and how often it has tried.
-    pub staying: Option<(Name, u32)>,
-    /// Raised whenever an outcome is known, so that a service which honours keys does not replay that outcome.
-    pub key: u32,
-    pub outcome_unknown: bool,
-    pub busy_since: Option<Time>,
-    /// Each setback in words.
-    pub setbacks: Vec<String>,
-    pub last_failure: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) enum Stage {
-    #[default]
-    Ready,
-    InFlight(Attempt),
-    BackingOff(Time),
 }
 
 /// An attempt whose reply has not been recorded.
@@ -371,6 +352,11 @@ impl Case {
     /// The number of its latest dispatch.
     pub fn last_dispatch(&self) -> u64 {
         self.dispatches
+    }
+
+    /// Whether the context has changed under any of its open human tasks.
+    pub fn has_outdated_questions(&self) -> bool {
+        self.firings().any(|(_, firing)| firing.open.questions().next().is_some() && firing.context != self.context)
     }
 
     /// The pools that it has tasks waiting in.

@@ -37,6 +37,13 @@ impl Attempts {
         self.running.is_empty()
     }
 
+    /// The dispatches that are this node's to make, and that it has neither begun nor just taken a permit for.
+    pub fn cut_off(&self, case: &Case, permits: &BTreeMap<u64, Permit>, world: &Option<World>) -> Vec<u64> {
+        let own = case.attempts_owed().filter(|attempt| world.as_ref().is_some_and(|world| attempt.node == world.node));
+        let not_running = own.filter(|attempt| !self.running.contains_key(&(attempt.dispatch, attempt.node)));
+        not_running.map(|attempt| attempt.dispatch).filter(|dispatch| !permits.contains_key(dispatch)).collect()
+    }
+
     /// An input is worked out within the turn, which runs where it holds nobody up.
     pub fn prepare(&mut self, turn: &Turn<Case>, world: &World) {
         let is_new = |attempt: &&Attempt| !self.running.contains_key(&(attempt.dispatch, attempt.node));
@@ -70,7 +77,10 @@ async fn make(
 ) {
     let dispatcher = &place.tenant.dispatcher;
     let reply: Reply = match (world.agent(&attempt.agent), work) {
-        (None, _) => Outcome::Failed("the agent is no longer in the project".into()).into(),
+        (None, _) => Reply {
+            is_unknown: permit.is_none(),
+            ..Outcome::Failed("the agent is no longer in the project".into()).into()
+        },
         (_, Err(failure)) => Outcome::Failed(failure.to_string()).into(),
         (Some(agent), Ok(work)) => {
             let resumed = permit.is_none();
@@ -85,9 +95,7 @@ async fn make(
             let current = place.tenant.current();
             let call = Call { resumed, ..call(agent, &work, &place, &world, &current) };
             let reply = place.engine.agents.call(call).await;
-            if let Outcome::Busy(busy) = &reply.outcome {
-                dispatcher.rest(agent, busy.retry_after);
-            }
+            dispatcher.note_outcome(agent, &reply.outcome);
             reply
         }
     };
@@ -120,6 +128,8 @@ pub(super) fn call<'a>(
         agent,
         dispatch: work.dispatch,
         resumed: false,
+        may_repeat: work.may_repeat,
+        is_unknown: Default::default(),
         began: place.engine.now().timestamp(),
         used: Default::default(),
         case: place.id(),

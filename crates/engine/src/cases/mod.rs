@@ -47,6 +47,9 @@ impl Driven for Case {
         hints: Vec<Handover>,
     ) {
         assign::assign(turn, &mut local.permits, place, world, hints);
+        for dispatch in local.attempts.cut_off(turn, &local.permits.taken, world) {
+            Self::decide(turn, Command::Interrupted { dispatch }, world).ok();
+        }
         if let Some(world) = world {
             local.attempts.prepare(turn, world);
         }
@@ -55,7 +58,11 @@ impl Driven for Case {
     fn is_progress(event: &Event) -> bool {
         !matches!(
             event,
-            Event::TaskTakenOver { .. } | Event::TasksQueued { .. } | Event::WorkDeferred(_) | Event::CaughtUp
+            Event::TaskTakenOver { .. }
+                | Event::TaskInterrupted { .. }
+                | Event::TasksQueued { .. }
+                | Event::WorkDeferred(_)
+                | Event::CaughtUp
         )
     }
 

@@ -56,5 +56,6 @@ pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Comma
 }
 
 fn as_start(command: &Command) -> Option<&Start> {
-    if let Command::Start(start) = command { Some(start) } else { None }
+    // A case that has been pruned hands over nothing, and needs a world only to pass the start on.
+    if let Command::Start(start) | Command::HandOver(start) = command { Some(start) } else { None }
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use casehive_core::CaseId;
 use casehive_core::case::Case;
 use casehive_core::routing::{Assignment, Hold, Pool, Presence, ReadyTask, Routed};
-use casehive_spec::{Agent, Definition, Name};
+use casehive_spec::{Agent, Definition, Name, Outcome};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -30,6 +30,8 @@ const REQUEUEING_MAX: usize = 128;
 /// Routing learns of a setback only once it is committed. An agent with this many still on their way to the store is
 /// given nothing more, so one that fails at once cannot take a whole burst of tasks before it is found out.
 const UNLEARNT_SETBACKS_MAX: usize = 8;
+
+const REST_MIN: Duration = Duration::from_millis(50);
 
 pub(crate) struct Dispatcher {
     engine: Weak<Engine>,
@@ -55,6 +57,8 @@ struct AgentSlots {
     /// How many of those are held for attempts that have gone wrong.
     setbacks: usize,
     resting_until: Option<Instant>,
+    /// How many rests it has had since it last did anything but ask for one.
+    rests: u32,
     /// Attempts that a crash cut off, and how many permits their agent has.
     reclaiming: VecDeque<(oneshot::Sender<Permit>, usize)>,
 }
@@ -200,16 +204,25 @@ impl Dispatcher {
         permit.await.ok()
     }
 
-    /// Gives a busy agent nothing for a while.
-    pub fn rest(self: &Arc<Self>, agent: &Agent, asked: Option<Duration>) {
+    pub fn note_outcome(self: &Arc<Self>, agent: &Agent, outcome: &Outcome) {
+        match outcome {
+            Outcome::Busy(busy) => self.rest(agent, busy.retry_after),
+            _ => self.scheduler.lock().agents.get_mut(&agent.id).into_iter().for_each(|slots| slots.rests = 0),
+        }
+    }
+
+    /// Gives a busy agent nothing for a while. The rests grow, even if it keeps asking for none at all.
+    fn rest(self: &Arc<Self>, agent: &Agent, asked: Option<Duration>) {
         let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else { return };
         let current = tenant.current();
         let routing = &current.revision.project.routing;
-        // An agent that keeps asking for no rest at all must not be called in a tight loop.
-        let until =
-            Instant::now() + asked.unwrap_or(routing.rest.0).max(Duration::from_millis(50)).min(routing.busy_limit.0);
         let mut scheduler = self.scheduler.lock();
         let slots = scheduler.agents.entry(agent.id.clone()).or_default();
+        slots.rests += u32::from(!slots.is_resting());
+        let first = if asked.is_some() { REST_MIN } else { routing.rest.0.max(REST_MIN) };
+        let grown =
+            first.saturating_mul(1 << slots.rests.saturating_sub(1).min(30)).min(routing.max_backoff.0.max(first));
+        let until = Instant::now() + grown.max(asked.unwrap_or_default()).min(routing.busy_limit.0);
         slots.resting_until = slots.resting_until.max(Some(until));
         let dispatcher = self.clone();
         engine.spawn(async move {

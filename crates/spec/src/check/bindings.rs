@@ -76,6 +76,11 @@ fn check_shape(binding: &Binding, at: &At, report: &mut Report) {
         (binding.group.is_none() && quorum.is_some(), "quorum", "needs `group`"),
         (binding.group.is_none() && rounds.is_some(), "rounds", "needs `group`"),
         (binding.group.is_none() && on_no_agreement.is_some(), "onNoAgreement", "needs `group`"),
+        (
+            binding.outcome_policy.on_unknown.is_some() && !is_task,
+            "outcomePolicy",
+            "needs `capability` for its `onUnknown`",
+        ),
         (binding.domain.is_some() && !is_task, "domain", "needs `capability`"),
         (!binding.tolerate.is_empty() && !is_task, "tolerate", "needs `capability`"),
     ];

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{A2a, Auth, CommandLine, Http, Interval, LanguageModel, Mcp, Name, ResultSchema, Step};
+use super::{A2a, Auth, CommandLine, Http, Interval, LanguageModel, Mcp, Method, Name, ResultSchema, Step};
 
 /// Anything that does tasks. It has one of `command`, `http`, `agent`, `mcp`, `a2a` or `do`; with none, it is remote.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -156,6 +156,19 @@ impl Agent {
     /// Whether it can delegate, as a hive's coordinator must.
     pub fn can_coordinate(&self) -> bool {
         self.protocol == Protocol::Envelope || matches!(self.body(), Body::Remote | Body::Model(_))
+    }
+
+    /// Whether it can matter that an attempt is made twice.
+    pub fn may_have_effects(&self) -> bool {
+        match self.body() {
+            Body::Model(_) => false,
+            Body::Http(http) => http.method != Some(Method::Get),
+            Body::Steps(steps) => {
+                let mut calls = steps.iter().flat_map(IndexMap::values).filter_map(|step| step.with.as_ref());
+                calls.any(|call| call.method() != Method::Get)
+            }
+            Body::Command(_) | Body::Mcp(_) | Body::A2a(_) | Body::Remote => true,
+        }
     }
 
     /// Whether it is a model whose cost cannot be counted.

@@ -109,6 +109,10 @@ impl Binding {
         self.on_item_exhausted.or(self.outcome_policy.on_item_exhausted) == Some(OnItemExhausted::Skip)
     }
 
+    pub fn asks_when_unknown(&self) -> bool {
+        self.outcome_policy.on_unknown == Some(OnUnknown::Ask)
+    }
+
     pub fn waits_when_exhausted(&self) -> bool {
         self.on_exhausted.or(self.outcome_policy.on_exhausted) == Some(OnExhausted::Wait)
     }
@@ -157,6 +161,8 @@ pub struct OutcomePolicy {
     pub on_decline: Reaction,
     pub on_failure: Reaction,
     pub on_expired: Reaction,
+    /// What follows an attempt that may have had its effect. Default: as `REPEAT`, but a timeout follows `onExpired`.
+    pub on_unknown: Option<OnUnknown>,
     /// How many times the task is given to an agent, the first included. Default: 3.
     #[schemars(range(min = 1))]
     pub max_reroute_attempts: u32,
@@ -171,6 +177,7 @@ impl Default for OutcomePolicy {
             on_decline: Reaction::Reroute,
             on_failure: Reaction::Reroute,
             on_expired: Reaction::Reroute,
+            on_unknown: None,
             max_reroute_attempts: 3,
             on_exhausted: None,
             on_item_exhausted: None,
@@ -183,6 +190,17 @@ impl Default for OutcomePolicy {
 pub enum Reaction {
     Reroute,
     Fault,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum OnUnknown {
+    // To the same agent, with the same key.
+    Repeat,
+    // To any agent, with the same key.
+    Reroute,
+    // Only once a person has said that it did not happen.
+    Ask,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -119,6 +119,12 @@ pub struct Call {
     pub redirect: bool,
 }
 
+impl Call {
+    pub fn method(&self) -> Method {
+        self.method.unwrap_or(if self.body.is_some() { Method::Post } else { Method::Get })
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Endpoint {

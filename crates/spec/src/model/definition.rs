@@ -213,6 +213,12 @@ impl Definition {
         }
     }
 
+    /// Whether a binding's projection reads what a key holds by the time of its result.
+    pub fn builds_on(&self, binding: &Binding, key: &str) -> bool {
+        let mut reads = self.output_projection(binding).into_iter().flat_map(|jq| jq.reads_of("$context"));
+        reads.any(|path| path.root().is_none_or(|root| root == key))
+    }
+
     /// The keys that only human tasks write. Nobody but the operator may forge these.
     pub fn human_keys(&self) -> &BTreeSet<String> {
         self.human_keys.get_or_init(|| {

@@ -33,6 +33,8 @@ pub struct Routing {
     pub rest: Interval,
     /// How long a task may meet only busy agents before that counts as a failure. Default: 10m.
     pub busy_limit: Interval,
+    /// How long a task waits out a model's server that answers 408 or 5xx, or cannot be reached. Default: 30s.
+    pub outage_limit: Interval,
 }
 
 impl Default for Routing {
@@ -49,6 +51,7 @@ impl Default for Routing {
             backoff: Interval::millis(250),
             max_backoff: Interval::seconds(30),
             rest: Interval::seconds(1),
+            outage_limit: Interval::seconds(30),
             busy_limit: Interval::seconds(600),
         }
     }

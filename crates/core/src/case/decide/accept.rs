@@ -5,21 +5,28 @@ use casehive_spec::Binding;
 
 use super::Decider;
 use crate::case::Failure;
-use crate::case::event::Tried;
+use crate::case::event::PartId;
 
 impl Decider<'_, '_> {
     /// The output as the definition expects it, or why it will not do.
-    pub(super) fn accept(&self, binding: &Binding, tried: &Tried, mut output: Json) -> Result<Json, Failure> {
-        let input = || self.case.input(&tried.part, self.definition, &self.scope);
+    pub(super) fn accept(
+        &self,
+        binding: &Binding,
+        part: &PartId,
+        agent: &str,
+        capability: &str,
+        mut output: Json,
+    ) -> Result<Json, Failure> {
+        let input = || self.case.input(part, self.definition, &self.scope);
 
-        if let Some(offer) = self.world.agent(&tried.agent).and_then(|agent| agent.offer(&tried.capability)) {
+        if let Some(offer) = self.world.agent(agent).and_then(|agent| agent.offer(capability)) {
             offer.result_schema.iter().try_for_each(|schema| schema.validate(&output, self.scope.bounds()))?;
             if let Some(jq) = &offer.output_projection {
                 let scope = self.world.current.scope(self.definition).with("$input", input()?);
                 output = jq.run(&output, &scope).map_err(Failure::of("the agent's output projection"))?;
             }
         }
-        if let Some(declared) = self.definition.capability(&tried.capability) {
+        if let Some(declared) = self.definition.capability(capability) {
             declared.result_schema.iter().try_for_each(|schema| schema.validate(&output, self.scope.bounds()))?;
             if let Some(jq) = &declared.accept {
                 let pair = Object::default().with("input", input()?).with("output", output.clone());
@@ -30,7 +37,7 @@ impl Decider<'_, '_> {
             }
         }
         // If it may become the firing's result, it must suit the projection: another agent may give a shape that does.
-        if self.case.seat(&tried.part).map_or(tried.part.item.is_none(), |seat| seat.ask.input.is_empty()) {
+        if self.case.seat(part).map_or(part.item.is_none(), |seat| seat.ask.input.is_empty()) {
             self.project(binding, &output)?;
             if let Some(council) = self.case.council(&binding.name) {
                 council.key(&output, &self.scope).map_err(Failure::of("`agreeOn`"))?;

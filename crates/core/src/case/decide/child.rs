@@ -33,6 +33,7 @@ impl<'a> Decider<'a, '_> {
         let context = self.context_for(part, definition)?;
         let serial = self.case.firing(&part.binding).map_or(0, |firing| firing.serial);
         let id = CaseId::derive(&[&self.case.id, &serial.to_string(), &part.index().to_string()]);
+        let predecessor = self.case.firing(&part.binding).and_then(|it| it.predecessors.get(&part.index()).cloned());
         self.record(Event::SubCaseStarted { part: part.clone(), child: id.clone(), awaited: lineage.awaited });
         let definition = definition.id.clone();
         let start = Start {
@@ -45,7 +46,10 @@ impl<'a> Decider<'a, '_> {
             system: self.case.system,
             ..Start::default()
         };
-        self.case.send::<Case>(&id, &Command::Start(Box::new(start)));
+        match predecessor {
+            Some(earlier) => self.case.send::<Case>(&earlier, &Command::HandOver(Box::new(start))),
+            None => self.case.send::<Case>(&id, &Command::Start(Box::new(start))),
+        }
         Ok(())
     }
 

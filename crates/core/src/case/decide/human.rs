@@ -1,81 +1,120 @@
 //! Asking a person, and taking the answer.
 
-use casehive_expr::{Jq, Json, Object};
-use casehive_spec::{Candidates, HumanTask, Interval};
+use casehive_expr::{Jq, Json, Object, Scope};
+use casehive_spec::{Candidates, Definition, HumanTask, Interval};
 
 use super::Decider;
 use crate::access::Caller;
-use crate::case::Failure;
 use crate::case::event::{Event, PartId};
-use crate::case::state::Firing;
-use crate::inbox::InboxEntry;
-use crate::inbox::Question;
+use crate::case::state::{Firing, Part};
+use crate::case::{Case, Failure, World};
+use crate::inbox::{InboxEntry, Question};
 use crate::{Refusal, Time};
+
+/// Runs a human task's expressions on the context as it is now.
+struct Wording<'a> {
+    case: &'a Case,
+    part: &'a PartId,
+    task: &'a HumanTask,
+    definition: &'a Definition,
+    scope: &'a Scope,
+}
+
+impl Wording<'_> {
+    fn run(&self, key: &'static str, jq: &Jq) -> Result<Json, Failure> {
+        self.case.evaluate(jq, self.part, self.definition, self.scope).map_err(Failure::of(key))
+    }
+
+    /// An expression that gives null leaves the plain setting in force.
+    fn text(&self, key: &'static str, jq: &Option<Jq>) -> Result<Option<String>, Failure> {
+        let value = jq.as_ref().map(|jq| self.run(key, jq)).transpose()?;
+        Ok(value.filter(|value| !value.is_null()).map(|value| value.to_text()))
+    }
+
+    fn names(&self, key: &'static str, candidates: &Option<Candidates>) -> Result<Vec<String>, Failure> {
+        match candidates {
+            None => Ok(Vec::new()),
+            Some(Candidates::Listed(names)) => Ok(names.clone()),
+            Some(Candidates::Computed(jq)) => {
+                let value = self.run(key, jq)?;
+                Ok(std::iter::once(&value).chain(value.items()).filter_map(Json::as_str).map(str::to_owned).collect())
+            }
+        }
+    }
+
+    fn expiry(&self, now: Time) -> Result<Option<Time>, Failure> {
+        let after =
+            self.text("`expiresInExpression`", &self.task.expires_in_expression)?.map(|it| it.parse::<Interval>());
+        let at = self.text("`expiresAtExpression`", &self.task.expires_at_expression)?.map(|it| it.parse::<Time>());
+        Ok(at.transpose()?.or(after.transpose()?.or(self.task.expires_in).map(|interval| now + interval.0)))
+    }
+
+    fn question(&self, number: u32, opened_at: Time, expires_at: Option<Time>) -> Result<Question, Failure> {
+        let task = self.task;
+        let groups = self.names("`candidateGroups`", &task.candidate_groups)?;
+        let users = self.names("`candidateUsers`", &task.candidate_users)?;
+        // An expression that finds nobody must not open the task to everybody.
+        let is_computed = [&task.candidate_groups, &task.candidate_users]
+            .iter()
+            .any(|it| matches!(it, Some(Candidates::Computed(_))));
+        let title = self.text("`titleExpression`", &task.title_expression)?.or(task.title.clone());
+        Ok(Question {
+            number,
+            title: title.unwrap_or(self.part.binding.to_string()),
+            input: self.case.input(self.part, self.definition, self.scope)?,
+            outcomes: task.outcomes.clone(),
+            restricted: groups.len() + users.len() > 0 || is_computed,
+            candidate_groups: groups,
+            candidate_users: users,
+            opened_at,
+            expires_at,
+            scope: self.text("`scopeExpression`", &task.scope_expression)?.or(task.scope.clone()),
+            priority: task.priority.clone(),
+            result_schema: task.result_schema.as_ref().map(|schema| schema.json().clone()).into(),
+        })
+    }
+}
+
+impl Case {
+    /// An open question with the present data. It is worked out when wanted, so a change to the context costs the same
+    /// however many are open.
+    pub fn question(&self, number: u32, world: &World) -> Option<(PartId, Question)> {
+        let part = |(binding, firing): (_, &Firing)| Some(firing.part_id(binding, firing.open.question(number)?));
+        let part = self.firings().find_map(part)?;
+        let asked = self.part(&part)?.question()?;
+        let Some(task) = &world.definition.binding(&part.binding)?.human_task else {
+            return Some((part, asked.clone()));
+        };
+        let wording = Wording { case: self, part: &part, task, definition: &world.definition, scope: &world.scope() };
+        let present = wording.question(number, asked.opened_at, asked.expires_at).unwrap_or_else(|failure| {
+            let error = format!("the present data cannot be shown: {failure}");
+            Question { input: Object::default().with("error", error).into(), ..asked.clone() }
+        });
+        Some((part, present))
+    }
+}
 
 impl Decider<'_, '_> {
     pub(super) fn ask(&mut self, part: &PartId, task: &HumanTask) -> Result<(), Failure> {
-        let run = |key: &'static str, jq: &Jq| self.case.evaluate(jq, part, &self.scope).map_err(Failure::of(key));
-        // An expression that gives null leaves the plain setting in force.
-        let text = |key: &'static str, jq: &Option<Jq>| {
-            let value = jq.as_ref().map(|jq| run(key, jq)).transpose()?;
-            Ok::<_, Failure>(value.filter(|value| !value.is_null()).map(|value| value.to_text()))
-        };
-        let names = |key: &'static str, candidates: &Option<Candidates>| match candidates {
-            None => Ok(Vec::new()),
-            Some(Candidates::Listed(names)) => Ok(names.clone()),
-            Some(Candidates::Computed(jq)) => run(key, jq).map(|value| {
-                let names = std::iter::once(&value).chain(value.items());
-                names.filter_map(Json::as_str).map(str::to_owned).collect()
-            }),
-        };
-        let expires_in =
-            text("`expiresInExpression`", &task.expires_in_expression)?.map(|it| it.parse::<Interval>()).transpose()?;
-        let expires_at =
-            text("`expiresAtExpression`", &task.expires_at_expression)?.map(|it| it.parse::<Time>()).transpose()?;
-        let expires_at = expires_at.or(expires_in.or(task.expires_in).map(|interval| self.case.now + interval.0));
-        let restricts = |candidates: &Option<Candidates>| !matches!(candidates, None | Some(Candidates::Listed(_)));
-        let (groups, users) =
-            (names("`candidateGroups`", &task.candidate_groups)?, names("`candidateUsers`", &task.candidate_users)?);
-        let question = Question {
-            number: self.case.questions + 1,
-            title: text("`titleExpression`", &task.title_expression)?
-                .or(task.title.clone())
-                .unwrap_or(part.binding.to_string()),
-            input: self.case.input(part, self.definition, &self.scope)?,
-            outcomes: task.outcomes.clone(),
-            // An expression that finds nobody must not open the task to everybody.
-            restricted: groups.len() + users.len() > 0
-                || restricts(&task.candidate_groups)
-                || restricts(&task.candidate_users),
-            candidate_groups: groups,
-            candidate_users: users,
-            opened_at: self.case.now,
-            expires_at,
-            scope: text("`scopeExpression`", &task.scope_expression)?.or(task.scope.clone()),
-            priority: task.priority.clone(),
-            result_schema: task.result_schema.as_ref().map(|schema| schema.json().clone()).into(),
-        };
+        let wording = Wording { case: self.case, part, task, definition: self.definition, scope: &self.scope };
+        let question = wording.question(self.case.questions + 1, self.case.now, wording.expiry(self.case.now)?)?;
         self.record(Event::HumanTaskOpened { part: part.clone(), question: Box::new(question) });
         Ok(())
-    }
-
-    fn question(&self, number: u32) -> Option<(PartId, &Question)> {
-        let part = |(binding, firing): (_, &Firing)| Some(firing.part_id(binding, firing.open.question(number)?));
-        let part = self.case.firings().find_map(part)?;
-        self.case.part(&part)?.question().map(|question| (part, question))
     }
 
     pub(super) fn answer(
         &mut self,
         number: u32,
+        version: Option<String>,
         outcome: Option<String>,
         data: Object,
         by: &Caller,
     ) -> Result<(), Refusal> {
-        let open = self.question(number).filter(|(_, question)| !question.has_expired(self.case.now));
+        let open = self.case.question(number, self.world).filter(|(_, question)| !question.has_expired(self.case.now));
         let Some((part, question)) = open else {
             return Err(InboxEntry::not_open((1..=self.case.questions).contains(&number)));
         };
+        question.must_have_version(version.as_deref())?;
         if !question.is_for(by) {
             return Err(Refusal::Forbidden(format!("this entry is not meant for `{}` or its groups", by.name)));
         }
@@ -89,6 +128,10 @@ impl Decider<'_, '_> {
                     .ok_or_else(|| Refusal::Invalid(format!("the outcome must be one of {}", allowed.join(", "))))?
             }
         };
+        if self.case.part(&part).and_then(Part::task).is_some() {
+            return self.settle_outcome(part, &outcome, data, by);
+        }
+
         let task = self.definition.binding(&part.binding).and_then(|binding| binding.human_task.as_ref());
         if let Some(schema) = task.and_then(|task| task.result_schema.as_ref()) {
             let checked = schema.validate(&data.clone().into(), self.scope.bounds());

@@ -1,12 +1,12 @@
-//! Starting, pausing, ending and retrying a case.
+//! Starting, pausing and ending a case.
 
-use casehive_spec::{EndStatus, Name};
+use casehive_spec::EndStatus;
 
 use super::Decider;
-use crate::case::event::{Carried, Ending, Event};
+use crate::Refusal;
+use crate::case::event::{Ending, Event};
 use crate::case::listeners::can_be_indexed;
-use crate::case::{Case, Command, DEATHS_MAX, DIAGNOSTICS, Start, Status};
-use crate::{CaseId, Refusal};
+use crate::case::{Command, DEATHS_MAX, Start, Status};
 
 impl Decider<'_, '_> {
     pub(super) fn start(&mut self, mut start: Start) -> Result<(), Refusal> {
@@ -90,63 +90,5 @@ impl Decider<'_, '_> {
             EndStatus::Cancelled => Event::CaseCancelled(ending),
         });
         self.report_end();
-    }
-
-    pub(super) fn retry(&mut self) -> Result<(), Refusal> {
-        if self.case.retried_as.is_some() {
-            return Ok(());
-        }
-        if self.case.status() != Status::Faulted {
-            let status = self.case.status().as_str();
-            return Err(Refusal::Conflict(format!("only a faulted case can be retried; this one is {status}")));
-        }
-        let (case, id) = (&**self.case, CaseId::derive(&[&self.case.id, "retry"]));
-        let carried = Carried {
-            from: case.id.clone(),
-            fired: case
-                .bindings
-                .iter()
-                .map(|(name, it)| (name.clone(), it.fired - u32::from(it.unfinished.is_some() && !it.redo)))
-                .collect(),
-            unfinished: case
-                .bindings
-                .iter()
-                .filter_map(|(name, it)| Some((name.clone(), *it.unfinished.clone()?)))
-                .collect(),
-            goals: case.goals.iter().filter(|goal| !self.leads_to_fault(goal)).cloned().collect(),
-            milestones: case.milestones.clone(),
-        };
-        let mut context = case.context.clone();
-        if let Some(diagnostics) = context.remove(DIAGNOSTICS) {
-            let entries = diagnostics.as_object().into_iter().flat_map(|all| all.iter());
-            let dealt_with = entries
-                .filter(|(name, _)| carried.fired.contains_key(&***name) && !carried.unfinished.contains_key(&***name));
-            let dealt_with: casehive_expr::Object =
-                dealt_with.map(|(name, entry)| (name.clone(), entry.clone())).collect();
-            context.extend((!dealt_with.is_empty()).then_some((DIAGNOSTICS, dealt_with)));
-        }
-        // The fault may have been mended in the definition, so the current one is used if it is still there.
-        let mended = self.world.current.definition(&case.definition).is_some();
-        let revision = if mended { self.world.current_number } else { case.revision };
-        let definition = case.definition.clone();
-        let start = Start {
-            id: id.clone(),
-            definition,
-            revision,
-            context,
-            cost_cap: case.cost_cap.clone(),
-            carried: Some(carried),
-            system: case.system,
-            ..Start::default()
-        };
-        self.case.send::<Case>(&id, &Command::Start(Box::new(start)));
-        self.record(Event::CaseRetried { retried_as: id });
-        Ok(())
-    }
-
-    fn leads_to_fault(&self, goal: &Name) -> bool {
-        self.definition.spec.completion.iter().any(|(kind, completion)| {
-            completion.status(kind) == Some(EndStatus::Faulted) && completion.goals().contains(&goal)
-        })
     }
 }

@@ -69,7 +69,7 @@ impl Decider<'_, '_> {
 
     /// Completes a firing by merging its values under the binding's strategy.
     pub(super) fn write_result(&mut self, binding: &Binding, values: Object, note: Option<String>) {
-        let mut wrote = Object::default();
+        let (mut wrote, mut lost) = (Object::default(), Vec::new());
         for (key, new) in values.iter() {
             let old = self.case.context.get(key);
             let contested = old.is_some_and(|old| !old.is_null() && old != new);
@@ -88,13 +88,26 @@ impl Decider<'_, '_> {
                 }
                 Merge::LastWriterWins | Merge::FirstWriterWins | Merge::Fail => new.clone(),
             };
+            if contested && binding.conflict_resolver_strategy == Merge::LastWriterWins {
+                lost.extend(self.unseen_writer(binding, key).map(|of| (key.to_string(), of)));
+            }
             wrote.extend((old != Some(&value)).then(|| (key.clone(), value)));
         }
         if let Err(reason) = self.fits(&wrote) {
             return self.exhaust(binding, EXHAUSTED, reason);
         }
+        for (key, of) in lost {
+            self.record(Event::WriteLost { binding: binding.name.clone(), key, of });
+        }
         self.record(Event::BindingCompleted { binding: binding.name.clone(), wrote, note });
         self.close_group(binding);
+    }
+
+    /// The other binding that has written a key since this one fired, unless this one's projection looks at that.
+    fn unseen_writer(&self, binding: &Binding, key: &str) -> Option<Name> {
+        let writer = self.case.writers.get(key)?.as_ref().filter(|writer| **writer != binding.name)?;
+        let has_changed = self.case.firing(&binding.name)?.context[key] != self.case.context[key];
+        (has_changed && !self.definition.builds_on(binding, key)).then(|| writer.clone())
     }
 
     /// Whether the context stays within its limits once these keys are written.

@@ -14,8 +14,10 @@ mod merge;
 mod offer;
 mod outside;
 mod react;
+mod retry;
 mod task;
 mod trial;
+mod unknown;
 
 use casehive_expr::{Jq, JqError, Json, Scope};
 use casehive_spec::{Binding, Definition};
@@ -75,10 +77,16 @@ impl Case {
         scope.clone().with("$firing", progress.fired).with("$event", event)
     }
 
-    /// Runs one of a part's expressions on the context that its firing saw.
-    fn evaluate(&self, jq: &Jq, part: &PartId, scope: &Scope) -> Result<Json, JqError> {
+    /// What a part's expressions run on: the context that its firing saw. A person is shown the present one.
+    fn context_of(&self, part: &PartId, definition: &Definition) -> Json {
+        let is_human = definition.binding(&part.binding).is_some_and(|binding| binding.human_task.is_some());
+        let seen = self.firing(&part.binding).filter(|_| !is_human).map(|firing| &firing.context);
+        seen.unwrap_or(&self.context).clone().into()
+    }
+
+    fn evaluate(&self, jq: &Jq, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, JqError> {
         let Some(firing) = self.firing(&part.binding) else { return Ok(Json::Null) };
-        let context = firing.context.clone().into();
+        let context = self.context_of(part, definition);
         if let Some(value) = jq.run_simply(&context, scope) {
             return Ok(value);
         }
@@ -92,8 +100,8 @@ impl Case {
             return Ok(delegated.clone());
         }
         match definition.binding(&part.binding).and_then(|binding| definition.input_projection(binding)) {
-            Some(jq) => self.evaluate(jq, part, scope).map_err(Failure::of("the input projection")),
-            None => Ok(self.firing(&part.binding).map(|firing| firing.context.clone()).into()),
+            Some(jq) => self.evaluate(jq, part, definition, scope).map_err(Failure::of("the input projection")),
+            None => Ok(self.context_of(part, definition)),
         }
     }
 }
@@ -107,11 +115,15 @@ impl<'a, 't> Decider<'a, 't> {
     fn carry_out(&mut self, command: Command) -> Result<(), Refusal> {
         match command {
             Command::Start(start) => self.start(*start)?,
+            Command::HandOver(start) => return self.hand_over(start),
             _ if !self.case.exists() => return Err(Refusal::NotFound("there is no such case".into())),
             Command::Tick => return Ok(()),
             Command::Signal { path, value, by } => self.signal(&path, value, &by)?,
             Command::Notify { event } => self.notify(event)?,
-            Command::Answer { question, outcome, data, by } => self.answer(question, outcome, data, &by)?,
+            Command::Answer { question, version, outcome, data, by } => {
+                self.answer(question, version, outcome, data, &by)?
+            }
+            Command::Interrupted { dispatch } => self.interrupt(dispatch),
             Command::Reply { dispatch, reply } => self.reply(dispatch, reply)?,
             Command::ReplyFrom { node, dispatch, reply }
                 if self.case.attempts_owed().any(|it| (it.dispatch, it.node) == (dispatch, node)) =>

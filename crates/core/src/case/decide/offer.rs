@@ -61,6 +61,10 @@ impl<'a> Decider<'a, '_> {
             if has_progressed && self.must_defer() {
                 break;
             }
+            if self.ask_if_unknown(binding, &part) {
+                has_progressed = true;
+                continue;
+            }
             let Some(pool) = self.offer_task(binding, capability, &part, lane.is_none(), assign)? else {
                 *room -= 1;
                 has_progressed = true;
@@ -154,6 +158,12 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
+    /// What a part asks for: its binding's capability, or one that a coordinator has delegated.
+    pub(super) fn capability_of(&self, binding: &Binding, part: &PartId) -> Option<Name> {
+        let Target::Capability(own) = binding.target()? else { return None };
+        Some(self.case.seat(part).map_or(own, |seat| &seat.ask.capability).clone())
+    }
+
     /// Those among some agents who have a team-mate that has worked on this case.
     fn team_mates(&self, agents: &[(&'a Agent, usize)]) -> Vec<&'a Name> {
         let society = &self.world.groups.society;
@@ -165,12 +175,15 @@ impl<'a> Decider<'a, '_> {
     fn eligible(&self, binding: &Binding, part: &PartId) -> Vec<(&'a Agent, usize)> {
         let (all, task) = (self.candidates(binding, part), self.case.part(part).and_then(Part::task));
         let Some(task) = task else { return all.into_iter().map(|agent| (agent, 0)).collect() };
+        let all = self.pinned(binding, task.doubt.as_ref(), all);
         if let Some(stayer) =
             all.iter().find(|agent| task.staying.as_ref().is_some_and(|(name, _)| *name == agent.name))
         {
             return vec![(stayer, 0)];
         }
-        let willing = all.into_iter().filter(|agent| !task.declined.contains(&agent.name));
+        // Only a person's word leads on from a task that every agent has refused.
+        let is_refused = binding.asks_when_unknown() && all.iter().all(|agent| task.declined.contains(&agent.name));
+        let willing = all.into_iter().filter(|agent| is_refused || !task.declined.contains(&agent.name));
         willing.map(|agent| (agent, task.left.iter().filter(|name| **name == agent.name).count())).collect()
     }
 }

@@ -7,8 +7,9 @@ use casehive_spec::{Agent, Binding, Briefing, Delegation, Interval, Name, Outcom
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::event::{Event, PartId, Retry, Setback, Tried};
+use crate::case::event::{Class, Event, PartId, Retry, Setback, Tried};
 use crate::case::state::{Attempt, Part};
+use crate::case::task::Task;
 use crate::case::{Case, Failure, World};
 use crate::health::Cause;
 use crate::{Refusal, Time};
@@ -21,6 +22,8 @@ pub struct Work {
     pub key: String,
     pub capability: Name,
     pub attempt: u32,
+    /// False if a person must be asked before it is made a second time.
+    pub may_repeat: bool,
     pub last_failure: Option<String>,
     pub input: Json,
     /// None for an agent that would not read it.
@@ -36,7 +39,8 @@ impl Case {
         };
         Ok(Work {
             dispatch: attempt.dispatch,
-            key: format!("{}-{}-{}-{}", self.id, firing.serial, part.index(), task.key),
+            key: firing.key_of(&self.id, part.index(), task),
+            may_repeat: !world.definition.binding(&part.binding).is_some_and(Binding::asks_when_unknown),
             capability: capability.clone(),
             attempt: task.attempts + 1,
             last_failure: task.last_failure.clone(),
@@ -51,7 +55,7 @@ impl Case {
 
 impl<'a> Decider<'a, '_> {
     pub(super) fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, Failure> {
-        match binding.domain.as_ref().map(|jq| self.case.evaluate(jq, part, &self.scope)) {
+        match binding.domain.as_ref().map(|jq| self.case.evaluate(jq, part, self.definition, &self.scope)) {
             None | Some(Ok(Json::Null)) => Ok(None),
             Some(Ok(Json::Text(domain))) if domain.len() <= DOMAIN_BYTES_MAX => Ok(Some(domain.to_string())),
             Some(Ok(got)) => Err(Failure::WrongType { what: "`domain`", wanted: "a short text or null", got }),
@@ -79,22 +83,30 @@ impl<'a> Decider<'a, '_> {
         part.into_iter().for_each(|part| self.record(Event::TaskTakenOver { part, node }));
     }
 
-    pub(super) fn reply(&mut self, dispatch: u64, Reply { outcome, usage, actions }: Reply) -> Result<(), Refusal> {
+    pub(super) fn reply(&mut self, dispatch: u64, reply: Reply) -> Result<(), Refusal> {
+        let Reply { outcome, usage, actions, is_unknown } = reply;
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
         let Attempt { part, capability, agent, domain, since, .. } =
             self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
         let binding = self.definition.binding(&part.binding).ok_or_else(late)?;
         let task = self.case.part(&part).and_then(Part::task).ok_or_else(late)?;
         let now = self.case.now;
-        let busy_limit = self.world.current.project.routing.busy_limit;
-        let busy_too_long = task.busy_since.is_some_and(|since| now.since(since) >= busy_limit.0);
+        let routing = &self.world.current.project.routing;
+        let busy_for = task.busy_since.map(|since| now.since(since));
+        let same_key = (is_unknown || matches!(outcome, Outcome::Expired(_))) && self.may_have_effects(&agent);
+        let class = match outcome {
+            Outcome::Lasting(_) | Outcome::Declined(_) => Class::Lasting,
+            _ if same_key => Class::Unknown,
+            _ => Class::Passing,
+        };
         let duration_ms = now.since(since).as_millis() as u64;
         let tried = Tried { part, capability, agent, domain, attempt: task.attempts + 1, duration_ms, usage };
         if !matches!(outcome, Outcome::Busy(_)) {
             self.take_actions(&tried, &actions);
         }
         let (cause, reason) = match outcome {
-            Outcome::Output(output) => match self.accept(binding, &tried, output) {
+            Outcome::Output(output) => match self.accept(binding, &tried.part, &tried.agent, &tried.capability, output)
+            {
                 Ok(output) => {
                     self.complete_task(tried, output, Vec::new(), actions.state);
                     return Ok(());
@@ -110,17 +122,21 @@ impl<'a> Decider<'a, '_> {
             },
             Outcome::Unfit(reason) => (Cause::Unaccepted, reason),
             Outcome::Declined(reason) => (Cause::Declined, reason),
-            Outcome::Failed(reason) => (Cause::Error, reason),
+            Outcome::Failed(reason) | Outcome::Lasting(reason) => (Cause::Error, reason),
             Outcome::Expired(reason) => (Cause::Expired, reason),
-            Outcome::Busy(busy) if busy_too_long => {
-                (Cause::Error, format!("still busy after {busy_limit} (routing.busyLimit): {}", busy.reason))
+            Outcome::Busy(busy) if busy.is_outage && busy_for >= Some(routing.outage_limit.0) => (
+                Cause::Error,
+                format!("still failing after {} (routing.outageLimit): {}", routing.outage_limit, busy.reason),
+            ),
+            Outcome::Busy(busy) if busy_for >= Some(routing.busy_limit.0) => {
+                (Cause::Error, format!("still busy after {} (routing.busyLimit): {}", routing.busy_limit, busy.reason))
             }
             Outcome::Busy(busy) => {
-                self.record(Event::TaskBusy { tried, reason: busy.reason, same_key: busy.same_key });
+                self.record(Event::TaskBusy { tried, reason: busy.reason, same_key, unknown: same_key });
                 return Ok(());
             }
         };
-        self.set_back(binding, Setback { tried, reason, cause, retry: None });
+        self.set_back(binding, Setback { tried, reason, cause, retry: None, class: Some(class), same_key });
         Ok(())
     }
 
@@ -136,7 +152,7 @@ impl<'a> Decider<'a, '_> {
             Cause::Expired => (policy.on_expired, Event::TaskExpired),
             _ => (policy.on_failure, Event::TaskFailed),
         };
-        let retry = self.retry_after(binding, &setback.tried, setback.cause == Cause::Declined, reaction);
+        let retry = self.retry_after(binding, &setback, reaction);
         let affordable = if retry.is_some() { self.afford(1, &binding.name) } else { Ok(()) };
         setback.retry = retry.filter(|_| affordable.is_ok());
         self.record(event(setback));
@@ -146,6 +162,8 @@ impl<'a> Decider<'a, '_> {
         let mut setbacks =
             self.case.part(&part).and_then(Part::task).map(|task| task.setbacks.clone()).unwrap_or_default();
         setbacks.dedup();
+        let doubt = self.case.part(&part).and_then(Part::task).and_then(|task| task.doubt.as_ref());
+        setbacks.extend(doubt.map(|doubt| format!("{} may have done the work, so a retry keeps its key", doubt.agent)));
         match (affordable, reaction) {
             (Err(reason), _) => self.run_out(format!("{reason} ({})", setbacks.join("; "))),
             (Ok(()), Reaction::Fault) => {
@@ -156,8 +174,14 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// The agent's own retries come first, then an agent not yet tried, then one that was, after a back-off.
-    fn retry_after(&self, binding: &Binding, tried: &Tried, declined: bool, reaction: Reaction) -> Option<Retry> {
-        let task = self.case.part(&tried.part)?.task()?;
+    fn retry_after(&self, binding: &Binding, setback: &Setback, reaction: Reaction) -> Option<Retry> {
+        let (tried, task) = (&setback.tried, self.case.part(&setback.tried.part)?.task()?);
+        if setback.same_key && binding.asks_when_unknown() {
+            return Some(Retry { same_agent: false, not_before: None });
+        }
+        let mut afterwards = Task::clone(task);
+        afterwards.set_back(setback);
+        let declined = setback.class == Some(Class::Lasting);
         let after = |delay: Duration| (!delay.is_zero()).then(|| self.case.now + delay);
         let retries = self.world.agent(&tried.agent).map(Agent::retries).unwrap_or_default();
         if !declined && task.staying.as_ref().map_or(0, |(_, tries)| *tries) + 1 < retries.max_attempts {
@@ -169,8 +193,8 @@ impl<'a> Decider<'a, '_> {
         if self.has_deputy(binding, &tried.part) {
             return None;
         }
-        let mut others = self.candidates(binding, &tried.part);
-        others.retain(|agent| !(task.declined.contains(&agent.name) || (declined && agent.name == tried.agent)));
+        let mut others = self.pinned(binding, afterwards.doubt.as_ref(), self.candidates(binding, &tried.part));
+        others.retain(|agent| !afterwards.declined.contains(&agent.name));
         others.retain(|agent| {
             !agent.offer(&tried.capability).is_some_and(|offer| offer.excludes(tried.domain.as_deref()))
         });

@@ -5,7 +5,8 @@ use casehive_spec::{Binding, Completion, Name, Target};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::case::state::{Last, Part, Stage};
+use crate::case::state::{Last, Part};
+use crate::case::task::Stage;
 use crate::case::{Case, DIAGNOSTICS, World};
 use crate::routing::{Hold, Pool};
 use crate::{CaseId, Time};
@@ -87,7 +88,7 @@ impl Case {
     fn wait_of(&self, part: &Part, binding: &Binding, world: &World) -> Wait {
         let name = &binding.name;
         match part {
-            Part::Question(question) => Wait {
+            _ if let Some(question) = part.question() => Wait {
                 inbox_id: Some(self.inbox_id(question)),
                 until: question.expires_at,
                 ..wait(WaitKind::HumanTask, format!("a person to answer \"{}\"", question.title))
@@ -101,7 +102,7 @@ impl Case {
             Part::Task(task) if let Stage::BackingOff(until) = task.stage => {
                 Wait { until: Some(until), ..wait(WaitKind::Backoff, format!("the next try of `{name}`, at {until}")) }
             }
-            Part::New | Part::Task(_) => {
+            _ => {
                 let pool = self.queues.iter().find(|(queued, _)| queued == name).map(|(_, pool)| pool);
                 let agents = world.current.agents_for(&world.definition);
                 let agents = agents.filter(|agent| pool.is_some_and(|pool| pool.agents.contains(&agent.id)));

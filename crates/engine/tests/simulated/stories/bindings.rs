@@ -90,6 +90,7 @@ spec:
             1,
             casehive_spec::Reply {
                 actions: Box::default(),
+                is_unknown: false,
                 outcome: Outcome::Output(Json::Null),
                 usage: casehive_spec::Usage { cost: 0.1, ..Default::default() },
             },

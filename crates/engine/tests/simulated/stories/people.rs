@@ -34,6 +34,7 @@ fn caller(name: &str, group: &str) -> Caller {
 fn answer(outcome: &str, data: Value, by: Caller) -> Command {
     Command::Answer {
         question: 1,
+        version: None,
         outcome: Some(outcome.into()),
         data: Json::from(data).as_object().unwrap().clone(),
         by,

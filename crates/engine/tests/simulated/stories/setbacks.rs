@@ -100,7 +100,8 @@ fn being_busy_costs_no_attempt_until_it_has_gone_on_too_long() {
     });
     let once = review_with("outcomePolicy: {maxRerouteAttempts: 1}");
     assert_eq!(World::new(&once, vec![("ada: review", busy_at_first)]).run(json!({})).context(), json!({"ok": true}));
-    let always_busy = after(60, |_| Outcome::Busy(Busy { same_key: true, ..Busy::default() }));
+    let always_busy =
+        Box::new(|_: &_| (60, casehive_spec::Reply { is_unknown: true, ..Outcome::Busy(Busy::default()).into() }));
     let mut world = World::new(&once, vec![("ada: review", always_busy)]);
     world.run(json!({})).assert_faulted("still busy after 10m");
     assert!(world.calls().iter().all(|key| *key == world.calls()[0]));

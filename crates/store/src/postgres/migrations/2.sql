@@ -51,7 +51,8 @@ BEGIN
         AND (SELECT true FROM uses u WHERE u.digest = b.digest AND u.tenant = b.tenant LIMIT 1) IS NULL;
 END $$;
 
--- The state of a cost cap has a new shape.
+-- The state of a cost cap has a new shape, as has what a case keeps of a firing that did not complete.
+DELETE FROM snapshots WHERE state LIKE '%"unfinished":{%';
 DELETE FROM snapshots p USING streams s WHERE s.sid = p.sid AND s.name LIKE 'cap/%';
 
 -- A commit with no events is one to delete.

@@ -25,5 +25,6 @@ CREATE TABLE deciders (
     PRIMARY KEY (tenant, stream, process)
 ) STRICT, WITHOUT ROWID;
 
--- The state of a cost cap has a new shape.
+-- The state of a cost cap has a new shape, as has what a case keeps of a firing that did not complete.
+DELETE FROM snapshots WHERE state LIKE '%"unfinished":{%';
 DELETE FROM snapshots WHERE sid IN (SELECT sid FROM streams WHERE name GLOB 'cap/*');

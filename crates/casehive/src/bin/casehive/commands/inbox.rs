@@ -27,6 +27,9 @@ pub enum Inbox {
         /// More to go with the answer: a JSON object, @FILE, or - for stdin
         #[arg(value_name = "DATA")]
         answer: Option<String>,
+        /// Refuse if the entry no longer shows what it did at this version, which `inbox list` gives
+        #[arg(long, value_name = "VERSION")]
+        if_version: Option<String>,
     },
 }
 
@@ -40,14 +43,14 @@ impl Inbox {
                     .await?;
                 show::answer(options, &entries, cases::inbox);
             }
-            Self::Resolve { id, outcome, answer } => {
+            Self::Resolve { id, outcome, answer, if_version: version } => {
                 // `--data` is the store's folder, and is easily taken for the answer's.
                 let mistaken = options.data.as_ref().is_some_and(|data| data.to_string_lossy().starts_with('{'));
                 anyhow::ensure!(!mistaken, "--data names the store's folder; give the answer's data after the outcome");
                 let data =
                     answer.map(|data| json_argument("the data", &data, options, &Limits::default())).transpose()?;
                 let client = Client::connect(options, Intent::Write).await?;
-                let resolved = resolve(&client, ResolveInbox { id, outcome, data, wait: None }).await?;
+                let resolved = resolve(&client, ResolveInbox { id, outcome, data, version, wait: None }).await?;
                 client.finish().await;
                 show::answer(options, &resolved, |it| match &it.case {
                     Some(case) => show::styled_line(cases::standing(&case.summary)),
@@ -77,7 +80,9 @@ pub async fn ask(client: &Client, entry: &InboxEntry, options: &Options) -> Resu
         if outcome.is_empty() {
             return Ok(false);
         }
-        let wants_data = question.outcomes.is_empty() || !question.result_schema.is_null();
+        let wants_data = question.outcomes.is_empty()
+            || !question.result_schema.is_null()
+            || outcome.eq_ignore_ascii_case(InboxEntry::HAPPENED);
         let data = if wants_data {
             prompt("Data, as a JSON object (nothing for none): ".into()).await?
         } else {
@@ -85,12 +90,22 @@ pub async fn ask(client: &Client, entry: &InboxEntry, options: &Options) -> Resu
         };
         let data =
             (!data.is_empty()).then(|| json_argument("the data", &data, options, &Limits::default())).transpose();
-        let request = data.map(|data| ResolveInbox { id: entry.id.clone(), outcome: Some(outcome), data, wait: None });
+        let request = data.map(|data| ResolveInbox {
+            id: entry.id.clone(),
+            outcome: Some(outcome),
+            data,
+            version: Some(entry.version.clone()),
+            wait: None,
+        });
         match async { resolve(client, request.map_err(|error| Problem::invalid(format_args!("{error:#}")))?).await }
             .await
         {
             Err(mistake @ Problem { status: 422, .. }) => show::error(mistake),
-            Ok(_) | Err(Problem { status: 409, .. }) => return Ok(true),
+            Err(outdated @ Problem { status: 409, .. }) => {
+                show::error(outdated);
+                return Ok(true);
+            }
+            Ok(_) => return Ok(true),
             Err(other) => return Err(other.into()),
         }
     }

@@ -176,7 +176,7 @@ fn field(decision: &Decision) -> String {
 }
 
 pub fn inbox(page: &Page<InboxEntry>) {
-    let rows = page.items.iter().map(|InboxEntry { id, question, .. }| {
+    let rows = page.items.iter().map(|InboxEntry { id, version, question, .. }| {
         let candidates = [&question.candidate_users[..], &question.candidate_groups].concat().join(", ");
         let expires = question.expires_at.map(time).unwrap_or_default();
         [
@@ -186,8 +186,9 @@ pub fn inbox(page: &Page<InboxEntry>) {
             candidates,
             expires,
             brief(&question.input.to_string(), 60),
+            version.clone(),
         ]
     });
-    show_list(["ID", "TITLE", "OUTCOMES", "FOR", "EXPIRES", "INPUT"], rows, "the inbox is empty");
+    show_list(["ID", "TITLE", "OUTCOMES", "FOR", "EXPIRES", "INPUT", "VERSION"], rows, "the inbox is empty");
     page.next.iter().for_each(|_| note("there are more: raise --limit"));
 }

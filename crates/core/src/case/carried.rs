@@ -1,0 +1,83 @@
+//! What a retry takes over from the case before it, so that nothing is done twice.
+
+use std::collections::BTreeMap;
+
+use casehive_expr::{Json, Text};
+use casehive_spec::Name;
+use serde::{Deserialize, Serialize};
+
+use super::state::{Firing, MilestoneState, Part};
+use super::task::{Doubt, Task};
+use crate::CaseId;
+use crate::plan::Plan;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Carried {
+    pub from: CaseId,
+    pub fired: BTreeMap<Name, u32>,
+    pub unfinished: BTreeMap<Name, Unfinished>,
+    pub goals: Vec<Name>,
+    pub milestones: BTreeMap<Name, MilestoneState>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub writers: BTreeMap<Text, Option<Name>>,
+}
+
+/// What is worth keeping of a firing that did not complete.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub plan: Plan,
+    pub results: Vec<(usize, Json)>,
+    pub event: Json,
+    /// The tasks that may have been done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<UnknownTask>,
+    /// The sub-cases that had begun, by part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<(usize, CaseId)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UnknownTask {
+    pub part: usize,
+    pub key: String,
+    pub doubt: Option<Doubt>,
+}
+
+impl Firing {
+    pub fn key_of(&self, case: &CaseId, part: usize, task: &Task) -> String {
+        task.carried_key.clone().unwrap_or_else(|| format!("{case}-{}-{part}-{}", self.serial, task.key))
+    }
+
+    pub fn unfinished(&self, case: &CaseId) -> Box<Unfinished> {
+        let mut unknown = Vec::new();
+        let mut children = self.predecessors.clone();
+        for (part, open) in self.open.entries() {
+            match open {
+                Part::Task(task) if task.outcome_unknown || task.doubt_if_dropped().is_some() => {
+                    unknown.push(UnknownTask {
+                        part,
+                        key: self.key_of(case, part, task),
+                        doubt: task.doubt_if_dropped(),
+                    });
+                }
+                Part::Child { id, .. } => drop(children.insert(part, id.clone())),
+                Part::Task(_) | Part::New | Part::Question(_) => {}
+            }
+        }
+        let results = self.results.clone().into_iter().collect();
+        let children = children.into_iter().collect();
+        Box::new(Unfinished { plan: self.plan.clone(), results, event: self.event.clone(), unknown, children })
+    }
+
+    /// Call once its parts are open. A group's parts are asked for anew, and are not those of before.
+    pub fn take_over(&mut self, earlier: Unfinished) {
+        if !matches!((&self.plan, &earlier.plan), (Plan::One, Plan::One) | (Plan::Each(_), Plan::Each(_))) {
+            return;
+        }
+        self.predecessors = earlier.children.into_iter().collect();
+        for UnknownTask { part, key, doubt } in earlier.unknown {
+            let task = Task { carried_key: Some(key), outcome_unknown: true, doubt, ..Task::default() };
+            self.open.insert(part, Part::Task(Box::new(task)));
+        }
+    }
+}

@@ -1,7 +1,6 @@
 //! What is around every page.
 
-use casehive_api::{Page as List, Problem};
-use casehive_core::inbox::InboxEntry;
+use casehive_api::Problem;
 use maud::{DOCTYPE, Markup, html};
 
 use super::parts::empty;
@@ -43,7 +42,12 @@ fn brand() -> Markup {
     html! { a.brand href="/" { img src="/assets/icon.svg" alt="" width="24" height="24"; "casehive" } }
 }
 
-pub(super) fn around(visit: &Visit, path: &str, waiting: &List<InboxEntry>, Page(title, content): Page) -> Markup {
+pub(super) fn around(
+    visit: &Visit,
+    path: &str,
+    (waiting, has_more): (usize, bool),
+    Page(title, content): Page,
+) -> Markup {
     let (caller, tenant) = (visit.session.caller(), &visit.session.tenant.id);
     let is_here = |section: &str| path.split('/').nth(1) == Some(&section[1..]);
     let body = html! {
@@ -55,8 +59,8 @@ pub(super) fn around(visit: &Visit, path: &str, waiting: &List<InboxEntry>, Page
                     a href=(section) aria-current=[is_here(section).then_some("page")] {
                         svg viewBox="0 0 24 24" aria-hidden="true" { path d=(icon) {} }
                         (name)
-                        @if section == "/inbox" && !waiting.items.is_empty() {
-                            span.count { (waiting.items.len()) @if waiting.next.is_some() { "+" } }
+                        @if section == "/inbox" && waiting > 0 {
+                            span.count { (waiting) @if has_more { "+" } }
                         }
                     }
                 }

@@ -21,17 +21,26 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
     Ok(Page("Inbox".into(), content))
 }
 
-pub(super) fn entry(visit: &Visit, InboxEntry { id, kind, case_id, question, .. }: &InboxEntry) -> Markup {
+pub(super) fn entry(visit: &Visit, InboxEntry { id, kind, version, case_id, question, .. }: &InboxEntry) -> Markup {
     let (input, candidates) = (&question.input, [&question.candidate_users[..], &question.candidate_groups].concat());
+    let takes_data =
+        question.outcomes.is_empty() || !question.result_schema.is_null() || kind == InboxEntry::UNKNOWN_OUTCOME;
     let answer = html! {
+        input type="hidden" name="version" value=(version);
         @if question.outcomes.is_empty() { label { "Outcome" input name="outcome" placeholder="COMPLETED"; } }
-        @if case_id.is_some() && (question.outcomes.is_empty() || !question.result_schema.is_null()) {
+        @if case_id.is_some() && takes_data {
             label.grow { "Data, as JSON" textarea name="data" data-json rows="1" spellcheck="false" placeholder="{}" {} }
         }
         @if question.outcomes.is_empty() { button.primary { "Answer" } }
         @for outcome in &question.outcomes {
             button.primary[outcome == InboxEntry::APPROVED] name="outcome" value=(outcome) {
-                @match &**outcome { InboxEntry::APPROVED => "Approve", InboxEntry::REJECTED => "Reject", other => (other) }
+                @match &**outcome {
+                    InboxEntry::APPROVED => "Approve",
+                    InboxEntry::REJECTED => "Reject",
+                    InboxEntry::HAPPENED => "It happened",
+                    InboxEntry::NOT_HAPPENED => "It did not: try again",
+                    other => (other),
+                }
             }
         }
     };

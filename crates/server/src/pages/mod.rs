@@ -30,7 +30,7 @@ use axum::http::header::{
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use casehive_api::{ListInbox, Need, Operation, Problem, ReadFeed, Result, Session};
+use casehive_api::{Need, Operation, Problem, ReadFeed, Result, Session};
 use casehive_expr::Json;
 use casehive_spec::Interval;
 use futures_util::future::BoxFuture;
@@ -100,7 +100,7 @@ async fn serve(server: Arc<Server>, render: Render, uri: Uri, headers: HeaderMap
     }
     let opened = async {
         let session = server.session(&headers).await?;
-        let waiting = session.call(ListInbox::default()).await?;
+        let waiting = session.count_inbox(100).await?;
         Ok::<_, Problem>((session, waiting))
     };
     let (session, waiting) = match opened.await {
@@ -113,7 +113,7 @@ async fn serve(server: Arc<Server>, render: Render, uri: Uri, headers: HeaderMap
     let visit = Visit { session, id, query };
     let (status, page) =
         render(&visit).await.map_or_else(|problem| (problem.status, frame::trouble(&problem)), |page| (200, page));
-    respond(status, frame::around(&visit, uri.path(), &waiting, page))
+    respond(status, frame::around(&visit, uri.path(), waiting, page))
 }
 
 fn respond(status: u16, page: Markup) -> Response {

@@ -18,6 +18,7 @@ from ._client import Client, Error, Unreachable
 _log = logging.getLogger("casehive")
 _POLL_SECONDS = 20
 _RETRY_SECONDS = 0.25
+_PARTING_SECONDS = 10
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -25,6 +26,10 @@ R = TypeVar("R")
 
 class Decline(Exception):
     """Raise this to pass the task to another agent."""
+
+
+class Unknown(Exception):
+    """Raise this if the work may or may not have been done. The task keeps its key, and follows `onUnknown`."""
 
 
 class Busy(Exception):
@@ -72,7 +77,8 @@ class Agent(Generic[P, R]):
 def agent(name: str, *, concurrency: int = 1) -> Callable[[Callable[P, R]], Agent[P, R]]:
     """Makes a plain or async function do the tasks of an agent that casehive.yaml declares with no body.
 
-    The function gets the task's input, and returns its output. Any exception but `Decline` and `Busy` fails the attempt.
+    The function gets the task's input, and returns its output. An exception fails the attempt, unless it is
+    `Decline`, `Busy` or `Unknown`.
     """
     if not isinstance(name, str) or concurrency < 1:
         raise ValueError('write @casehive.agent("name"), with a concurrency of at least 1')
@@ -203,16 +209,23 @@ class _Shift:
                 ended.wait()
 
     def _reply(self, path: str, answer: dict[str, Any]) -> None:
+        deadline, is_second = None, False
         while True:
             try:
                 self.client.request("POST", f"{path}/reply", answer, timeout=30)
                 return
-            except Unreachable:
+            except Unreachable as error:
+                if self.stop.is_set():
+                    deadline = deadline or time.monotonic() + _PARTING_SECONDS
+                if deadline and time.monotonic() >= deadline:
+                    return _log.warning("stopped with a reply undelivered: %s", error)
                 time.sleep(_RETRY_SECONDS)
             except Error as error:
-                if error.status not in (400, 413, 422) or "fail" in answer:
+                if error.status not in (400, 413, 422) or is_second:
                     return _log.info("a reply was not taken: %s", error)
-                answer = {"fail": f"the server refused its reply: {error}"}
+                # Work whose output cannot be delivered has been done all the same.
+                kind = "unknown" if "output" in answer or "unknown" in answer else "fail"
+                answer, is_second = {kind: f"the server refused its reply: {error}"}, True
 
 
 def _answer(it: Agent[..., Any], work: "Future[Any]") -> dict[str, Any]:
@@ -223,6 +236,8 @@ def _answer(it: Agent[..., Any], work: "Future[Any]") -> dict[str, Any]:
         return answer
     except Decline as decline:
         return {"decline": str(decline) or "it gave no reason"}
+    except Unknown as unknown:
+        return {"unknown": str(unknown) or "it gave no reason"}
     except Busy as busy:
         return {"busy": busy.seconds}
     except BaseException as error:  # noqa: BLE001 - whatever the function raises fails the attempt

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 _WAIT_SECONDS = 30.0
+_SHOWN_MAX = 10_000
 _ENDED = ("COMPLETED", "FAULTED", "CANCELLED")
 
 
@@ -65,6 +66,7 @@ class Client:
         self._tenant = tenant or os.environ.get("CASEHIVE_TENANT")
         self._folder = Path(os.environ.get("CASEHIVE_DIR", ".")).resolve()
         self._patience = patience
+        self._shown: dict[str, str] = {}
         if self._url and urlsplit(self._url).scheme not in ("http", "https"):
             raise ValueError(f"{self._url!r} is not a URL such as http://127.0.0.1:7400")
 
@@ -109,11 +111,25 @@ class Client:
 
     def inbox(self, case: Case | str | None = None) -> list[dict[str, Any]]:
         """The open entries, or those of one case."""
-        return list(self._items("/inbox", {} if case is None else {"caseId": _id(case)}))
+        entries = list(self._items("/inbox", {} if case is None else {"caseId": _id(case)}))
+        shown = {entry["id"]: entry["version"] for entry in entries if "version" in entry}
+        self._shown = dict([*(self._shown | shown).items()][-max(_SHOWN_MAX, len(shown)) :])
+        return entries
 
-    def resolve(self, entry: str, outcome: str | None = None, data: Mapping[str, Any] | None = None) -> None:
-        """Answers the inbox entry with this id."""
-        self.request("POST", f"/inbox/{quote(entry, safe='')}/resolve", {"outcome": outcome, "data": dict(data or {})})
+    def resolve(
+        self,
+        entry: str,
+        outcome: str | None = None,
+        data: Mapping[str, Any] | None = None,
+        *,
+        version: str | None = None,
+    ) -> None:
+        """Answers the inbox entry with this id. Raises `Error` with the status 409 if it has changed since it had this
+        `version`, which by default is the one that `inbox` last gave."""
+        version = version or self._shown.get(entry)
+        body = {"outcome": outcome, "data": dict(data or {})} | ({"version": version} if version else {})
+        self.request("POST", f"/inbox/{quote(entry, safe='')}/resolve", body)
+        self._shown.pop(entry, None)
 
     def health(self, *, window: str | None = None, definition: str | None = None) -> dict[str, Any]:
         """How the project is doing: `score`, `resultScore` and `areas`."""
@@ -135,7 +151,11 @@ class Client:
             with suppress(BrokenPipeError, ConnectionResetError):
                 connection.request(method, f"{parts.path.rstrip('/')}/api/v1{path}", content, headers)
             response = connection.getresponse()
-            answer: dict[str, Any] = json.loads(response.read())
+            text = response.read()
+            # A proxy refuses in its own words, which are seldom JSON.
+            is_proxys = 400 <= response.status < 500 and "json" not in response.getheader("Content-Type", "")
+            refusal = {"detail": f"HTTP {response.status} {response.reason}, from a proxy"}
+            answer: dict[str, Any] = refusal if is_proxys else json.loads(text)
         except (OSError, http.client.HTTPException, ValueError) as cause:
             raise Unreachable(503, f"no answer from casehive at {url}: {cause}") from cause
         finally:

@@ -1,8 +1,9 @@
 //! The real engine in virtual time: `stories` of one case each, the `bounds` on what cases and tenants cost one another,
-//! and seeded `chaos` on one to three nodes.
+//! and seeded `chaos` and `payments` on one to three nodes.
 #![allow(clippy::unwrap_used)]
 
 mod bounds;
 mod chaos;
 mod kit;
+mod payments;
 mod stories;

@@ -33,6 +33,10 @@ pub enum Json {
 }
 
 impl Json {
+    pub fn or<'a>(&'a self, if_null: &'a Self) -> &'a Self {
+        if self.is_null() { if_null } else { self }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }

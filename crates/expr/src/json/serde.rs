@@ -16,6 +16,8 @@ use crate::meter::strain;
 pub enum ParseError {
     #[error("the JSON is nested {depth} deep; the limit is {limit} (limits.jsonDepth)")]
     TooDeep { depth: usize, limit: usize },
+    #[error("the number {0} has too many digits to be kept exactly; send it as a string")]
+    Inexact(String),
     #[error(transparent)]
     Invalid(#[from] serde_json::Error),
 }
@@ -31,7 +33,29 @@ pub fn from_slice<T: DeserializeOwned>(text: &[u8], depth_limit: usize) -> Resul
     {
         return Err(ParseError::TooDeep { depth, limit: depth_limit });
     }
-    Ok(from_trusted_slice(text)?)
+    let value = from_trusted_slice(text)?;
+    inexact_integer(text).map_or(Ok(value), |digits| Err(ParseError::Inexact(digits.chars().take(60).collect())))
+}
+
+/// The first integer in valid JSON that would come back as another.
+fn inexact_integer(text: &[u8]) -> Option<&str> {
+    const SAFE_DIGITS: usize = 18;
+    // A longer run of digits covers two of these places in a row.
+    let probes = || text.iter().step_by(SAFE_DIGITS / 2).map(u8::is_ascii_digit);
+    if !probes().zip(probes().skip(1)).any(|(one, next)| one && next) {
+        return None;
+    }
+    let (mut quoted, mut escaped) = (false, false);
+    let words = text.split(move |byte| {
+        quoted ^= *byte == b'"' && !escaped;
+        escaped = quoted && *byte == b'\\' && !escaped;
+        quoted || !(byte.is_ascii_digit() || b"-+.eE".contains(byte))
+    });
+    let mut long = words.filter(|word| word.len() > SAFE_DIGITS).filter_map(|word| str::from_utf8(word).ok());
+    long.find(|word| {
+        let is_kept = word.parse::<i64>().is_ok() || word.parse::<u64>().is_ok();
+        !is_kept && !word.contains(['.', 'e', 'E']) && word.parse::<f64>().is_ok_and(|near| near.to_string() != *word)
+    })
 }
 
 /// Reads JSON that casehive wrote, in which a value at the depth limit lies a few levels down.

@@ -14,6 +14,13 @@ null | .a[2] += 1 => {"a":[null,null,1]}
 {} | .a.b |= . + 1 | .c //= 5 => {"a":{"b":1},"c":5}
 null | setpath(["a", 0]; 1) => {"a":[1]}
 4 / 2 => 2
+["007", "+1", "-.5", "5.", "00", "01e2"] | map(tonumber) => [7,1,-0.5,5,0,100]
+"Zoë Öst" | [scan("\\w+")] => ["Zoë","Öst"]
+["É" | test("é"; "i"), test("^.$"), test("\\p{Lu}")] => [true,true,true]
+"né à" | [gsub("[éà]"; "_"), match("à").offset] => ["n_ _",3]
+["aGk", "aA", "aGk="] | map(@base64d) => ["hi","h","hi"]
+[1, 3, 5] | [bsearch(1), bsearch(5), bsearch(4), bsearch(0), ([] | bsearch(1))] => [0,2,-3,-1,-1]
+"A" | [test(["a", "i"]), test(["a"]), test("A"; null), match(["a", "i"]).offset] => [true,false,true,0]
 7 / 2 => 3.5
 0.1 + 0.2 => 0.30000000000000004
 9007199254740993 + 2 => 9007199254740995

@@ -9,9 +9,13 @@ def isnormal: isfinite and . != 0;
 def finites: select(isfinite);
 def normals: select(isnormal);
 
+# What jq reads as a number and JSON does not, such as `007`, `+1`, `.5` and `5.`.
+def _loose_number:
+  capture("^\\s*(?:\\+|(?<sign>-))?(?<digits>[0-9]+\\.?[0-9]*|\\.[0-9]+)(?<power>[eE][-+]?[0-9]+)?\\s*$")
+  | (.sign // "") + ("0" + .digits | sub("^0+(?<last>[0-9])"; .last) | rtrimstr(".")) + (.power // "") | fromjson + 0;
 def tonumber:
   if type == "number" then .
-  else first((strings | try fromjson | numbers), error("cannot read a number in \(tojson)")) end;
+  else first((strings | try fromjson | numbers), (strings | _loose_number), error("cannot read a number in \(tojson)")) end;
 def toboolean:
   if . == true or . == "true" then true
   elif . == false or . == "false" then false
@@ -52,6 +56,28 @@ def del(f): delpaths([path(f)]);
 def leaf_paths: paths(scalars);
 def pick(f): . as $whole | reduce path(f) as $path (null; setpath($path; $whole | getpath($path)));
 
+def bsearch($wanted):
+  . as $sorted
+  | {low: 0, high: (length - 1)}
+  | until(.found or .low > .high;
+      ((.low + .high) / 2 | floor) as $middle
+      | if $sorted[$middle] == $wanted then .found = $middle
+        elif $sorted[$middle] < $wanted then .low = $middle + 1
+        else .high = $middle - 1 end)
+  | .found // (-1 - .low);
+
+# A pattern may come in a list with its flags, and flags may be null.
+def _test($pattern; $flags): test($pattern; $flags);
+def test($pattern; $flags): _test($pattern; $flags // "");
+def test($it): test($it | toarray[0]; $it | toarray[1]);
+def _match($pattern; $flags): match($pattern; $flags);
+def match($pattern; $flags): _match($pattern; $flags // "");
+def match($it): match($it | toarray[0]; $it | toarray[1]);
+def _capture($pattern; $flags): capture($pattern; $flags);
+def capture($pattern; $flags): _capture($pattern; $flags // "");
+def capture($it): capture($it | toarray[0]; $it | toarray[1]);
+
+def @base64d: tostring | . + ["", "", "==", "="][length % 4] | decode_base64;
 def @json: tojson;
 def @csv: map(if type == "string" then "\"" + (split("\"") | join("\"\"")) + "\"" end) | join(",");
 def @tsv:

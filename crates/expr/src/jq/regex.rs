@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::rc::Rc;
 
 use jaq_core::{Cv, Error, ValR};
-use regex_bites::bytes::{Regex, RegexBuilder};
 
 use super::value::cannot;
 use crate::meter::{Metered, TICKS_A_STEP, allow, pay, pay_ticks, strain};
@@ -13,6 +13,10 @@ use crate::{Json, List, Object, Text};
 
 /// How many of its latest patterns one run of an expression keeps compiled.
 const KEPT_MAX: usize = 32;
+
+/// What compiling one copy of a class such as `\w` costs, when it takes in every script.
+const UNICODE_CLASS_STEPS: u64 = 400;
+const UNICODE_BYTES_MAX: usize = 32 << 20;
 
 thread_local! {
     static KEPT: RefCell<VecDeque<Rc<Pattern>>> = const { RefCell::new(VecDeque::new()) };
@@ -34,6 +38,35 @@ struct Pattern {
     repeats: u64,
 }
 
+/// Where all is ASCII the two agree, and the first is compiled far sooner.
+enum Regex {
+    Ascii(regex_bites::bytes::Regex),
+    Unicode(regex::Regex),
+}
+
+/// Where each group of a match is, the whole first.
+type Groups = Vec<Option<Range<usize>>>;
+
+impl Regex {
+    fn matches<'a>(&'a self, text: &'a str) -> Box<dyn Iterator<Item = Groups> + 'a> {
+        match self {
+            Self::Ascii(it) => {
+                Box::new(it.captures_iter(text.as_bytes()).map(|all| all.iter().map(|it| Some(it?.range())).collect()))
+            }
+            Self::Unicode(it) => {
+                Box::new(it.captures_iter(text).map(|all| all.iter().map(|it| Some(it?.range())).collect()))
+            }
+        }
+    }
+
+    fn names(&self) -> Vec<Option<&str>> {
+        match self {
+            Self::Ascii(it) => it.capture_names().collect(),
+            Self::Unicode(it) => it.capture_names().collect(),
+        }
+    }
+}
+
 /// Call before each run, so that what a run pays does not depend on the runs before it.
 pub(super) fn forget_patterns() {
     KEPT.with_borrow_mut(VecDeque::clear);
@@ -41,26 +74,29 @@ pub(super) fn forget_patterns() {
 
 pub(super) fn search(mut cv: Cv<Metered>, wanted: Wanted) -> ValR<Json> {
     let flags = cv.0.pop_var();
-    let pattern = Pattern::of(text(&cv.0.pop_var())?, text(&flags)?)?;
-    let text = text(&cv.1)?;
+    let source = cv.0.pop_var();
+    let (source, flags, text) = (text(&source)?, text(&flags)?, text(&cv.1)?);
+    let names_unicode = ["\\p", "\\P", "\\x", "\\u"].iter().any(|escape| source.contains(escape));
+    let pattern = Pattern::of(source, flags, text.is_ascii() && source.is_ascii() && !names_unicode)?;
     pattern.pay_for_searching(text);
 
     let mut found = List::default();
     let mut place = Place::default();
     let mut gap_start = 0;
-    for groups in pattern.regex.captures_iter(text.as_bytes()) {
-        let Some(whole) = groups.get(0).filter(|whole| !(whole.is_empty() && pattern.flags.contains('n'))) else {
+    let names = pattern.regex.names();
+    for groups in pattern.regex.matches(text) {
+        let Some(whole) = groups[0].clone().filter(|whole| !(whole.is_empty() && pattern.flags.contains('n'))) else {
             continue;
         };
         pay(1);
         if wanted != Wanted::Matches {
-            found.push(piece(&text.as_bytes()[gap_start..whole.start()]));
-            gap_start = whole.end();
+            found.push(piece(&text.as_bytes()[gap_start..whole.start]));
+            gap_start = whole.end;
         }
         if wanted != Wanted::Gaps {
-            place = place.moved_to(whole.start(), text);
-            let named = groups.iter().zip(pattern.regex.capture_names());
-            let described = named.filter_map(|(group, name)| Some(describe(group?.range(), name, place, text)));
+            place = place.moved_to(whole.start, text);
+            let described =
+                groups.into_iter().zip(&names).filter_map(|(group, name)| Some(describe(group?, *name, place, text)));
             found.push(described.collect());
         }
         if !pattern.flags.contains('g') {
@@ -83,7 +119,7 @@ fn piece(bytes: &[u8]) -> Json {
 }
 
 /// One group of a match, which begins at `place` or later.
-fn describe(bytes: std::ops::Range<usize>, name: Option<&str>, place: Place, text: &str) -> Json {
+fn describe(bytes: Range<usize>, name: Option<&str>, place: Place, text: &str) -> Json {
     let start = place.moved_to(bytes.start, text);
     let length = start.moved_to(bytes.end, text).characters - start.characters;
     let mut group = Object::default().with("offset", start.characters).with("length", length);
@@ -107,12 +143,14 @@ impl Place {
 }
 
 impl Pattern {
-    fn of(source: &Text, flags: &Text) -> ValR<Rc<Self>, Json> {
-        let is_it = |known: &&Rc<Self>| known.source == *source && known.flags == *flags;
+    fn of(source: &Text, flags: &Text, is_ascii: bool) -> ValR<Rc<Self>, Json> {
+        let is_it = |known: &&Rc<Self>| {
+            known.source == *source && known.flags == *flags && matches!(known.regex, Regex::Ascii(_)) == is_ascii
+        };
         if let Some(known) = KEPT.with_borrow(|kept| kept.iter().find(is_it).cloned()) {
             return Ok(known);
         }
-        let pattern = Rc::new(Self::compile(source, flags)?);
+        let pattern = Rc::new(Self::compile(source, flags, is_ascii)?);
         KEPT.with_borrow_mut(|kept| {
             kept.truncate(KEPT_MAX - 1);
             kept.push_front(pattern.clone());
@@ -120,20 +158,25 @@ impl Pattern {
         Ok(pattern)
     }
 
-    fn compile(source: &Text, flags: &Text) -> ValR<Self, Json> {
+    fn compile(source: &Text, flags: &Text, is_ascii: bool) -> ValR<Self, Json> {
         if let Some(unknown) = flags.chars().find(|flag| !"gnimslxp".contains(*flag)) {
             return Err(Error::str(format_args!("invalid regex flag: {unknown}")));
         }
         let counts = source.split('}').filter_map(|before| before.rsplit(['{', ',']).next()?.parse::<u32>().ok());
         let repeats: u64 = counts.map(u64::from).sum();
         pay_ticks((source.len() as u64 + repeats) * TICKS_A_STEP);
-        let regex = RegexBuilder::new(source)
-            .case_insensitive(flags.contains('i'))
-            .multi_line(flags.contains(['m', 'p']))
-            .dot_matches_new_line(flags.contains(['s', 'p']))
-            .swap_greed(flags.contains('l'))
-            .ignore_whitespace(flags.contains('x'))
-            .build();
+        let options = [("i", 'i'), ("mp", 'm'), ("sp", 's'), ("l", 'U'), ("x", 'x')];
+        let set = options.into_iter().filter(|(theirs, _)| flags.contains(|flag| theirs.contains(flag)));
+        let whole: String = set.map(|(_, option)| format!("(?{option})")).chain([source.to_string()]).collect();
+        let regex = if is_ascii {
+            regex_bites::bytes::Regex::new(&whole).map(Regex::Ascii).map_err(|error| error.to_string())
+        } else {
+            let classes =
+                ["\\w", "\\W", "\\p", "\\P"].iter().map(|class| source.matches(class).count() as u64).sum::<u64>();
+            pay_ticks((1 + classes + classes.min(1) * repeats) * UNICODE_CLASS_STEPS * TICKS_A_STEP);
+            let regex = regex::RegexBuilder::new(&whole).size_limit(UNICODE_BYTES_MAX).build();
+            regex.map(Regex::Unicode).map_err(|error| error.to_string())
+        };
         let regex = regex.map_err(|error| Error::str(format_args!("invalid regex: {error}")))?;
         Ok(Self { source: source.clone(), flags: flags.clone(), regex, repeats })
     }

@@ -57,7 +57,25 @@ impl Schedule {
         }
         let (cron, zone) = (self.parse_cron().ok()??, self.parse_zone().ok()?);
         let second = Timestamp::from_second(time.as_second()).ok()?;
-        cron.find_next_occurrence(&second.to_zoned_datetime(zone), false).ok().map(|next| next.timestamp())
+        if !self.names_hours() {
+            return cron.find_next_occurrence(&second.to_zoned_datetime(zone), false).ok().map(|next| next.timestamp());
+        }
+        // By the clock on the wall: a time that comes twice counts the first time, and one that is skipped comes late.
+        let mut wall = zone.to_datetime(second).to_zoned_datetime(TimeZone::UTC).ok()?;
+        loop {
+            wall = cron.find_next_occurrence(&wall, false).ok()?;
+            let next = zone.to_timestamp(wall.datetime()).ok()?;
+            if next > time {
+                return Some(next);
+            }
+        }
+    }
+
+    /// False for a pattern such as `*/5 * * * *`, which keeps its pace through a change of the clocks.
+    fn names_hours(&self) -> bool {
+        let fields: Vec<_> = self.cron.iter().flat_map(|pattern| pattern.split_whitespace()).collect();
+        let hours = fields.get(if fields.len() > 5 { 2 } else { 1 });
+        hours.map_or(fields != ["@hourly"], |hours| !hours.starts_with('*'))
     }
 
     pub(crate) fn parse_cron(&self) -> Result<Option<croner::Cron>, BadValue> {

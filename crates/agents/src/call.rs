@@ -5,7 +5,7 @@ use casehive_expr::{Json, Object, ParseError, Scope};
 use casehive_spec::{Agent, Body, Briefing, Capability, GroupActions, Limits, Outcome, Protocol, Reply, Role, Usage};
 use parking_lot::Mutex;
 
-use crate::{Envelope, Secrets, envelope, failed, lasting};
+use crate::{Envelope, Secrets, envelope, lasting, reading};
 
 /// One attempt, as its agent is to get it.
 pub struct Call<'a> {
@@ -83,17 +83,16 @@ impl Call<'_> {
         reply
     }
 
-    /// JSON if the bytes are JSON; otherwise their text, under `key`.
+    /// None if the bytes are text.
+    pub(crate) fn json_if_meant(&self, bytes: &[u8]) -> Result<Option<Json>, Outcome> {
+        reading::json_if_meant(bytes, self.limits.json_depth)
+            .map_err(|error| lasting(format_args!("its JSON cannot be read: {error}")))
+    }
+
+    /// Text is put under `key`.
     pub(crate) fn json_or_text(&self, bytes: &[u8], key: &str) -> Result<Json, Outcome> {
-        match casehive_expr::from_slice::<Json>(bytes, self.limits.json_depth) {
-            Ok(json) => Ok(json),
-            Err(deep @ ParseError::TooDeep { .. }) if matches!(bytes.trim_ascii_start(), [b'[' | b'{', ..]) => {
-                Err(failed(deep))
-            }
-            Err(_) => {
-                Ok(Object::default().with(key, String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n'])).into())
-            }
-        }
+        let text = || Object::default().with(key, String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n'])).into();
+        Ok(self.json_if_meant(bytes)?.unwrap_or_else(text))
     }
 
     pub(crate) fn within_limits(&self, output: Json) -> Result<Json, Outcome> {

@@ -14,6 +14,7 @@ mod model;
 mod patience;
 mod plain;
 mod process;
+mod reading;
 mod remote;
 mod secrets;
 mod steps;
@@ -76,7 +77,10 @@ impl Agents {
             Box::pin(self.mcp.describe_tools(&mut call, &self.web)).await;
         }
         let call = &call;
-        let expired = || Err(Outcome::Expired(format!("no reply within its timeout of {timeout}")));
+        let expired = || {
+            let logged = self.mcp.give_up(call).unwrap_or_default();
+            Err(Outcome::Expired(format!("no reply within its timeout of {timeout}{logged}")))
+        };
         let outcome = patience::within(timeout.0, self.body(call)).await.unwrap_or_else(expired);
         call.secrets.mask_reply(call.reply(outcome.unwrap_or_else(|end| end)))
     }

@@ -4,11 +4,13 @@
 use std::error::Error;
 use std::time::Duration;
 
-use hyper::header::{ACCEPT, HeaderValue, USER_AGENT};
+use hyper::header::{ACCEPT, ACCEPT_ENCODING, HeaderValue, USER_AGENT};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use reqwest::Body;
+use tower_http::decompression::Decompression;
+use tower_service::Service;
 
 use crate::web::{AGENT_NAME, PLAIN_IDLE};
 
@@ -17,7 +19,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub(crate) type Fault = Box<dyn Error + Send + Sync>;
 
-pub(crate) struct Plain(Client<HttpConnector, Body>);
+pub(crate) struct Plain(Decompression<Client<HttpConnector, Body>>);
 
 impl Default for Plain {
     fn default() -> Self {
@@ -27,7 +29,7 @@ impl Default for Plain {
         connector.set_keepalive_interval(Some(KEEP_ALIVE));
         connector.set_keepalive_retries(Some(3));
         let mut builder = Client::builder(TokioExecutor::new());
-        Self(builder.pool_timer(TokioTimer::new()).pool_idle_timeout(PLAIN_IDLE).build(connector))
+        Self(Decompression::new(builder.pool_timer(TokioTimer::new()).pool_idle_timeout(PLAIN_IDLE).build(connector)))
     }
 }
 
@@ -36,6 +38,8 @@ impl Plain {
         let mut request = hyper::Request::try_from(request)?;
         request.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         request.headers_mut().entry(USER_AGENT).or_insert(HeaderValue::from_static(AGENT_NAME));
-        Ok(self.0.request(request).await?.map(Body::wrap))
+        // Packing would cost a service nearby more than it saves. What is packed all the same is unpacked.
+        request.headers_mut().entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
+        Ok(self.0.clone().call(request).await?.map(Body::wrap))
     }
 }

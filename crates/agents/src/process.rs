@@ -74,13 +74,17 @@ impl Group {
 /// Reads a stream to its end, and keeps the last of it.
 pub(crate) async fn keep_tail(mut stream: impl tokio::io::AsyncRead + Unpin, tail: &parking_lot::Mutex<Vec<u8>>) {
     use tokio::io::AsyncReadExt;
-    const KEPT: usize = 16 << 10;
     let mut chunk = vec![0; 4096];
     while let Ok(read @ 1..) = stream.read(&mut chunk).await {
-        let mut tail = tail.lock();
-        tail.extend(&chunk[..read]);
-        if tail.len() > 2 * KEPT {
-            tail.drain(..KEPT);
-        }
+        add_to_tail(tail, &chunk[..read]);
+    }
+}
+
+pub(crate) fn add_to_tail(tail: &parking_lot::Mutex<Vec<u8>>, bytes: &[u8]) {
+    const KEPT: usize = 16 << 10;
+    let mut tail = tail.lock();
+    tail.extend(bytes);
+    if tail.len() > 2 * KEPT {
+        *tail = tail[tail.len() - KEPT..].to_vec();
     }
 }

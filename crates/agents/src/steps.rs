@@ -57,24 +57,25 @@ async fn fetch(
     let asked = Object::default().with("method", format!("{method:?}").to_uppercase()).with("uri", url.as_str());
     let request =
         web.request(method, url, body.as_ref())?.header("idempotency-key", format!("\"{}-{index}\"", call.key));
-    let response = web.exchange(request.headers(call.headers(&step.headers, data)?), call).await?;
+    let mut response = web.exchange_bytes(request.headers(call.headers(&step.headers, data)?), call).await?;
+    if !matches!(step.output, CallOutput::Raw) {
+        response = response.in_utf8().await;
+    }
     if !(response.status.is_success() || (step.redirect && response.status.is_redirection())) {
         return Err(response.setback(call));
     }
-    let content = || match casehive_expr::from_slice(&response.body, call.limits.json_depth) {
-        Ok(json) => json,
-        Err(_) if response.body.is_empty() => Json::Null,
-        Err(_) => String::from_utf8_lossy(&response.body).as_ref().into(),
-    };
+    let text =
+        || if response.body.is_empty() { Json::Null } else { String::from_utf8_lossy(&response.body).as_ref().into() };
+    let content = || call.json_if_meant(&response.body).map(|json| json.unwrap_or_else(text));
     Ok(match step.output {
-        CallOutput::Content => content(),
+        CallOutput::Content => content()?,
         CallOutput::Raw => BASE64_STANDARD.encode(&response.body).into(),
         CallOutput::Response => {
             let headers: Object =
                 response.headers.keys().map(|name| (name.as_str(), response.header(name.as_str()))).collect();
             let whole =
                 Object::default().with("request", asked).with("statusCode", u32::from(response.status.as_u16()));
-            whole.with("headers", headers).with("content", content()).into()
+            whole.with("headers", headers).with("content", content()?).into()
         }
     })
 }

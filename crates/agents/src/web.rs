@@ -86,8 +86,13 @@ impl Web {
         Ok(url)
     }
 
-    /// Sends a request and reads the answer, up to the limit on an agent's output.
+    /// For an answer that is JSON or text.
     pub async fn exchange(&self, request: RequestBuilder, call: &Call<'_>) -> Result<Response, Outcome> {
+        Ok(self.exchange_bytes(request, call).await?.in_utf8().await)
+    }
+
+    /// Sends a request and reads the answer, up to the limit on an agent's output.
+    pub async fn exchange_bytes(&self, request: RequestBuilder, call: &Call<'_>) -> Result<Response, Outcome> {
         let (client, request) = request.build_split();
         let request = request
             .map_err(|error| failed(format_args!("cannot make the request: {}", root_cause(&error.without_url()))))?;
@@ -95,10 +100,11 @@ impl Web {
         let broken = |error: Fault| {
             let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&*error));
             match never_left(&*error) {
+                true if cause.contains("InvalidContentType") => {
+                    lasting(format_args!("cannot reach {origin}: it does not speak TLS; the URL may need `http://`"))
+                }
                 true => failed(format_args!("cannot reach {origin}: {cause}")),
-                false => call.unknown(failed(format_args!(
-                    "the connection to {origin} broke before the whole answer came: {cause}"
-                ))),
+                false => call.unknown(failed(format_args!("no whole answer came from {origin}: {cause}"))),
             }
         };
         let response = match url.scheme() {
@@ -136,9 +142,19 @@ impl Response {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }
 
-    /// Null if the body is not JSON.
-    pub fn json(&self, call: &Call) -> Json {
-        casehive_expr::from_slice(&self.body, call.limits.json_depth).unwrap_or_default()
+    /// Decodes the body by the `charset` that it names, if it names one.
+    pub async fn in_utf8(mut self) -> Self {
+        if self.header("content-type").is_some_and(|kind| kind.contains('=')) {
+            let mut whole = hyper::Response::new(self.body);
+            whole.headers_mut().extend(self.headers.get(CONTENT_TYPE).map(|kind| (CONTENT_TYPE, kind.clone())));
+            self.body = reqwest::Response::from(whole).text().await.unwrap_or_default().into();
+        }
+        self
+    }
+
+    /// Null if the body is text.
+    pub fn json(&self, call: &Call) -> Result<Json, Outcome> {
+        call.json_if_meant(&self.body).map(Option::unwrap_or_default)
     }
 
     pub fn describe(&self) -> String {

@@ -4,31 +4,35 @@ use casehive_expr::Json;
 use casehive_spec::Tokens;
 use serde_json::json;
 
-use super::{Prompt, Request, Said, ToolCall, ToolResult, Trouble, Wire, count, schema, tools, without_nulls};
+use super::prompt::Prompt;
+use super::schema;
+use super::tools::{self, ToolCall};
+use super::wire::{Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble, results };
+pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: true };
 
-/// The API has no default of its own.
-const MAX_TOKENS: u32 = 4096;
+/// The API has no default of its own. Thinking counts towards it.
+const MAX_TOKENS: u32 = 16_000;
 
 fn request(prompt: &Prompt) -> Request {
     let messages = prompt.turns("assistant", |role, text| json!({"role": role, "content": text}));
     let tools =
         prompt.tools(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}));
     let format = prompt
-        .schema
+        .enforced_schema()
         .and_then(schema::for_anthropic)
-        .map(|schema| json!({"format": {"type": "json_schema", "schema": schema}}));
+        .map(|schema| json!({"type": "json_schema", "schema": schema}));
+    let output = Some(without_nulls(json!({"format": format, "effort": prompt.effort}))).filter(|it| *it != json!({}));
     Request {
-        url: format!("{}/messages", prompt.base_url),
+        url: prompt.url("messages"),
         headers: vec![("x-api-key", prompt.api_key.clone()), ("anthropic-version", Some("2023-06-01".into()))],
         body: without_nulls(json!({
             "model": prompt.model,
             "system": Some(&prompt.system).filter(|text| !text.is_empty()),
             "messages": messages,
             "tools": tools,
-            "output_config": format,
+            "output_config": output,
             "max_tokens": if prompt.max_tokens.is_null() { MAX_TOKENS.into() } else { prompt.max_tokens.clone() },
             "temperature": prompt.temperature,
             "top_p": prompt.top_p,
@@ -41,26 +45,29 @@ fn success(body: &Json) -> (Said, Tokens) {
     let input = count(&body["usage"], &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]);
     let text: String = body["content"].items().iter().filter_map(|block| block["text"].as_str()).collect();
     let said = match body["stop_reason"].as_str() {
-        Some(refusal @ "refusal") => Said::Refused(if text.is_empty() { refusal.into() } else { text }),
+        Some(refusal @ "refusal") => Said::Refused(
+            ["explanation", "category"]
+                .iter()
+                .find_map(|key| body["stop_details"][key].as_str())
+                .unwrap_or(refusal)
+                .into(),
+        ),
         Some(length @ ("max_tokens" | "model_context_window_exceeded")) => Said::CutOff(length.into()),
         Some("tool_use") => {
             let blocks = body["content"].items().iter().filter(|block| block["type"].as_str() == Some("tool_use"));
-            let calls = blocks.map(|it| ToolCall {
-                id: it["id"].clone(),
-                name: it["name"].to_text(),
-                input: it["input"].clone(),
-            });
-            Said::Calls(json!({"role": "assistant", "content": body["content"]}).into(), calls.collect())
+            let calls = blocks.map(|it| ToolCall::new(&it["id"], &it["name"], &it["input"]));
+            Said::Calls(vec![json!({"role": "assistant", "content": body["content"]}).into()], calls.collect())
         }
         _ if body["content"].is_null() => Said::Nothing,
-        _ => Said::Text(text),
+        None | Some("end_turn" | "stop_sequence") => Said::Text(text),
+        Some(other) => Said::Slipped(other.into()),
     };
     (said, Tokens { input, output: count(&body["usage"], &["output_tokens"]) })
 }
 
-fn trouble(response: &Response, body: &Json) -> Trouble {
+fn trouble(response: &Response, body: &Json) -> Option<Trouble> {
     let message = body["error"]["message"].to_text().to_lowercase();
-    match (response.status.as_u16(), response.retry_after()) {
+    Some(match (response.status.as_u16(), response.retry_after()) {
         // A rate limit always says when to come back; the monthly cap does not.
         (402, _) | (429, None) => Trouble::QuotaSpent,
         (400, _) if ["usage limit", "spend limit", "credit balance"].iter().any(|words| message.contains(words)) => {
@@ -68,8 +75,8 @@ fn trouble(response: &Response, body: &Json) -> Trouble {
         }
         (401, _) => Trouble::BadKey,
         (429 | 503 | 529, retry_after) => Trouble::Busy(retry_after),
-        _ => Trouble::Other,
-    }
+        _ => return None,
+    })
 }
 
 fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {

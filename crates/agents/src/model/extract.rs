@@ -1,50 +1,151 @@
-//! Finding the JSON in what a model said.
+//! Finding the answer in what a model said. Where two readings are possible, neither is taken.
 
 use casehive_expr::{Json, Object};
 use casehive_spec::{Limits, ResultSchema};
+use serde::de::IgnoredAny;
 
-/// How many opening brackets in prose are tried, so that a text of nothing else does not take quadratic time.
-const STARTS_MAX: usize = 100;
+use crate::reading::opens_json;
 
-/// The first JSON in the text that meets the schema. With no schema, text that has no JSON becomes `{text}`.
-pub(super) fn answer(text: &str, schema: Option<&ResultSchema>, limits: &Limits) -> Result<Json, String> {
-    let depth_limit = limits.json_depth;
-    let text = text
-        .split_once("</think>")
-        .filter(|_| text.trim_start().starts_with("<think>"))
-        .map_or(text, |(_, rest)| rest)
-        .trim();
-    let fenced =
-        text.split("```").skip(1).step_by(2).map(|block| block.trim_start_matches(|c: char| c.is_ascii_alphabetic()));
-    let set_apart = [text]
-        .into_iter()
-        .chain(fenced)
-        .filter_map(|part| casehive_expr::from_slice::<Json>(part.as_bytes(), depth_limit).ok());
-    let mut in_prose = in_prose(text).filter(|value| value.depth() <= depth_limit);
-    let Some(schema) = schema else {
-        // `[1]` and `{}` turn up in ordinary prose.
-        let found =
-            set_apart.chain(in_prose.find(|value| value.as_object().is_some_and(|object| !object.is_empty()))).next();
-        return Ok(found.unwrap_or_else(|| Object::default().with("text", text).into()));
-    };
-    let mut first_error = None;
-    for candidate in set_apart.chain(in_prose) {
-        match schema.validate(&candidate, limits.bounds()) {
-            Ok(()) => return Ok(candidate),
-            Err(error) => _ = first_error.get_or_insert(format!("the answer does not meet resultSchema: {error}")),
-        }
-    }
-    Err(first_error.unwrap_or("the answer has no JSON in it".into()))
+/// What models put around their thinking. The first of a pair may have been in the prompt's template.
+const THINKING: [(&str, &str); 5] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+];
+
+/// What is left without the thinking.
+#[derive(Default)]
+struct Spoken {
+    text: String,
+    /// The outermost lists and objects.
+    pieces: Vec<Piece>,
 }
 
-/// The outermost lists and objects in a text.
-fn in_prose(mut text: &str) -> impl Iterator<Item = Json> {
-    let next = move || {
-        text = &text[text.find(['{', '['])?..];
-        let mut values = serde_json::Deserializer::from_str(text).into_iter::<Json>();
-        let value = values.next()?.ok();
-        text = &text[if value.is_some() { values.byte_offset() } else { 1 }..];
-        Some(value)
+struct Piece {
+    /// In the text.
+    start: usize,
+    end: usize,
+    /// Or why what was meant as JSON is none.
+    value: Result<Json, String>,
+}
+
+/// With no schema, prose becomes `{text}`. An error says why the model must be asked again.
+pub(super) fn answer(said: &str, schema: Option<&ResultSchema>, limits: &Limits) -> Result<Json, String> {
+    let parse = |text: &str| casehive_expr::from_slice::<Json>(text.as_bytes(), limits.json_depth).ok();
+    let spoken = if parse(said).is_some() {
+        Spoken { text: said.into(), pieces: Vec::new() }
+    } else {
+        Spoken::of(said, limits)?
     };
-    std::iter::from_fn(next).take(STARTS_MAX).flatten()
+    let mut blocks =
+        spoken.text.split("```").skip(1).step_by(2).map(|block| block.strip_prefix("json").unwrap_or(block));
+    let whole = parse(&spoken.text);
+    let Some(schema) = schema else {
+        let only_block = || blocks.next().filter(|_| spoken.is_one_block()).and_then(parse);
+        return whole.or_else(only_block).map_or_else(|| spoken.without_schema(), Ok);
+    };
+
+    let check = |value: &Json| schema.validate(value, limits.bounds());
+    let mut values = Vec::from_iter(whole);
+    values.extend(blocks.filter_map(parse));
+    for piece in &spoken.pieces {
+        let value = piece.value.clone()?;
+        values.extend((!is_common_in_prose(&value) || check(&value).is_ok()).then_some(value));
+    }
+    let first = values.first().ok_or("the answer has no JSON in it")?;
+    if values.iter().any(|other| other != first) {
+        return Err("the answer has several JSON values in it".into());
+    }
+    check(first).map(|()| first.clone()).map_err(|error| format!("the answer does not meet resultSchema: {error}"))
+}
+
+/// Such as `[1]` and `{}`.
+fn is_common_in_prose(value: &Json) -> bool {
+    value.as_object().map_or_else(|| value.items().iter().all(|item| item.as_f64().is_some()), |it| it.is_empty())
+}
+
+impl Spoken {
+    /// A tag counts only outside JSON. Each byte is read at most twice.
+    fn of(said: &str, limits: &Limits) -> Result<Self, String> {
+        let (mut spoken, mut rest, mut thinking_from) = (Self::default(), said, None);
+        while let Some(at) = rest.find(['{', '[', '<']) {
+            spoken.text += &rest[..at];
+            rest = &rest[at..];
+            let tag =
+                THINKING.iter().find_map(|(open, close)| [open, close].into_iter().find(|tag| rest.starts_with(**tag)));
+            let length = match tag {
+                Some(close) if close.contains('/') => {
+                    spoken.forget_from(thinking_from.take().unwrap_or(0));
+                    close.len()
+                }
+                Some(open) => {
+                    thinking_from.get_or_insert(spoken.text.len());
+                    open.len()
+                }
+                None => spoken.read_piece(rest, limits),
+            };
+            rest = &rest[length..];
+        }
+        spoken.text += rest;
+        match thinking_from.is_some() || spoken.text.trim().is_empty() {
+            true => Err("the answer stops in its thinking".into()),
+            false => Ok(spoken),
+        }
+    }
+
+    fn forget_from(&mut self, start: usize) {
+        self.text.truncate(start);
+        self.pieces.truncate(self.pieces.partition_point(|piece| piece.start < start));
+    }
+
+    /// Takes in as much of `rest` as is JSON, and at least its first character. Gives how much that was.
+    fn read_piece(&mut self, rest: &str, limits: &Limits) -> usize {
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let (length, value) = match values.next() {
+            Some(Err(error)) => {
+                let lines: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+                let read = if error.is_eof() { rest.len() } else { (lines + error.column()).saturating_sub(1) };
+                let length = rest.floor_char_boundary(read.max(1));
+                let is_meant = opens_json(rest.as_bytes()) || rest[..length].contains("{\"");
+                (length, is_meant.then(|| Err(error.to_string())))
+            }
+            _ if self.text.trim_end().ends_with("\":") => {
+                (values.byte_offset(), Some(Err("its beginning is missing".into())))
+            }
+            _ => {
+                let value = casehive_expr::from_slice(&rest.as_bytes()[..values.byte_offset()], limits.json_depth);
+                (values.byte_offset(), Some(value.map_err(|error| error.to_string())))
+            }
+        };
+        let (start, value) =
+            (self.text.len(), value.map(|it| it.map_err(|error| format!("its JSON cannot be read: {error}"))));
+        self.pieces.extend(value.map(|value| Piece { start, end: start + length, value }));
+        self.text += &rest[..length];
+        length
+    }
+
+    fn is_one_block(&self) -> bool {
+        let text = self.text.trim();
+        text.starts_with("```") && text.ends_with("```") && text.matches("```").count() == 2
+    }
+
+    /// JSON is the answer only if there is one piece, and no sentence runs through it.
+    fn without_schema(&self) -> Result<Json, String> {
+        let text = || Object::default().with("text", self.text.trim()).into();
+        let mut pieces = self.pieces.iter().filter(|piece| !piece.value.as_ref().is_ok_and(is_common_in_prose));
+        let Some(first) = pieces.next() else { return Ok(text()) };
+        let before = self.text[..first.start].trim_end_matches([' ', '\t']);
+        let after = self.text[first.end..].trim_start_matches([' ', '\t']);
+        let begins = before.is_empty() || ["\n", ":", "```", "```json"].iter().any(|mark| before.ends_with(mark));
+        let ends = after.is_empty() || ["\n", "\r", "```"].iter().any(|mark| after.starts_with(mark));
+        match &first.value {
+            Err(error) if ["", "```", "```json"].contains(&before.trim()) || before.trim_end().ends_with("```json") => {
+                Err(error.clone())
+            }
+            Ok(value) if begins && ends && pieces.next().is_none() => Ok(value.clone()),
+            _ => Ok(text()),
+        }
+    }
 }

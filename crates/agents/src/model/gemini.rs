@@ -4,10 +4,24 @@ use casehive_expr::Json;
 use casehive_spec::{Interval, Tokens};
 use serde_json::json;
 
-use super::{Prompt, Request, Said, ToolCall, ToolResult, Trouble, Wire, count, schema, without_nulls};
+use super::prompt::Prompt;
+use super::schema;
+use super::tools::ToolCall;
+use super::wire::{Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble, results };
+pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: false };
+
+/// The ends that are no judgement of the content, so that another try may do.
+const SLIPS: [&str; 7] = [
+    "MALFORMED_FUNCTION_CALL",
+    "MALFORMED_RESPONSE",
+    "UNEXPECTED_TOOL_CALL",
+    "TOO_MANY_TOOL_CALLS",
+    "MISSING_THOUGHT_SIGNATURE",
+    "CONTINUATION",
+    "OTHER",
+];
 
 fn request(prompt: &Prompt) -> Request {
     let contents = prompt.turns("model", |role, text| json!({"role": role, "parts": [{"text": text}]}));
@@ -16,7 +30,8 @@ fn request(prompt: &Prompt) -> Request {
     let tools = tools.map(|tools| json!([{"functionDeclarations": tools}]));
     let settings = without_nulls(json!({
         "responseMimeType": prompt.schema.map(|_| "application/json"),
-        "responseJsonSchema": prompt.schema.and_then(schema::for_gemini),
+        "responseJsonSchema": prompt.enforced_schema().and_then(schema::for_gemini),
+        "thinkingConfig": prompt.effort.as_ref().map(|effort| json!({"thinkingLevel": effort.to_uppercase()})),
         "temperature": prompt.temperature,
         "maxOutputTokens": prompt.max_tokens,
         "topP": prompt.top_p,
@@ -24,7 +39,7 @@ fn request(prompt: &Prompt) -> Request {
     }));
     let system = (!prompt.system.is_empty()).then(|| json!({"parts": [{"text": prompt.system}]}));
     Request {
-        url: format!("{}/models/{}:generateContent", prompt.base_url, prompt.model.trim_start_matches("models/")),
+        url: prompt.url(&format!("models/{}:generateContent", prompt.model.trim_start_matches("models/"))),
         headers: vec![("x-goog-api-key", prompt.api_key.clone())],
         body: without_nulls(
             json!({"systemInstruction": system, "contents": contents, "tools": tools, "generationConfig": settings}),
@@ -46,31 +61,30 @@ fn success(body: &Json) -> (Said, Tokens) {
     };
     let parts = candidate["content"]["parts"].items().iter().filter(|part| part["thought"] != Json::Bool(true));
     let calls = parts.clone().map(|part| &part["functionCall"]).filter(|call| !call.is_null());
-    let calls: Vec<_> = calls
-        .map(|it| ToolCall { id: it["id"].clone(), name: it["name"].to_text(), input: it["args"].clone() })
-        .collect();
+    let calls: Vec<_> = calls.map(|it| ToolCall::new(&it["id"], &it["name"], &it["args"])).collect();
     let said = match candidate["finishReason"].as_str() {
         // The turn goes back whole, since it may hold signatures that the next request must have.
-        None | Some("STOP") if !calls.is_empty() => Said::Calls(candidate["content"].clone(), calls),
+        None | Some("STOP") if !calls.is_empty() => Said::Calls(vec![candidate["content"].clone()], calls),
         None | Some("STOP") => Said::Text(parts.filter_map(|part| part["text"].as_str()).collect()),
         Some(length @ "MAX_TOKENS") => Said::CutOff(length.into()),
+        Some(slip) if SLIPS.contains(&slip) => Said::Slipped(slip.into()),
         Some(other) => Said::Refused(other.into()),
     };
     (said, tokens)
 }
 
-fn trouble(response: &Response, body: &Json) -> Trouble {
+fn trouble(response: &Response, body: &Json) -> Option<Trouble> {
     let details = || body["error"]["details"].items().iter();
     let mut quotas =
         details().flat_map(|detail| detail["violations"].items()).filter_map(|violation| violation["quotaId"].as_str());
     let delay = details().find_map(|detail| detail["retryDelay"].as_str()?.parse::<Interval>().ok());
-    match response.status.as_u16() {
+    Some(match response.status.as_u16() {
         429 if quotas.any(|quota| quota.contains("PerDay")) => Trouble::QuotaSpent,
         429 | 503 => Trouble::Busy(response.retry_after().or(delay.map(|delay| delay.0))),
         400 if details().any(|detail| detail["reason"].as_str() == Some("API_KEY_INVALID")) => Trouble::BadKey,
         401 | 403 => Trouble::BadKey,
-        _ => Trouble::Other,
-    }
+        _ => return None,
+    })
 }
 
 fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {

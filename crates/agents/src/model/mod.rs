@@ -3,106 +3,42 @@
 mod anthropic;
 mod extract;
 mod gemini;
+mod ollama;
 mod openai;
+mod prompt;
+mod responses;
 mod schema;
 mod tools;
+mod wire;
 
-use std::time::Duration;
+use casehive_expr::{Json, Object};
+use casehive_spec::{Busy, LanguageModel, Method, Outcome, ResultSchema, Tokens, Usage};
+use reqwest::StatusCode;
 
-use casehive_expr::{Jq, Json, Object, TextTemplate};
-use casehive_spec::{
-    Busy, LanguageModel, Method, ModelSettings, Outcome, Provider, Quantity, ResultSchema, Tokens, Usage,
-};
-use serde_json::json;
+use crate::web::{Response, Web, header};
+use crate::{Call, Ended, failed, lasting};
+use prompt::{Prompt, run, wanted_schema};
+use wire::{Request, Said, Trouble, Wire};
 
-use crate::web::{Response, Web, header, parse_url};
-use crate::{Call, Ended, Envelope, failed};
-use tools::{Tool, ToolCall};
-
-/// One request to a model, in no provider's terms.
-struct Prompt<'a> {
-    provider: Provider,
-    model: String,
-    /// With no `/` at its end.
-    base_url: String,
-    api_key: Option<String>,
-    organization: Option<String>,
-    system: String,
-    /// The user's and the model's, in turn.
-    messages: Vec<String>,
-    /// What came between the first of those and the rest, in the provider's own format.
-    history: Vec<Json>,
-    tools: Vec<Tool>,
-    /// None with tools, since few providers take both.
-    schema: Option<&'a Json>,
-    temperature: Json,
-    max_tokens: Json,
-    top_p: Json,
-    top_k: Json,
-}
-
-struct Request {
-    url: String,
-    headers: Vec<(&'static str, Option<String>)>,
-    body: serde_json::Value,
-}
-
-/// What a provider's success says.
-enum Said {
-    Text(String),
-    /// Its turn, as it must be sent back, and the calls in it.
-    Calls(Json, Vec<ToolCall>),
-    Refused(String),
-    /// With the provider's word for it.
-    CutOff(String),
-    Nothing,
-}
-
-/// What a provider's failure says.
-enum Trouble {
-    Busy(Option<Duration>),
-    QuotaSpent,
-    BadKey,
-    Other,
-}
-
-struct Wire {
-    request: fn(&Prompt) -> Request,
-    success: fn(&Json) -> (Said, Tokens),
-    trouble: fn(&Response, &Json) -> Trouble,
-    /// The messages that answer some tool calls.
-    results: fn(&[ToolResult]) -> Vec<serde_json::Value>,
-}
-
-type ToolResult = (ToolCall, Result<Json, String>);
-
-/// A provider's format, its default address, and the path under which its API lies.
-fn provider_facts(provider: Provider) -> (Wire, &'static str, &'static str) {
-    match provider {
-        Provider::OpenAi => (openai::WIRE, openai::HOME, "/v1"),
-        Provider::Mistral => (openai::WIRE, "https://api.mistral.ai", "/v1"),
-        Provider::Ollama => (openai::WIRE, "http://localhost:11434", "/v1"),
-        Provider::Anthropic => (anthropic::WIRE, "https://api.anthropic.com", "/v1"),
-        Provider::Gemini => (gemini::WIRE, "https://generativelanguage.googleapis.com", "/v1beta"),
-    }
-}
+/// Of English. It is less for most other text.
+const BYTES_A_TOKEN: usize = 4;
 
 pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> Ended {
-    let (provider, settings) = model.provider().ok_or_else(|| failed("the agent names no model"))?;
+    let provider = model.provider().ok_or_else(|| lasting("the agent names no model"))?;
     let schema = wanted_schema(model, call);
-    let mut prompt = prompt(model, provider, settings, schema.as_ref().map(ResultSchema::json), call)?;
+    let mut prompt = Prompt::new(model, provider, schema.as_ref().map(ResultSchema::json), call)?;
     let answer = loop {
-        let text = ask(&prompt, model, call, web).await?;
+        let text = ask(&mut prompt, model, call, web).await?;
         match extract::answer(&text, schema.as_ref(), call.limits) {
             Ok(answer) => break answer,
             Err(error) if prompt.messages.len() > 1 => {
                 return Err(Outcome::Unfit(format!("asked twice, and {error}; it said: {text}")));
             }
             Err(error) => {
-                let text = if text.trim().is_empty() { "(nothing)".into() } else { text };
+                let wanted = if schema.is_some() { "the JSON" } else { "your final answer" };
                 prompt.messages.extend([
                     text,
-                    format!("That cannot be used: {error}. Answer again, with the JSON and nothing else."),
+                    format!("That cannot be used: {error}. Answer again, with {wanted} and nothing else."),
                 ]);
             }
         }
@@ -126,168 +62,89 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> E
     Ok(Outcome::Output(reply.into()))
 }
 
-/// The capability's schema describes the answer only if nothing reshapes the answer on its way there.
-fn wanted_schema(model: &LanguageModel, call: &Call) -> Option<ResultSchema> {
-    let offer = call.agent.offer(call.capability);
-    let declared = call.declared.filter(|_| offer.is_none_or(|offer| offer.output_projection.is_none()));
-    let schema =
-        offer.and_then(|offer| offer.result_schema.as_ref()).or(declared.and_then(|it| it.result_schema.as_ref()));
-    let schema = schema.filter(|_| model.output_projection.is_none());
-    if !call.speaks_envelope() {
-        return schema.cloned();
-    }
-    let output = schema.map_or(json!({}), |schema| schema.json().to_value());
-    let reason = |when: &str| json!({"type": "string", "description": format!("In place of `output`: why you {when} do the task")});
-    let mut wanted = json!({"type": "object", "properties": {"output": output, "decline": reason("will not"), "fail": reason("could not")}, "minProperties": 1});
-    if call.society.as_ref().is_some_and(|society| society.group.is_some()) {
-        let list = |of: serde_json::Value| json!({"type": "array", "items": {"type": "object", "properties": of}});
-        let more = &mut wanted["properties"];
-        more["deposit"] = list(json!({"name": {"type": "string"}, "strength": {"type": "number"}}));
-        more["post"] = list(json!({"to": {"type": "string"}, "body": {"type": "string"}}));
-        more["motion"] = json!({"type": "object", "description": "Seldom: a change for your group, such as {\"topology\": \"mesh\"}"});
-    } else {
-        wanted["maxProperties"] = 1.into();
-    }
-    Some(Json::from(wanted).into())
-}
-
-/// What a model in a group is told of the others. A coordinator has their results in its conversation, unless it has
-/// taken over from another.
-fn about_group(call: &Call) -> Option<String> {
-    let society = call.society.as_ref().filter(|society| society.group.is_some())?;
-    if !call.coordinates() {
-        let has_heard = !society.messages.is_empty() || !society.pheromones.is_empty();
-        let seen = json!({"round": society.round, "messages": society.messages, "pheromones": society.pheromones});
-        return match call.speaks_envelope() {
-            true => Some(format!("About your group: {}", Json::of(society))),
-            false => {
-                has_heard.then(|| format!("Others in your group have worked on this too. Weigh what they said: {seen}"))
-            }
-        };
-    }
-    let done: Vec<_> =
-        society.earlier_results.iter().chain(&society.results).filter(|_| society.state.is_null()).collect();
-    let handover = (!done.is_empty()).then(|| format!("This has been done already: {}", Json::of(&done)));
-    let last = (society.rounds_left == 0).then(|| "Call no more tools: answer now.".to_owned());
-    handover.into_iter().chain(last).reduce(|first, second| format!("{first}\n\n{second}"))
-}
-
-fn run(name: &str, jq: &Option<Jq>, value: Json, call: &Call) -> Result<Json, Outcome> {
-    let Some(jq) = jq else { return Ok(value) };
-    jq.run(&value, &call.scope).map_err(|error| failed(format_args!("the agent's `{name}` failed: {error}")))
-}
-
-fn prompt<'a>(
-    model: &LanguageModel,
-    provider: Provider,
-    settings: &ModelSettings,
-    schema: Option<&'a Json>,
-    call: &Call,
-) -> Result<Prompt<'a>, Outcome> {
-    let input = run("inputProjection", &model.input_projection, call.input.clone(), call)?;
-    let text = |name: &str, template: &Option<TextTemplate>| {
-        let rendered = template.as_ref().map(|template| template.render(&input, &call.scope)).transpose();
-        rendered.map_err(|error| failed(format_args!("the agent's `{name}` failed: {error}")))
+async fn ask(prompt: &mut Prompt<'_>, model: &LanguageModel, call: &Call<'_>, web: &Web) -> Result<String, Outcome> {
+    let (response, body) = loop {
+        let (response, body) = send(prompt, call, web).await?;
+        if response.status.is_success() {
+            break (response, body);
+        }
+        if !(response.status.is_client_error() && openai::adapt(prompt, &complaint(&response, &body))) {
+            return Err(setback(prompt, &response, &body, call));
+        }
     };
-    let setting =
-        |template: &Option<TextTemplate>| template.as_ref().map(|template| call.fixed_setting(template)).transpose();
-    let number = |name: &str, quantity: &Option<Quantity>| match quantity {
-        None => Ok(Json::Null),
-        Some(Quantity::Fixed(number)) => Ok(Json::from(*number)),
-        Some(Quantity::Computed(jq)) => run(name, &Some(jq.clone()), Json::Null, call),
-    };
-
-    let mut system = Vec::from_iter(text("systemPrompt", &model.system_prompt)?);
-    system.extend(call.speaks_envelope().then(|| format!("About this task: {}", Json::of(&Envelope::of(call).task))));
-    system.extend(about_group(call));
-    // Not every server holds a model to a schema, nor to all of one, so the model is also told.
-    system.extend(
-        schema.map(|schema| format!("Answer with JSON that meets this JSON Schema, and with nothing else: {schema}")),
-    );
-
-    let (wire, home, api_path) = provider_facts(provider);
-    let hive = call.society.as_ref().filter(|_| call.coordinates());
-    let tools = hive.map(|society| tools::offered(call, society)).unwrap_or_default();
-    let base = parse_url(&setting(&settings.base_url)?.unwrap_or(home.into()))?;
-    Ok(Prompt {
-        provider,
-        model: call.fixed_setting(&settings.model_name)?,
-        base_url: [base.as_str().trim_end_matches('/'), if base.path() == "/" { api_path } else { "" }].concat(),
-        api_key: setting(&settings.api_key)?,
-        organization: setting(&settings.organization_id)?.filter(|_| provider == Provider::OpenAi),
-        system: system.join("\n\n"),
-        messages: vec![text("userMessageTemplate", &model.user_message_template)?.unwrap_or_else(|| input.to_text())],
-        history: hive.map(|society| tools::history(society, &wire)).unwrap_or_default(),
-        schema: schema.filter(|_| tools.is_empty()),
-        tools,
-        temperature: number("temperature", &settings.temperature)?,
-        max_tokens: number("maxTokens", &settings.max_tokens)?,
-        top_p: number("topP", &settings.top_p)?,
-        top_k: number("topK", &settings.top_k)?,
-    })
+    let (said, tokens) = (Wire::of(prompt.provider, prompt.api).success)(&body);
+    *call.used.lock() += usage(tokens, &said, prompt, model, &response);
+    match said {
+        Said::Text(text) if text.trim().is_empty() => Err(failed("the model's answer is empty")),
+        Said::Text(text) => Ok(text),
+        Said::Calls(turn, calls) if call.coordinates() => Err(tools::delegate(call, prompt, turn, calls)),
+        Said::Calls(..) => Err(failed("the model called a tool, and it has none")),
+        Said::Refused(why) => Err(Outcome::Declined(format!("the model refused: {why}"))),
+        Said::CutOff(why) => Err(failed(format_args!(
+            "the answer was cut off ({why}); raise `maxTokens`, which counts thinking too, or send less"
+        ))),
+        Said::Slipped(why) => Err(failed(format_args!("the model did not finish its answer ({why})"))),
+        Said::Nothing => Err(failed(format_args!(
+            "this is no answer in the format of {}: {}",
+            prompt.provider.key(),
+            response.describe()
+        ))),
+    }
 }
 
-async fn ask(prompt: &Prompt<'_>, model: &LanguageModel, call: &Call<'_>, web: &Web) -> Result<String, Outcome> {
-    let ((wire, ..), who) = (provider_facts(prompt.provider), prompt.provider.key());
-    let Request { url, headers, body } = (wire.request)(prompt);
+/// Some gateways answer 200, and give the real status in the body.
+async fn send(prompt: &Prompt<'_>, call: &Call<'_>, web: &Web) -> Result<(Response, Json), Outcome> {
+    let Request { url, headers, body } = (Wire::of(prompt.provider, prompt.api).request)(prompt);
     let headers =
         headers.into_iter().filter_map(|(name, value)| Some(header(name, &value?))).collect::<Result<_, _>>()?;
-    let response =
-        web.exchange(web.request(Method::Post, parse_url(&url)?, Some(&body.into()))?.headers(headers), call).await?;
-    let body = response.json(call);
-    if !response.status.is_success() {
-        let message = [&body["error"]["message"], &body["message"], &body["error"]].into_iter().find_map(Json::as_str);
-        let said = message
-            .map_or_else(|| response.describe(), |message| format!("HTTP {}: {message}", response.status.as_u16()));
-        return Err(match (wire.trouble)(&response, &body) {
-            Trouble::Busy(retry_after) => Outcome::Busy(Busy { reason: said, retry_after, is_outage: false }),
-            Trouble::QuotaSpent => {
-                failed(format_args!("the {who} quota is spent; see the account's billing and limits ({said})"))
-            }
-            Trouble::BadKey => failed(format_args!("{who} refused the API key; see the agent's `apiKey` ({said})")),
-            Trouble::Other => failed(format_args!("{who} refused the request for `{}` ({said})", prompt.model)),
-        });
+    let mut response = web.exchange(web.request(Method::Post, url, Some(&body.into()))?.headers(headers), call).await?;
+    let body =
+        if response.status.is_success() { response.json(call)? } else { response.json(call).unwrap_or_default() };
+    let inner = body["error"]["code"].to_text().parse::<StatusCode>().ok();
+    if let Some(status) = inner.filter(|status| response.status.is_success() && status.as_u16() >= 400) {
+        response.status = status;
     }
-    let (said, tokens) = (wire.success)(&body);
+    Ok((response, body))
+}
+
+fn usage(counted: Tokens, said: &Said, prompt: &Prompt, model: &LanguageModel, response: &Response) -> Usage {
+    let estimated = counted.input == 0 && counted.output == 0 && !matches!(said, Said::Nothing);
+    let estimate = |bytes: usize| bytes.div_ceil(BYTES_A_TOKEN) as u64;
+    let output = if let Said::Text(text) = said { text.len() } else { response.body.len() };
+    let tokens = if estimated { Tokens { input: estimate(prompt.bytes()), output: estimate(output) } } else { counted };
     let cost = model
         .price()
         .map_or(0.0, |price| (tokens.input as f64 * price.input + tokens.output as f64 * price.output) / 1e6);
-    *call.used.lock() += Usage { cost, tokens, estimated: false };
-    match said {
-        Said::Text(text) => Ok(text),
-        Said::Calls(turn, calls) if call.coordinates() => {
-            Err(tools::delegate(call, &prompt.tools, prompt.history.clone(), turn, calls))
+    Usage { cost, tokens, estimated }
+}
+
+/// A failure, in the provider's words.
+fn complaint(response: &Response, body: &Json) -> String {
+    let message = [&body["error"]["message"], &body["message"], &body["error"]].into_iter().find_map(Json::as_str);
+    message.map_or_else(|| response.describe(), |message| format!("HTTP {}: {message}", response.status.as_u16()))
+}
+
+fn setback(prompt: &Prompt, response: &Response, body: &Json, call: &Call) -> Outcome {
+    let (who, reason) = (prompt.provider.key(), complaint(response, body));
+    match ((Wire::of(prompt.provider, prompt.api).trouble)(response, body), response.status.as_u16()) {
+        (Some(Trouble::Busy(retry_after)), _) => Outcome::Busy(Busy { reason, retry_after, is_outage: false }),
+        (Some(Trouble::QuotaSpent), _) => {
+            lasting(format_args!("the {who} quota is spent; see the account's billing and limits ({reason})"))
         }
-        Said::Calls(..) => Err(failed("the model called a tool, and it has none")),
-        Said::Refused(why) => Err(Outcome::Declined(format!("the model refused: {why}"))),
-        Said::CutOff(why) => {
-            Err(failed(format_args!("the answer was cut off ({why}); raise `maxTokens`, or send less")))
+        (Some(Trouble::BadKey), _) => {
+            lasting(format_args!("{who} refused the API key; see the agent's `apiKey` ({reason})"))
         }
-        Said::Nothing => Err(failed(format_args!("this is no answer in the format of {who}: {}", response.describe()))),
-    }
-}
-
-/// The sum of some counts of tokens, any of which may be missing.
-fn count(usage: &Json, keys: &[&str]) -> u64 {
-    keys.iter().filter_map(|key| usage[key].as_f64()).sum::<f64>() as u64
-}
-
-/// Providers refuse a setting that is null.
-fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
-    object.as_object_mut().into_iter().for_each(|entries| entries.retain(|_, value| !value.is_null()));
-    object
-}
-
-impl Prompt<'_> {
-    /// The conversation, given the provider's name for the model's role and its way to write a message.
-    fn turns(&self, model: &str, write: fn(&str, &str) -> serde_json::Value) -> Vec<serde_json::Value> {
-        let mut messages =
-            ["user", model].into_iter().cycle().zip(&self.messages).map(|(role, text)| write(role, text));
-        messages.next().into_iter().chain(self.history.iter().map(Json::to_value)).chain(messages).collect()
-    }
-
-    /// None if there is no tool, since providers refuse an empty list.
-    fn tools(&self, write: fn(&Tool) -> serde_json::Value) -> Option<Vec<serde_json::Value>> {
-        (!self.tools.is_empty()).then(|| self.tools.iter().map(write).collect())
+        (Some(Trouble::Filtered), _) => Outcome::Declined(format!("the model refused: content_filter ({reason})")),
+        (Some(Trouble::TooLarge), _) => {
+            lasting(format_args!("the request is over the account's limit for one minute; send less ({reason})"))
+        }
+        (None, 408 | 500..) => Outcome::Busy(Busy { reason, retry_after: response.retry_after(), is_outage: true }),
+        (None, 300..400) => response.setback(call),
+        (None, _) => {
+            let settings = [("temperature", "temperature"), ("top_p", "topP"), ("top_k", "topK")];
+            let refused = settings.into_iter().find(|(theirs, _)| reason.contains(theirs));
+            let hint = refused.map(|(_, ours)| format!("; newer models take no `{ours}`")).unwrap_or_default();
+            lasting(format_args!("{who} refused the request for `{}` ({reason}){hint}", prompt.model))
+        }
     }
 }

@@ -1,42 +1,75 @@
-//! Chat completions: OpenAI's, and Mistral's, Ollama's and any compatible server's.
+//! Chat completions: OpenAI's, Mistral's, and any compatible server's.
 
-use casehive_expr::Json;
-use casehive_spec::Tokens;
+use casehive_expr::{Json, Object};
+use casehive_spec::{Api, Provider, ResponseFormat, Tokens};
 use serde_json::json;
 
-use super::{Prompt, Request, Said, ToolCall, ToolResult, Trouble, Wire, count, schema, tools, without_nulls};
+use super::prompt::Prompt;
+use super::schema;
+use super::tools::{self, ToolCall};
+use super::wire::{Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
-pub(super) const HOME: &str = "https://api.openai.com";
-pub(super) const WIRE: Wire = Wire { request, success, trouble, results };
+pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: false };
 
 fn request(prompt: &Prompt) -> Request {
     let message = |role: &str, text: &str| json!({"role": role, "content": text});
     let system = (!prompt.system.is_empty()).then(|| message("system", &prompt.system));
     let messages: Vec<_> = system.into_iter().chain(prompt.turns("assistant", message)).collect();
     let tools = prompt.tools(|it| json!({"type": "function", "function": {"name": it.name, "description": it.description, "parameters": it.parameters}}));
-    let format = prompt.schema.filter(|schema| schema["type"].as_str() == Some("object")).map(|schema| {
-        let strict = schema::for_openai(schema);
-        json!({"type": "json_schema", "json_schema": {"name": "result", "strict": strict.is_some(), "schema": strict.as_ref().unwrap_or(schema)}})
+    let format = prompt.schema.and_then(schema::as_openai_format).and_then(|format| match prompt.format {
+        ResponseFormat::JsonSchema => Some(json!({"type": "json_schema", "json_schema": format})),
+        ResponseFormat::JsonObject => Some(json!({"type": "json_object"})),
+        ResponseFormat::Text => None,
     });
-    // OpenAI's newer models refuse the old name, and most other servers know only that.
-    let max_tokens = if prompt.base_url.starts_with(HOME) { "max_completion_tokens" } else { "max_tokens" };
+    let max_tokens = if prompt.limits_completion { "max_completion_tokens" } else { "max_tokens" };
     Request {
-        url: format!("{}/chat/completions", prompt.base_url),
-        headers: vec![
-            ("authorization", prompt.api_key.as_ref().map(|key| format!("Bearer {key}"))),
-            ("openai-organization", prompt.organization.clone()),
-        ],
+        url: prompt.url("chat/completions"),
+        headers: headers(prompt),
         body: without_nulls(json!({
             "model": prompt.model,
             "messages": messages,
             "tools": tools,
             "response_format": format,
+            "reasoning_effort": prompt.effort,
             "temperature": prompt.temperature,
             "top_p": prompt.top_p,
             max_tokens: prompt.max_tokens,
         })),
     }
+}
+
+pub(super) fn headers(prompt: &Prompt) -> Vec<(&'static str, Option<String>)> {
+    let bearer = prompt.api_key.as_ref().map(|key| format!("Bearer {key}"));
+    vec![("authorization", bearer), ("openai-organization", prompt.organization.clone())]
+}
+
+/// Servers and models differ in what they take, and say so. Changes what casehive chose itself and the server has
+/// refused, and gives whether there was such a thing. Each change is made at most once.
+pub(super) fn adapt(prompt: &mut Prompt, complaint: &str) -> bool {
+    let names = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
+    if prompt.api != Api::Chat || matches!(prompt.provider, Provider::Anthropic | Provider::Gemini) {
+        return false;
+    }
+    if names(&["max_completion_tokens"]) && !prompt.limits_completion {
+        prompt.limits_completion = true;
+    } else if names(&["reasoning_effort"]) && prompt.effort.is_none() && !prompt.tools.is_empty() {
+        prompt.effort = Some("none".into());
+    } else if names(&["/responses", "Responses API"])
+        && prompt.provider == Provider::OpenAi
+        && prompt.memory.history.is_empty()
+    {
+        prompt.api = Api::Responses;
+    } else if names(&["response_format", "json_schema"])
+        && prompt.schema.is_some()
+        && prompt.format != ResponseFormat::Text
+    {
+        prompt.format =
+            if prompt.format == ResponseFormat::JsonSchema { ResponseFormat::JsonObject } else { ResponseFormat::Text };
+    } else {
+        return false;
+    }
+    true
 }
 
 fn success(body: &Json) -> (Said, Tokens) {
@@ -50,9 +83,15 @@ fn success(body: &Json) -> (Said, Tokens) {
         (Some(refusal), _) if !refusal.is_empty() => Said::Refused(refusal.into()),
         (_, Some(filter @ "content_filter")) => Said::Refused(filter.into()),
         (_, Some(length @ ("length" | "model_length"))) => Said::CutOff(length.into()),
+        (_, Some(slip @ ("error" | "insufficient_system_resource" | "abort"))) => Said::Slipped(slip.into()),
         _ if let calls @ [_, ..] = choice["message"]["tool_calls"].items() => {
-            let turn = json!({"role": "assistant", "content": content, "tool_calls": calls});
-            Said::Calls(turn.into(), calls.iter().map(tool_call).collect())
+            // DeepSeek and Kimi refuse a turn with calls that comes back without its reasoning.
+            let mut turn = Object::default().with("role", "assistant").with("content", content.clone());
+            let kept = ["tool_calls", "reasoning_content", "reasoning_details"]
+                .map(|key| (key, choice["message"][key].clone()));
+            turn.extend(kept.into_iter().filter(|(_, value)| !value.is_null()));
+            let call = |it: &Json| ToolCall::new(&it["id"], &it["function"]["name"], &it["function"]["arguments"]);
+            Said::Calls(vec![turn.into()], calls.iter().map(call).collect())
         }
         // Mistral's reasoning models give a list of chunks.
         _ => Said::Text(
@@ -66,27 +105,17 @@ fn success(body: &Json) -> (Said, Tokens) {
     (said, tokens)
 }
 
-fn trouble(response: &Response, body: &Json) -> Trouble {
-    match response.status.as_u16() {
-        _ if ["type", "code"].iter().any(|key| body["error"][key].as_str() == Some("insufficient_quota")) => {
-            Trouble::QuotaSpent
-        }
+pub(super) fn trouble(response: &Response, body: &Json) -> Option<Trouble> {
+    let is = |word: &str| ["type", "code"].iter().any(|key| body["error"][key].as_str() == Some(word));
+    Some(match response.status.as_u16() {
+        _ if is("insufficient_quota") => Trouble::QuotaSpent,
+        _ if is("content_filter") => Trouble::Filtered,
         402 => Trouble::QuotaSpent,
         401 => Trouble::BadKey,
+        429 if body["error"]["message"].to_text().contains("Request too large") => Trouble::TooLarge,
         429 | 503 => Trouble::Busy(response.retry_after()),
-        _ => Trouble::Other,
-    }
-}
-
-/// Arguments come as the text of JSON. Any other text is passed on as it is, for the tool to refuse.
-fn tool_call(call: &Json) -> ToolCall {
-    let arguments = &call["function"]["arguments"];
-    let parsed = arguments.as_str().and_then(|text| serde_json::from_str(text).ok());
-    ToolCall {
-        id: call["id"].clone(),
-        name: call["function"]["name"].to_text(),
-        input: parsed.unwrap_or(arguments.clone()),
-    }
+        _ => return None,
+    })
 }
 
 fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {

@@ -7,21 +7,46 @@ use casehive_expr::{Json, Object, Text};
 const COMMON: &[&str] =
     &["type", "description", "title", "enum", "properties", "required", "additionalProperties", "items", "anyOf"];
 
-/// For strict mode, which wants every property required and every object closed. None if that would change the meaning.
-pub(super) fn for_openai(schema: &Json) -> Option<Json> {
+/// None unless the answer is an object.
+pub(super) fn as_openai_format(schema: &Json) -> Option<Object> {
+    let strict = (schema["type"].as_str() == Some("object")).then(|| for_openai(schema))?;
+    Some(
+        Object::default()
+            .with("name", "result")
+            .with("strict", strict.is_some())
+            .with("schema", strict.unwrap_or(schema.clone())),
+    )
+}
+
+/// For strict mode, which wants every property required, every object closed and every list's items described. None if
+/// that would change the meaning.
+fn for_openai(schema: &Json) -> Option<Json> {
     loosen(schema, &["pattern", "minimum", "maximum", "minItems", "maxItems"], &|node| {
         let is_required = |key: &Text| node["required"].items().contains(&key.clone().into());
         let all_are_required = node["properties"].as_object().is_none_or(|all| all.keys().all(is_required));
-        all_are_required.then(|| closed(node))?
+        (all_are_required && !(may_be("array", &node) && node["items"].is_null())).then(|| closed(node))?
     })
 }
 
 pub(super) fn for_anthropic(schema: &Json) -> Option<Json> {
-    loosen(schema, &[], &closed)
+    loosen(schema, &[], &|node| {
+        // It refuses an `enum` beside a list of types.
+        let choice = |value: &Json| {
+            Json::from(Object::default().with("type", value.kind()).with("enum", Json::from_iter([value.clone()])))
+        };
+        match node["type"].items().is_empty() || node["enum"].is_null() {
+            true => closed(node),
+            false => Some(Object::default().with("anyOf", node["enum"].items().iter().map(choice).collect::<Json>())),
+        }
+    })
 }
 
 pub(super) fn for_gemini(schema: &Json) -> Option<Json> {
     loosen(schema, &["minimum", "maximum", "minItems", "maxItems"], &Some)
+}
+
+fn may_be(kind: &str, node: &Object) -> bool {
+    std::iter::once(&node["type"]).chain(node["type"].items()).any(|it| it.as_str() == Some(kind))
 }
 
 /// None for a node of no type, or an object that is meant to be open, which closed could only ever be `{}`.
@@ -31,7 +56,7 @@ fn closed(mut node: Object) -> Option<Object> {
         let kind = kinds.next().filter(|first| kinds.all(|kind| kind == *first))?;
         node.insert("type", kind);
     }
-    if !std::iter::once(&node["type"]).chain(node["type"].items()).any(|kind| kind.as_str() == Some("object")) {
+    if !may_be("object", &node) {
         return Some(node);
     }
     let has_properties = node["properties"].as_object().is_some_and(|properties| !properties.is_empty());

@@ -1,16 +1,18 @@
 //! A model as a hive's coordinator. The members' capabilities are its tools, each call becomes a delegation, and the
 //! conversation so far travels in the coordinator's `state`, in its provider's own format.
 
-use casehive_expr::Json;
-use casehive_spec::{Briefing, Delegation, Name, Outcome};
+use casehive_expr::{Json, Object};
+use casehive_spec::{Api, Briefing, Delegation, Name, Outcome};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Wire;
+use super::prompt::Prompt;
+use super::wire::Wire;
 use crate::Call;
 
 /// The shortest limit among the providers, less room for a number.
 const NAME_BYTES_MAX: usize = 56;
+const ARGUMENTS_DEPTH_MAX: usize = 128;
 
 pub(super) struct Tool {
     /// In the letters that providers allow.
@@ -27,11 +29,47 @@ pub(super) struct ToolCall {
     pub input: Json,
 }
 
+impl ToolCall {
+    /// Arguments may be missing, or be the text of JSON. Any other text is passed on as it is, for the tool to refuse.
+    pub fn new(id: &Json, name: &Json, arguments: &Json) -> Self {
+        let input = match arguments.as_str().map(str::trim) {
+            _ if arguments.is_null() => Object::default().into(),
+            Some("") => Object::default().into(),
+            Some(text) => casehive_expr::from_slice(text.as_bytes(), ARGUMENTS_DEPTH_MAX).unwrap_or(arguments.clone()),
+            None => arguments.clone(),
+        };
+        Self { id: id.clone(), name: name.to_text(), input }
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
-struct Memory {
-    history: Vec<Json>,
+pub(super) struct Memory {
+    /// The conversation after the first message.
+    pub history: Vec<Json>,
     /// The calls whose results the next round brings.
     open: Vec<ToolCall>,
+    /// Whose format the history is in.
+    pub api: Option<Api>,
+    /// What had been done when it took over from another coordinator.
+    pub handover: Option<String>,
+}
+
+impl Memory {
+    pub fn of(society: &Briefing) -> Self {
+        let done: Vec<_> = society.earlier_results.iter().chain(&society.results).collect();
+        let handover = || (!done.is_empty()).then(|| format!("This has been done already: {}", Json::of(&done)));
+        society.state.read().unwrap_or_else(|_| Self { handover: handover(), ..Self::default() })
+    }
+
+    /// Puts the latest results at the end of the conversation.
+    pub fn take_results(&mut self, society: &Briefing, wire: &Wire) {
+        let results =
+            society.results.iter().map(|it| it.output.clone().ok_or_else(|| it.error.clone().unwrap_or_default()));
+        let results: Vec<_> = self.open.drain(..).zip(results).collect();
+        if !results.is_empty() {
+            self.history.extend((wire.results)(&results).into_iter().map(Json::from));
+        }
+    }
 }
 
 /// A capability that several members offer is one tool, and the router picks among them.
@@ -57,36 +95,19 @@ pub(super) fn offered(call: &Call, society: &Briefing) -> Vec<Tool> {
     tools
 }
 
-/// The conversation after the first message, with the latest results at its end.
-pub(super) fn history(society: &Briefing, wire: &Wire) -> Vec<Json> {
-    let Memory { mut history, open } = society.state.read().unwrap_or_default();
-    let results =
-        society.results.iter().map(|it| it.output.clone().ok_or_else(|| it.error.clone().unwrap_or_default()));
-    let results: Vec<_> = open.into_iter().zip(results).collect();
-    if !results.is_empty() {
-        history.extend((wire.results)(&results).into_iter().map(Json::from));
-    }
-    history
-}
-
 /// A call of a tool that does not exist is passed on too, so that the model hears next round that nobody offers it.
-pub(super) fn delegate(
-    call: &Call,
-    tools: &[Tool],
-    mut history: Vec<Json>,
-    turn: Json,
-    open: Vec<ToolCall>,
-) -> Outcome {
+pub(super) fn delegate(call: &Call, prompt: &mut Prompt, turn: Vec<Json>, open: Vec<ToolCall>) -> Outcome {
     let part = |asked: &ToolCall| {
-        let capability = tools
+        let capability = prompt
+            .tools
             .iter()
             .find(|tool| tool.name == asked.name)
             .map_or(asked.name.as_str().into(), |it| it.capability.clone());
         Delegation { capability, input: asked.input.clone(), agent: None }
     };
     let parts = open.iter().map(part).collect();
-    history.push(turn);
-    call.actions.lock().state = Json::of(&Memory { history, open });
+    prompt.memory.history.extend(turn);
+    call.actions.lock().state = Json::of(&Memory { open, api: Some(prompt.api), ..std::mem::take(&mut prompt.memory) });
     Outcome::Delegate(parts)
 }
 

@@ -86,6 +86,8 @@ fn check_model(agent: &Agent, model: &LanguageModel, at: &At, report: &mut Repor
     let untaken = [
         ("topK", settings.top_k.is_some() && !matches!(provider, Provider::Anthropic | Provider::Gemini)),
         ("organizationId", settings.organization_id.is_some() && provider != Provider::OpenAi),
+        ("api", settings.api.is_some() && provider != Provider::OpenAi),
+        ("contextTokens", settings.context_tokens.is_some() && provider != Provider::Ollama),
     ];
     for (key, _) in untaken.into_iter().filter(|setting| setting.1) {
         report.warning(&(&at / key), format!("{} does not take `{key}`, so it is not sent", provider.key()));

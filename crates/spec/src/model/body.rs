@@ -239,7 +239,33 @@ pub struct ModelSettings {
     pub top_p: Option<Quantity>,
     /// Anthropic and Gemini only.
     pub top_k: Option<Quantity>,
+    /// How hard the model thinks, in its provider's word, such as `low` or `high`.
+    pub reasoning_effort: Option<TextTemplate>,
+    /// OpenAI only. Default: `chat`.
+    pub api: Option<Api>,
+    /// How far the server is asked to hold the model to the schema. Default: `jsonSchema`.
+    pub response_format: Option<ResponseFormat>,
+    /// Ollama only. Default: enough for the prompt.
+    #[schemars(range(min = 1))]
+    pub context_tokens: Option<u32>,
     pub price: Option<Price>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Api {
+    #[default]
+    Chat,
+    Responses,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum ResponseFormat {
+    #[default]
+    JsonSchema,
+    JsonObject,
+    Text,
 }
 
 /// A number, or jq that gives one.

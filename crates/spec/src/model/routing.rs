@@ -33,7 +33,7 @@ pub struct Routing {
     pub rest: Interval,
     /// How long a task may meet only busy agents before that counts as a failure. Default: 10m.
     pub busy_limit: Interval,
-    /// How long a task waits out a model's server that answers 408 or 5xx, or cannot be reached. Default: 30s.
+    /// How long a task waits out a model's server that answers 408 or 5xx. Default: 30s.
     pub outage_limit: Interval,
 }
 

@@ -96,6 +96,7 @@ impl<'a> Decider<'a, '_> {
         let same_key = (is_unknown || matches!(outcome, Outcome::Expired(_))) && self.may_have_effects(&agent);
         let class = match outcome {
             Outcome::Lasting(_) | Outcome::Declined(_) => Class::Lasting,
+            Outcome::Busy(ref busy) if busy.is_outage => Class::Lasting,
             _ if same_key => Class::Unknown,
             _ => Class::Passing,
         };

@@ -182,3 +182,12 @@ fn a_result_of_which_nothing_was_usable_is_pointed_out() {
     let mut world = World::new(REVIEW, vec![("ada: review", answers(json!({"stdout": "garbage"})))]);
     world.run(json!({})).assert_waits_for(r#"`review` completed, but its result was {"stdout":"garbage"}"#);
 }
+
+#[test]
+fn an_agent_that_keeps_asking_for_no_pause_gets_growing_ones() {
+    let eager = after(0, |_| Outcome::Busy(Busy { retry_after: Some(std::time::Duration::ZERO), ..Busy::default() }));
+    let mut world = World::new(&review_with(""), vec![("ada: review", eager)]);
+    let start = world.start_command(json!({}), false);
+    world.send(start).unwrap();
+    assert!((2..10).contains(&world.pass("2s").calls().len()));
+}

@@ -105,7 +105,16 @@ pub fn agents(records: &[Record]) -> String {
         let [completed, declined, failed, expired] =
             [it.completed, it.declined, it.failed, it.expired].map(|count| count.to_string());
         let tokens = it.usage.tokens.input.saturating_add(it.usage.tokens.output);
-        [it.name.to_string(), completed, declined, failed, expired, tokens.to_string(), it.usage.cost.to_string()]
+        let about = if it.usage.estimated { "about " } else { "" };
+        [
+            it.name.to_string(),
+            completed,
+            declined,
+            failed,
+            expired,
+            format!("{about}{tokens}"),
+            format!("{about}{}", it.usage.cost),
+        ]
     });
     table(["AGENT", "COMPLETED", "DECLINED", "FAILED", "EXPIRED", "TOKENS", "COST"], rows)
 }

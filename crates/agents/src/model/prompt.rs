@@ -1,0 +1,189 @@
+//! One request to a model, in no provider's terms.
+
+use casehive_expr::{Jq, Json, TextTemplate};
+use casehive_spec::{Api, LanguageModel, ModelSettings, Outcome, Provider, Quantity, ResponseFormat, ResultSchema};
+use reqwest::Url;
+use serde_json::json;
+
+use super::tools::{self, Memory, Tool};
+use super::wire::{self, Wire};
+use crate::web::parse_url;
+use crate::{Call, Envelope, failed, lasting};
+
+const LAST_ROUND: &str = "Call no more tools: answer now.";
+
+pub(super) struct Prompt<'a> {
+    pub provider: Provider,
+    pub api: Api,
+    pub model: String,
+    pub base_url: Url,
+    pub api_key: Option<String>,
+    pub organization: Option<String>,
+    pub system: String,
+    /// The user's and the model's, in turn.
+    pub messages: Vec<String>,
+    /// A coordinator's. Its history lies between the first of the messages and the rest.
+    pub memory: Memory,
+    pub tools: Vec<Tool>,
+    /// None with tools, since few providers take both.
+    pub schema: Option<&'a Json>,
+    pub format: ResponseFormat,
+    pub effort: Option<String>,
+    /// Whether the limit on tokens goes by OpenAI's newer name, which most other servers do not know.
+    pub limits_completion: bool,
+    pub temperature: Json,
+    pub max_tokens: Json,
+    pub context_tokens: Option<u32>,
+    pub top_p: Json,
+    pub top_k: Json,
+}
+
+impl<'a> Prompt<'a> {
+    pub fn new(
+        model: &LanguageModel,
+        (provider, settings): (Provider, &ModelSettings),
+        schema: Option<&'a Json>,
+        call: &Call,
+    ) -> Result<Self, Outcome> {
+        let input = run("inputProjection", &model.input_projection, call.input.clone(), call)?;
+        let text = |name: &str, template: &Option<TextTemplate>| {
+            let rendered = template.as_ref().map(|template| template.render(&input, &call.scope)).transpose();
+            rendered.map_err(|error| lasting(format_args!("the agent's `{name}` failed: {error}")))
+        };
+        let setting = |template: &Option<TextTemplate>| {
+            template.as_ref().map(|template| call.fixed_setting(template)).transpose()
+        };
+        let number = |name: &str, quantity: &Option<Quantity>| match quantity {
+            None => Ok(Json::Null),
+            Some(Quantity::Fixed(number)) => Ok(Json::from(*number)),
+            Some(Quantity::Computed(jq)) => run(name, &Some(jq.clone()), Json::Null, call),
+        };
+
+        let hive = call.society.as_ref().filter(|_| call.coordinates());
+        let mut memory = hive.map(Memory::of).unwrap_or_default();
+        let api = memory.api.or(settings.api).filter(|_| provider == Provider::OpenAi).unwrap_or_default();
+        let wire = Wire::of(provider, api);
+        hive.into_iter().for_each(|society| memory.take_results(society, wire));
+        let tools = hive.map(|society| tools::offered(call, society)).unwrap_or_default();
+
+        let mut system = Vec::from_iter(text("systemPrompt", &model.system_prompt)?);
+        system
+            .extend(call.speaks_envelope().then(|| format!("About this task: {}", Json::of(&Envelope::of(call).task))));
+        system.extend(about_group(call).or(memory.handover.clone()));
+        match hive.is_some_and(|society| society.rounds_left == 0) {
+            true if wire.keeps_system => memory.history.push(json!({"role": "user", "content": LAST_ROUND}).into()),
+            true => system.push(LAST_ROUND.into()),
+            false => {}
+        }
+        // Not every server holds a model to a schema, nor to all of one, so the model is also told.
+        system
+            .extend(schema.map(|schema| {
+                format!("Answer with JSON that meets this JSON Schema, and with nothing else: {schema}")
+            }));
+
+        let (home, api_path) = wire::home(provider);
+        let mut base_url = parse_url(&setting(&settings.base_url)?.unwrap_or(home.into()))?;
+        if base_url.path() == "/" {
+            base_url.set_path(api_path);
+        }
+        let is_under = |domain: &str| base_url.host_str().is_some_and(|host| host.ends_with(domain));
+        Ok(Self {
+            provider,
+            api,
+            model: call.fixed_setting(&settings.model_name)?,
+            limits_completion: [".openai.com", ".azure.com"].into_iter().any(is_under)
+                || base_url.query_pairs().any(|(name, _)| name == "api-version"),
+            base_url,
+            api_key: setting(&settings.api_key)?,
+            organization: setting(&settings.organization_id)?.filter(|_| provider == Provider::OpenAi),
+            system: system.join("\n\n"),
+            messages: vec![
+                text("userMessageTemplate", &model.user_message_template)?.unwrap_or_else(|| input.to_text()),
+            ],
+            memory,
+            schema: schema.filter(|_| tools.is_empty() && settings.response_format != Some(ResponseFormat::Text)),
+            tools,
+            format: settings.response_format.unwrap_or_default(),
+            effort: setting(&settings.reasoning_effort)?,
+            temperature: number("temperature", &settings.temperature)?,
+            max_tokens: number("maxTokens", &settings.max_tokens)?,
+            context_tokens: settings.context_tokens,
+            top_p: number("topP", &settings.top_p)?,
+            top_k: number("topK", &settings.top_k)?,
+        })
+    }
+
+    /// An address under the base, whose query stays last.
+    pub fn url(&self, path: &str) -> Url {
+        let mut url = self.base_url.clone();
+        url.set_path(&format!("{}/{path}", self.base_url.path().trim_end_matches('/')));
+        url
+    }
+
+    /// The schema, if the server is to hold the model to it.
+    pub fn enforced_schema(&self) -> Option<&Json> {
+        self.schema.filter(|_| self.format == ResponseFormat::JsonSchema)
+    }
+
+    /// The conversation, given the provider's name for the model's role and its way to write a message.
+    pub fn turns(&self, model: &str, write: fn(&str, &str) -> serde_json::Value) -> Vec<serde_json::Value> {
+        let mut messages =
+            ["user", model].into_iter().cycle().zip(&self.messages).map(|(role, text)| write(role, text));
+        messages.next().into_iter().chain(self.memory.history.iter().map(Json::to_value)).chain(messages).collect()
+    }
+
+    /// None if there is no tool, since providers refuse an empty list.
+    pub fn tools(&self, write: fn(&Tool) -> serde_json::Value) -> Option<Vec<serde_json::Value>> {
+        (!self.tools.is_empty()).then(|| self.tools.iter().map(write).collect())
+    }
+
+    /// Of all that the model is to read.
+    pub fn bytes(&self) -> usize {
+        let tools = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.size());
+        let messages = self.messages.iter().map(String::len).chain(self.memory.history.iter().map(Json::size));
+        self.system.len() + messages.chain(tools).sum::<usize>()
+    }
+}
+
+/// The capability's schema describes the answer only if nothing reshapes the answer on its way there.
+pub(super) fn wanted_schema(model: &LanguageModel, call: &Call) -> Option<ResultSchema> {
+    let offer = call.agent.offer(call.capability);
+    let declared = call.declared.filter(|_| offer.is_none_or(|offer| offer.output_projection.is_none()));
+    let schema =
+        offer.and_then(|offer| offer.result_schema.as_ref()).or(declared.and_then(|it| it.result_schema.as_ref()));
+    let schema = schema.filter(|_| model.output_projection.is_none());
+    if !call.speaks_envelope() {
+        return schema.cloned();
+    }
+    let output = schema.map_or(json!({}), |schema| schema.json().to_value());
+    let reason = |when: &str| json!({"type": "string", "description": format!("In place of `output`: why you {when} do the task")});
+    let mut wanted = json!({"type": "object", "properties": {"output": output, "decline": reason("will not"), "fail": reason("could not")}, "minProperties": 1});
+    if call.society.as_ref().is_some_and(|society| society.group.is_some()) {
+        let list = |of: serde_json::Value| json!({"type": "array", "items": {"type": "object", "properties": of}});
+        let more = &mut wanted["properties"];
+        more["deposit"] = list(json!({"name": {"type": "string"}, "strength": {"type": "number"}}));
+        more["post"] = list(json!({"to": {"type": "string"}, "body": {"type": "string"}}));
+        more["motion"] = json!({"type": "object", "description": "Seldom: a change for your group, such as {\"topology\": \"mesh\"}"});
+    } else {
+        wanted["maxProperties"] = 1.into();
+    }
+    Some(Json::from(wanted).into())
+}
+
+/// What a model in a group is told of the others. A coordinator has their results in its conversation.
+fn about_group(call: &Call) -> Option<String> {
+    let society = call.society.as_ref().filter(|society| society.group.is_some() && !call.coordinates())?;
+    let has_heard = !society.messages.is_empty() || !society.pheromones.is_empty();
+    let seen = json!({"round": society.round, "messages": society.messages, "pheromones": society.pheromones});
+    match call.speaks_envelope() {
+        true => Some(format!("About your group: {}", Json::of(society))),
+        false => {
+            has_heard.then(|| format!("Others in your group have worked on this too. Weigh what they said: {seen}"))
+        }
+    }
+}
+
+pub(super) fn run(name: &str, jq: &Option<Jq>, value: Json, call: &Call) -> Result<Json, Outcome> {
+    let Some(jq) = jq else { return Ok(value) };
+    jq.run(&value, &call.scope).map_err(|error| failed(format_args!("the agent's `{name}` failed: {error}")))
+}

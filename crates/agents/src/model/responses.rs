@@ -1,0 +1,65 @@
+//! OpenAI's Responses API. Nothing is stored there: the model's reasoning comes back sealed, and is sent again.
+
+use casehive_expr::Json;
+use casehive_spec::Tokens;
+use serde_json::json;
+
+use super::prompt::Prompt;
+use super::tools::{self, ToolCall};
+use super::wire::{Request, Said, ToolResult, Wire, count, without_nulls};
+use super::{openai, schema};
+
+pub(super) const WIRE: Wire = Wire { request, success, trouble: openai::trouble, results, keeps_system: true };
+
+fn request(prompt: &Prompt) -> Request {
+    let tools = prompt.tools(|it| json!({"type": "function", "name": it.name, "description": it.description, "parameters": it.parameters, "strict": false}));
+    let format =
+        prompt.enforced_schema().and_then(schema::as_openai_format).map(|format| format.with("type", "json_schema"));
+    Request {
+        url: prompt.url("responses"),
+        headers: openai::headers(prompt),
+        body: without_nulls(json!({
+            "model": prompt.model,
+            "instructions": Some(&prompt.system).filter(|text| !text.is_empty()),
+            "input": prompt.turns("assistant", |role, text| json!({"role": role, "content": text})),
+            "include": tools.as_ref().map(|_| ["reasoning.encrypted_content"]),
+            "tools": tools,
+            "text": format.map(|format| json!({"format": format})),
+            "reasoning": prompt.effort.as_ref().map(|effort| json!({"effort": effort})),
+            "temperature": prompt.temperature,
+            "top_p": prompt.top_p,
+            "max_output_tokens": prompt.max_tokens,
+            "store": false,
+        })),
+    }
+}
+
+fn success(body: &Json) -> (Said, Tokens) {
+    let tokens =
+        Tokens { input: count(&body["usage"], &["input_tokens"]), output: count(&body["usage"], &["output_tokens"]) };
+    let of_type =
+        |kind: &'static str| body["output"].items().iter().filter(move |item| item["type"].as_str() == Some(kind));
+    let parts = || {
+        of_type("message").filter(|it| it["phase"].as_str() != Some("commentary")).flat_map(|it| it["content"].items())
+    };
+    let calls: Vec<_> =
+        of_type("function_call").map(|it| ToolCall::new(&it["call_id"], &it["name"], &it["arguments"])).collect();
+    let said = match (body["status"].as_str(), body["incomplete_details"]["reason"].as_str()) {
+        _ if let Some(refusal) = parts().find_map(|part| part["refusal"].as_str()) => Said::Refused(refusal.into()),
+        (_, Some(filter @ "content_filter")) => Said::Refused(filter.into()),
+        (_, Some(length @ "max_output_tokens")) => Said::CutOff(length.into()),
+        (_, Some(other)) => Said::Slipped(other.into()),
+        (Some(status), _) if status != "completed" => {
+            Said::Slipped(body["error"]["message"].as_str().unwrap_or(status).into())
+        }
+        _ if body["output"].is_null() => Said::Nothing,
+        _ if !calls.is_empty() => Said::Calls(body["output"].items().to_vec(), calls),
+        _ => Said::Text(parts().filter_map(|part| part["text"].as_str()).collect()),
+    };
+    (said, tokens)
+}
+
+fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+    let item = |(call, result): &ToolResult| json!({"type": "function_call_output", "call_id": call.id, "output": tools::text(result)});
+    results.iter().map(item).collect()
+}

@@ -1,0 +1,87 @@
+//! What every provider's format has to give.
+
+use std::time::Duration;
+
+use casehive_expr::Json;
+use casehive_spec::{Api, Provider, Tokens};
+use reqwest::Url;
+
+use super::prompt::Prompt;
+use super::tools::ToolCall;
+use super::{anthropic, gemini, ollama, openai, responses};
+use crate::web::Response;
+
+pub(super) struct Wire {
+    pub request: fn(&Prompt) -> Request,
+    pub success: fn(&Json) -> (Said, Tokens),
+    pub trouble: fn(&Response, &Json) -> Option<Trouble>,
+    /// The messages that answer some tool calls.
+    pub results: fn(&[ToolResult]) -> Vec<serde_json::Value>,
+    /// Whether the provider refuses or drops a model's earlier thinking once the system prompt has changed.
+    pub keeps_system: bool,
+}
+
+pub(super) struct Request {
+    pub url: Url,
+    pub headers: Vec<(&'static str, Option<String>)>,
+    pub body: serde_json::Value,
+}
+
+/// What a provider's success says.
+pub(super) enum Said {
+    Text(String),
+    /// Its turn, as it must be sent back, and the calls in it.
+    Calls(Vec<Json>, Vec<ToolCall>),
+    Refused(String),
+    /// With the provider's word for it.
+    CutOff(String),
+    /// The model or its server went wrong on the way. With the provider's word for it.
+    Slipped(String),
+    Nothing,
+}
+
+/// What a provider's failure says beyond its status.
+pub(super) enum Trouble {
+    Busy(Option<Duration>),
+    QuotaSpent,
+    BadKey,
+    Filtered,
+    /// It would be refused however long it waited.
+    TooLarge,
+}
+
+pub(super) type ToolResult = (ToolCall, Result<Json, String>);
+
+impl Wire {
+    pub fn of(provider: Provider, api: Api) -> &'static Self {
+        match (provider, api) {
+            (Provider::OpenAi, Api::Responses) => &responses::WIRE,
+            (Provider::OpenAi | Provider::Mistral, _) => &openai::WIRE,
+            (Provider::Ollama, _) => &ollama::WIRE,
+            (Provider::Anthropic, _) => &anthropic::WIRE,
+            (Provider::Gemini, _) => &gemini::WIRE,
+        }
+    }
+}
+
+/// A provider's default address, and the path under which its API lies.
+pub(super) fn home(provider: Provider) -> (&'static str, &'static str) {
+    match provider {
+        Provider::OpenAi => ("https://api.openai.com", "/v1"),
+        Provider::Mistral => ("https://api.mistral.ai", "/v1"),
+        Provider::Ollama => ("http://localhost:11434", "/v1"),
+        Provider::Anthropic => ("https://api.anthropic.com", "/v1"),
+        Provider::Gemini => ("https://generativelanguage.googleapis.com", "/v1beta"),
+    }
+}
+
+/// The sum of some counts of tokens, any of which may be missing.
+pub(super) fn count(usage: &Json, keys: &[&str]) -> u64 {
+    keys.iter().filter_map(|key| usage[key].as_f64()).sum::<f64>() as u64
+}
+
+/// Providers refuse a setting that is null.
+pub(super) fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
+    object.as_object_mut().into_iter().for_each(|entries| entries.retain(|_, value| !value.is_null()));
+    object
+}

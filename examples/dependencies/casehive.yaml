@@ -3,6 +3,8 @@
 #
 # The agent `pricer` runs a small program, which lives in the git repository app/ and vendors three libraries.
 # registry/ has a second version of each: one is good, one passes the tests and then breaks orders, and one changes ci/.
+strict: true
+
 agents:
   - {name: pricer, capabilities: [price], command: [sh, agents/app.sh, price]}
   - {name: registry, capabilities: [list-outdated], command: [sh, agents/app.sh, outdated]}

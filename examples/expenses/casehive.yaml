@@ -1,3 +1,5 @@
+strict: true
+
 config:
   # The most that is paid without asking a manager, by category.
   limits: {meals: 80, travel: 600, lodging: 400, software: 300, office: 150}

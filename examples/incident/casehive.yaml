@@ -1,4 +1,6 @@
 # A hive finds the cause of an incident while a swarm rates it, in one case.
+strict: true
+
 groups:
   - name: investigators
     topology: hive

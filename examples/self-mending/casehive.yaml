@@ -1,5 +1,7 @@
 # Run `casehive run --each parcels.jsonl`, then `casehive improve tick`, then the first again with --fresh.
 # `casehive improve show 1` then says what came of it.
+strict: true
+
 agents:
   # About a third of its attempts need longer than it is given.
   - name: courier

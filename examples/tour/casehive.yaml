@@ -1,5 +1,7 @@
 # A support desk that runs by itself, with something for every page of the command centre:
 #   casehive serve --start shift
+strict: true
+
 agents:
   # For a while in every two minutes the first is slow, and then turns tickets away. Its traffic goes to the second.
   - name: quick-classifier

@@ -205,3 +205,26 @@ fn a_long_line_with_many_mistakes_gives_a_short_report() {
     let column = definition.find("key199").unwrap() + 1;
     assert!(problems[199].render().contains(&format!("d0.yaml:1:{column}")), "{}", problems[199].render());
 }
+
+#[test]
+fn recall_with_no_features_is_only_a_warning() {
+    assert_told(
+        AGENTS,
+        "spec: {cbrConfig: {topK: 3}, bindings: [{name: b, capability: c}], capabilities: [{name: c}]}",
+        "Warning…no `features`",
+    );
+}
+
+#[test]
+fn a_time_of_day_comes_once_when_the_clocks_change() {
+    let ticks = |cron: &str, from: &str, count| {
+        let schedule =
+            casehive_spec::Schedule { every: None, cron: Some(cron.into()), timezone: Some("Europe/London".into()) };
+        let all = std::iter::successors(from.parse().ok(), |time| schedule.next_after(*time));
+        all.skip(1).take(count).map(|time| time.to_string()[11..16].to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(ticks("30 1,13 * * *", "2027-03-28T00:00:00Z", 3), ["01:30", "12:30", "00:30"]);
+    assert_eq!(ticks("30 1,13 * * *", "2027-10-31T00:00:00Z", 3), ["00:30", "13:30", "01:30"]);
+    assert_eq!(ticks("30 1,13 * * *", "2027-10-31T01:10:00Z", 1), ["13:30"]);
+    assert_eq!(ticks("30 * * * *", "2027-10-31T00:00:00Z", 3), ["00:30", "01:30", "02:30"]);
+}

@@ -28,7 +28,8 @@ pub fn check(sources: &Sources) -> Checked {
     // Nothing can be said of agents, or of what is missing, on the word of a file that could not be read.
     let mut whole = !matches!(project, Some(None));
     let (mut definitions, mut reports, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
-    for read in sources.definitions.iter().map(read::definition) {
+    let is_strict = project.iter().flatten().any(|project| project.strict);
+    for read in sources.definitions.iter().map(|file| read::definition(file, is_strict)) {
         whole &= read.value.is_some();
         if read.value.is_some() { &mut reports } else { &mut unreadable }.push(read.report);
         definitions.extend(read.value);
@@ -83,7 +84,9 @@ fn check_definition(definition: &Definition, revision: Option<&Revision>, report
     goals::check(spec, &at, report);
     bindings::check(definition, revision, &(&at / "bindings"), report);
     traps::check(definition, &at, report);
-    if let Some(recall) = &spec.cbr {
+    if spec.cbr.as_ref().is_some_and(|recall| recall.features.is_empty()) {
+        report.warning(&(&at / "cbr"), "`cbr` has no `features`, so no case is recalled".into());
+    } else if let Some(recall) = &spec.cbr {
         for name in recall.weights.keys().filter(|name| !recall.features.contains_key(*name)) {
             let problem =
                 report.error(&(&at / "cbr" / "weights" / name), format!("`{name}` has a weight but is no feature"));

@@ -1,9 +1,11 @@
-//! Conditions that are valid, and do not do what their authors mean.
+//! Conditions and projections that are valid, and do not do what their authors mean.
+
+use std::collections::HashMap;
 
 use casehive_expr::{Comparison, Jq, KeyPath};
 
 use crate::read::{At, Report};
-use crate::{Definition, Target};
+use crate::{Binding, Definition, Merge, Target};
 
 pub(super) fn check(definition: &Definition, at: &At, report: &mut Report) {
     let spec = &definition.spec;
@@ -23,6 +25,37 @@ pub(super) fn check(definition: &Definition, at: &At, report: &mut Report) {
             refusal_passes(comparison, condition, definition, &at, report);
         }
     }
+    writes_lost(definition, at, report);
+}
+
+/// Two bindings that fire on the same condition are sure to be at work together.
+fn writes_lost(definition: &Definition, at: &At, report: &mut Report) {
+    let mut writers = HashMap::new();
+    for (index, binding) in definition.spec.bindings.iter().enumerate() {
+        let Some(condition) = firing_condition(binding) else { continue };
+        let replaces = binding.conflict_resolver_strategy == Merge::LastWriterWins;
+        for key in definition.keys_written(binding) {
+            let overwrites = replaces && !definition.builds_on(binding, key);
+            let (other, other_overwrites) =
+                *writers.entry((condition.clone(), key)).or_insert((&binding.name, overwrites));
+            if *other != binding.name && (overwrites || other_overwrites) {
+                let message = format!(
+                    "`{other}` and `{}` fire together and both write `{key}`, so one result may be lost",
+                    binding.name
+                );
+                report
+                    .warning(&(at / "bindings" / index / "name"), message)
+                    .help("write different keys, or give both `conflictResolverStrategy: DEEP_MERGE`");
+            }
+        }
+    }
+}
+
+/// None unless a change of the context fires it.
+fn firing_condition(binding: &Binding) -> Option<Vec<&str>> {
+    let filter = binding.on.context_change.as_ref().and_then(|change| change.filter());
+    let sources = binding.when.iter().chain(filter).map(|jq| jq.source().trim());
+    (binding.on.schedule.is_none() && binding.on.cloud_event.is_none()).then(|| sources.collect())
 }
 
 fn exhaustion_looked_for_elsewhere(comparison: &Comparison, definition: &Definition, at: &At, report: &mut Report) {

@@ -156,6 +156,7 @@ pub enum Planning {
 #[serde(rename_all = "camelCase")]
 pub struct Recall {
     /// What makes cases alike, each as jq on the context.
+    #[serde(default)]
     pub features: IndexMap<Name, Jq>,
     /// Default: 1 for each feature.
     #[serde(default)]

@@ -108,9 +108,9 @@ pub(crate) fn project(file: &SourceFile) -> Read<Project> {
     read(file, &PROJECT_SCHEMA, UnknownKeys::Refuse, None)
 }
 
-pub(crate) fn definition(file: &SourceFile) -> Read<Definition> {
+pub(crate) fn definition(file: &SourceFile, is_strict: bool) -> Read<Definition> {
     let stem = Path::new(&file.path).file_stem().unwrap_or_default().to_string_lossy();
-    read(file, &DEFINITION_SCHEMA, UnknownKeys::Warn, Some(&stem))
+    read(file, &DEFINITION_SCHEMA, if is_strict { UnknownKeys::Refuse } else { UnknownKeys::Warn }, Some(&stem))
 }
 
 fn read<T: DeserializeOwned>(file: &SourceFile, schema: &Json, unknown: UnknownKeys, name: Option<&str>) -> Read<T> {

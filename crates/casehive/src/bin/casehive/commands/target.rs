@@ -74,12 +74,7 @@ impl Target {
                 .clone(),
             (None, None) => sole_definition(&revision)?,
         };
-        if !problems.is_empty() {
-            show::note(format_args!(
-                "the files have {}; `casehive check` shows them",
-                show::count(problems.len(), "warning")
-            ));
-        }
+        show::problems(&problems);
         let (namespace, version) = (Some(id.namespace.to_string()), Some(id.version.to_string()));
         let start = StartCase { name: id.name.to_string(), namespace, version, wait: WAIT, ..StartCase::default() };
         let unpriced = revision.definition(&id).and_then(|it| revision.unpriced_models(it).pop_first()).cloned();

@@ -1,8 +1,10 @@
 # Any OpenAI-compatible server will do. Put its key in OPENAI_API_KEY; if it wants none, any text.
+strict: true
+
 config:
   url: http://127.0.0.1:8080/v1
-  cheap: gpt-4.1-nano
-  strong: gpt-4.1
+  cheap: gpt-5.4-nano
+  strong: gpt-5.4
 
 agents:
   - name: cheap
@@ -13,14 +15,13 @@ agents:
         `account` is about signing in and access; `feature` asks for something new. Say `unsure` if none fits.
         Give your confidence from 0 to 1.
       userMessageTemplate: &message 'Ticket: ${ .text }'
-      price: {input: 0.1, output: 0.4}
+      price: {input: 0.1, output: 0.4}    # for a million tokens; put in what you pay
       model:
         openai:
           baseUrl: ${ $config.url }
           apiKey: ${ $secret.openai.apiKey }
           modelName: ${ $config.cheap }
-          temperature: 0
-          maxTokens: 100
+          maxTokens: 2000
 
   - name: strong
     capabilities: [classify]
@@ -33,4 +34,4 @@ agents:
           baseUrl: ${ $config.url }
           apiKey: ${ $secret.openai.apiKey }
           modelName: ${ $config.strong }
-          maxTokens: 100
+          maxTokens: 2000

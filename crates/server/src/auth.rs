@@ -1,16 +1,26 @@
 //! From a request's token to a session.
 
+use std::time::Duration;
+
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, LOCATION, ORIGIN, REFERRER_POLICY, SET_COOKIE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Response};
-use casehive_api::{Grant, Problem, Result, Session, hash_token};
-use casehive_core::TenantId;
+use casehive_api::{Grant, Problem, Result, Session, hash_token, new_secret};
+use casehive_core::{TenantId, Time};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::{Server, TENANT_HEADER};
 
 const TOKEN_COOKIE: &str = "casehive";
 const TENANT_COOKIE: &str = "casehive-tenant";
+const INVITATION_LIFE: Duration = Duration::from_secs(600);
+
+/// A code that signs in once, so that it is harmless in a log.
+pub(crate) struct Invitation {
+    code_hash: String,
+    token: String,
+    expires_at: Time,
+}
 
 pub(crate) fn header(headers: &HeaderMap, name: impl axum::http::header::AsHeaderName) -> Option<&str> {
     headers.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or_default())
@@ -33,7 +43,9 @@ impl Server {
             return Ok(Grant::Operator);
         }
         let known = self.engine.access().await?.tokens.get(&hash).cloned();
-        known.map(Grant::Token).ok_or_else(|| Problem::new(401, "the token is unknown, or has been revoked"))
+        known.map(Grant::Token).ok_or_else(|| {
+            Problem::new(401, "the token is unknown, or has been revoked; a sign-in link works once, for ten minutes")
+        })
     }
 }
 
@@ -61,8 +73,22 @@ fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
 }
 
 impl Server {
+    /// Gives a code that stands for this token in one sign-in.
+    pub fn invite(&self, token: &str) -> Result<String> {
+        let (code, expires_at) = (new_secret()?, self.engine.now() + INVITATION_LIFE);
+        *self.invitation.lock() = Some(Invitation { code_hash: hash_token(&code), token: token.into(), expires_at });
+        Ok(code)
+    }
+
+    fn redeem(&self, code: &str) -> Option<String> {
+        let invitation = self.invitation.lock().take_if(|it| it.code_hash == hash_token(code))?;
+        (self.engine.now() < invitation.expires_at).then_some(invitation.token)
+    }
+
     /// Moves a token, a tenant or both into cookies, and so out of the address. An empty token signs out.
     pub(crate) async fn sign_in(&self, token: Option<&str>, tenant: Option<&str>) -> Result<Response> {
+        let redeemed = token.and_then(|code| self.redeem(code));
+        let token = redeemed.as_deref().or(token);
         if let Some(token) = token.filter(|token| !token.is_empty()) {
             self.grant(token).await?;
         }

@@ -32,6 +32,7 @@ const TENANT_HEADER: &str = "casehive-tenant";
 pub struct Server {
     engine: Arc<Engine>,
     operator_hashes: Vec<String>,
+    invitation: parking_lot::Mutex<Option<auth::Invitation>>,
     load: load::Load,
     answers: outgoing::Outgoing,
     streams: stream::Streams,
@@ -44,6 +45,7 @@ impl Server {
         Arc::new(Self {
             engine,
             operator_hashes,
+            invitation: Default::default(),
             load: Default::default(),
             answers: Default::default(),
             streams: Default::default(),

@@ -95,7 +95,7 @@ pub(super) fn sign_in(problem: Option<&Problem>) -> Markup {
             (brand())
             form.card action="/" {
                 h1 { "Sign in" }
-                p.soft { "Open the link that " code { "casehive serve" } " prints, or paste a token." }
+                p.soft { "Open the link that " code { "casehive serve" } " prints, or paste a token. The operator's is in " code { ".casehive/operator.token" } "." }
                 @if let Some(problem) = problem { p.bad role="alert" { (problem.detail) } }
                 label { "Token" input type="password" name="token" required autofocus autocomplete="off"; }
                 button.primary { "Sign in" }

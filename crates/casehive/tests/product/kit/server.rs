@@ -9,6 +9,8 @@ use super::{Project, RUNTIME, Running};
 /// `casehive serve`. It is used as the operator; dropping it is `kill -9`.
 pub struct Server {
     pub process: Running,
+    /// The one that it printed.
+    pub link: String,
     operator: Caller,
 }
 
@@ -39,7 +41,10 @@ impl Project {
         let mut process = Running(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
         let mut link = String::new();
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut link).unwrap();
-        let (url, token) = link.trim().split_once("/?token=").unwrap_or_else(|| panic!("{}", self.read("serve.log")));
+        let (url, _) = link.trim().split_once("/?token=").unwrap_or_else(|| panic!("{}", self.read("serve.log")));
+        let given = self.environment.iter().find(|(name, _)| *name == "CASEHIVE_TOKEN").map(|(_, token)| token.clone());
+        let data = arguments.iter().skip_while(|it| **it != "--data").nth(1).unwrap_or(&".casehive");
+        let token = given.unwrap_or_else(|| self.read(&format!("{data}/operator.token")).trim().into());
         let http = reqwest::Client::builder()
             .tls_certs_only([])
             .no_proxy()
@@ -48,12 +53,8 @@ impl Project {
             .unwrap();
         Server {
             process,
-            operator: Caller {
-                url: url.into(),
-                token: token.split('&').next().unwrap().into(),
-                headers: Vec::new(),
-                http,
-            },
+            link: link.trim().into(),
+            operator: Caller { url: url.into(), token, headers: Vec::new(), http },
         }
     }
 }

@@ -92,12 +92,13 @@ impl Serve {
             }
         }
         // A token that was given is never shown or written down.
-        let shown = if options.token().is_some() { address.token.clone() } else { operator_token(&home)? };
-        let server = Server::new(engine.clone(), &[&address.token, options.token().unwrap_or(&shown)]);
+        let lasting = options.token().map_or_else(|| operator_token(&home), |given| Ok(given.to_owned()))?;
+        let server = Server::new(engine.clone(), &[&address.token, &lasting]);
+        let code = server.invite(if options.token().is_some() { &address.token } else { &lasting })?;
         let announced = home.announce(&address)?;
         tracing::info!(url = address.url, tenant = %session.tenant.id, revision = session.tenant.current().number, "serving");
         let tenant = options.tenant.as_ref().map(|tenant| format!("&tenant={tenant}")).unwrap_or_default();
-        show::line(format_args!("{}/?token={shown}{tenant}", address.url));
+        show::line(format_args!("{}/?token={code}{tenant}", address.url));
 
         let stop = async {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }

@@ -11,7 +11,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
-use casehive_api::{Described, Method, OPERATIONS, Operation, Problem, ReadFeed, Result, Session};
+use casehive_api::{Described, Method, OPERATIONS, Operation, Problem, ReadFeed, ReplyToAttempt, Result, Session};
 use casehive_spec::Name;
 use casehive_store::PageSize;
 use schemars::SchemaGenerator;
@@ -91,7 +91,14 @@ impl Server {
         session.permit(operation.route.need)?;
         let mut admitted = self.load.admit(session, &revision.project.limits)?;
         let (parts, body) = request.into_parts();
-        let body = admitted.read(body, &revision.project.limits).await?;
+        let body = match admitted.read(body, &revision.project.limits).await {
+            Err(too_large @ Problem { status: 413, .. }) if operation.route.name == ReplyToAttempt::ROUTE.name => {
+                let token = parts.uri.path().rsplit('/').nth(1).unwrap_or_default();
+                session.refuse_reply(token, &too_large).await?;
+                return Err(too_large);
+            }
+            body => body?,
+        };
         let (size, target) = (body.len(), endpoint.clone());
         let parse = move || {
             let fields = request::fields(&operation.route, &target.input, &parts, &body, &revision.project.limits);

@@ -85,8 +85,8 @@ impl Operation for Heartbeat {
     }
 }
 
-/// Ends an attempt, with one of `output`, `decline`, `fail`, `busy` and `delegate`. A late or second reply gets 409
-/// and changes nothing.
+/// Ends an attempt, with one of `output`, `decline`, `fail`, `unknown`, `busy` and `delegate`. A late or second reply
+/// gets 409 and changes nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReplyToAttempt {
     pub token: String,
@@ -111,6 +111,12 @@ impl Operation for ReplyToAttempt {
 }
 
 impl Session {
+    /// Ends an attempt whose reply could not be read, so that its case names the cause.
+    pub async fn refuse_reply(&self, token: &str, problem: &Problem) -> Result<()> {
+        let refused = casehive_spec::Outcome::Lasting(format!("its reply was refused: {}", problem.detail));
+        Ok(self.engine.reply(&self.tenant, &self.attempt_ref(token)?, refused.into()).await?)
+    }
+
     /// A token for a group's name works as each member that the group has provisioned.
     pub(crate) fn speaks_for(&self, agent: &str) -> bool {
         let society = self.tenant.current().society.clone();

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use casehive_api::{Problem, Result};
 use casehive_spec::Limits;
 use percent_encoding::percent_decode;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use crate::auth::header;
@@ -41,6 +42,10 @@ fn put_data(event: &mut Map<String, Value>, bytes: &[u8], limits: &Limits) -> Re
     let media_type = event.get("datacontenttype").and_then(Value::as_str).and_then(|it| it.split(';').next());
     let (key, data) = match str::from_utf8(bytes) {
         _ if media_type.is_some_and(|it| it.trim().ends_with("json")) => ("data", json(bytes, limits)?),
+        // The official SDKs send JSON so, and read it so.
+        Ok(_) if media_type.is_none() && serde_json::from_slice::<IgnoredAny>(bytes).is_ok() => {
+            ("data", json(bytes, limits)?)
+        }
         Ok(text) => ("data", text.into()),
         Err(_) => ("data_base64", BASE64_STANDARD.encode(bytes).into()),
     };

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
 use casehive_api::{FeedEvent, Page, Problem, Result, Session};
@@ -20,6 +19,10 @@ use crate::auth::header;
 use crate::outgoing::Outgoing;
 use crate::request::parameter;
 use crate::routes::Failure;
+
+/// The last keeps nginx from holding events back.
+pub(crate) const HEADERS: [(&str, &str); 3] =
+    [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
 
 /// How long the stream may be silent, so that proxies keep it open.
 const HEARTBEAT: Interval = Interval::seconds(15);
@@ -65,7 +68,7 @@ pub(crate) async fn serve(
         (!follower.server.engine.is_stopping()).then_some((page, follower))
     });
     let body = Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>));
-    Ok(([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], body).into_response())
+    Ok((HEADERS, body).into_response())
 }
 
 impl Follower {

@@ -139,8 +139,7 @@ async fn live(State(server): State<Arc<Server>>, headers: HeaderMap) -> std::res
         let end = session.call(ReadFeed::default()).await.ok()?.next;
         Some((Ok::<_, Infallible>("data: changed\n\n"), (server, headers, end)))
     });
-    Ok(([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], Body::from_stream(messages))
-        .into_response())
+    Ok((crate::stream::HEADERS, Body::from_stream(messages)).into_response())
 }
 
 impl Visit {

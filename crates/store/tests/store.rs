@@ -332,6 +332,89 @@ async fn tls_is_used_and_verified_as_the_url_says_and_a_newer_format_is_refused(
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL and openssl"]
+async fn each_sslmode_connects_where_psql_does_or_names_the_way_out() {
+    let database = Database::new();
+    let shell = |line: &str| assert!(database.run("sh", &["-c", line]), "{line}");
+    let new = |name: &str| format!("openssl req -newkey rsa:2048 -nodes -subj /CN=elsewhere-{name} -keyout {name}.key");
+    shell(&format!(
+        "{} -x509 -out root.crt && {} -x509 -out other.crt && {} -out it.csr",
+        new("root"),
+        new("other"),
+        new("it")
+    ));
+    let signed = |more: &str| {
+        format!(
+            "printf '{more}' >more; openssl x509 -req -in it.csr -CA root.crt -CAkey root.key -extfile more -out it.crt"
+        )
+    };
+    let old = "openssl x509 -req -in it.csr -key it.key -out it.crt; cp it.crt root.crt";
+    let own_root = "openssl req -x509 -key it.key -subj /CN=it -addext subjectAltName=IP:127.0.0.1 -out it.crt; cp it.crt root.crt";
+    let folder = database.folder.path().display().to_string();
+    let mut connected = 0;
+    for certificate in [&signed("subjectAltName=IP:127.0.0.1"), &signed("subjectAltName=DNS:elsewhere"), old, own_root]
+    {
+        shell(&format!("{certificate}; cp it.crt data/server.crt; cp it.key data/server.key"));
+        assert!(database.stop());
+        database.start("-c ssl=on");
+        for mode in ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] {
+            let mut more = vec!["gssencmode=disable".to_owned(), format!("sslrootcert={folder}/root.crt")];
+            // With a root that does not fit, libpq's `allow` and `prefer` go on without TLS.
+            more.extend((!["allow", "prefer"].contains(&mode)).then(|| format!("sslrootcert={folder}/other.crt")));
+            for url in more.iter().map(|more| format!("{}?sslmode={mode}&{more}", database.url)) {
+                let ours = Postgres::open(&url).await.map(drop).map_err(|error| error.to_string());
+                assert_eq!(
+                    ours.is_ok(),
+                    database.run("psql", &[&url, "-c", "SELECT"]),
+                    "{url} with {certificate}: {ours:?}"
+                );
+                assert!(ours.as_ref().err().is_none_or(|said| said.contains("sslrootcert")), "{ours:?}");
+                connected += usize::from(ours.is_ok());
+            }
+        }
+    }
+
+    assert_eq!(connected, 42);
+    shell(&format!("cp other.crt data/ca.crt; {}", signed("keyUsage=digitalSignature").replace("root.", "other.")));
+    shell("echo 'hostssl all all all trust clientcert=verify-ca' >data/pg_hba.conf");
+    assert!(database.stop());
+    database.start("-c ssl=on -c ssl_ca_file=ca.crt");
+    assert!(Postgres::open(&database.url).await.is_err());
+    Postgres::open(&format!("{}?sslcert={folder}/it.crt&sslkey={folder}/it.key", database.url)).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and PgBouncer"]
+async fn pgbouncer_works_by_session_and_is_refused_by_transaction_with_nothing_leaked() {
+    let database = Database::new();
+    let direct: tokio_postgres::Config = database.url.parse().unwrap();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let pool = |mode| {
+        format!("{mode} = host=127.0.0.1 port={} dbname=postgres user=test pool_mode={mode}", direct.get_ports()[0])
+    };
+    let own = format!(
+        "listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\nlogfile = b.log\npidfile = b.pid"
+    );
+    std::fs::write(
+        database.folder.path().join("b.ini"),
+        format!("[databases]\n{}\n{}\n[pgbouncer]\n{own}\n", pool("session"), pool("transaction")),
+    )
+    .unwrap();
+    assert!(database.run("/usr/sbin/pgbouncer", &["-d", "b.ini"]));
+    let url = |mode| format!("postgres://test@127.0.0.1:{port}/{mode}");
+    let is_clean = || {
+        database.run("psql", &[&url("transaction"), "-c", "SELECT 1 / (current_setting('enable_seqscan') = 'on')::int"])
+    };
+    let is_up = (0..100).any(|_| is_clean() || !database.run("sleep", &["0.1"]));
+    let refused = Postgres::open(&url("transaction")).await.map(drop);
+    let has_leaked = !is_clean();
+    let leased = async { Postgres::open(&url("session")).await?.renew(true, Vec::new()).await }.await;
+    assert!(database.run("sh", &["-c", "kill -QUIT $(cat b.pid)"]) && is_up && !has_leaked);
+    assert!(refused.unwrap_err().to_string().contains("pool_mode = session"));
+    leased.unwrap();
+}
+
+#[tokio::test]
 async fn a_newer_a_foreign_and_a_damaged_file_are_refused_and_left_untouched() {
     let (_folder, path, store) = open();
     store.commit(append(&key("t", "a"), 0)).await.unwrap();

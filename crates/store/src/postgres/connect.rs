@@ -1,20 +1,16 @@
-//! Reaching the database: its URL, TLS, the pool, migrations, and listening for hints.
+//! Reaching the database: its URL, the pool, migrations, and listening for hints.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, Runtime};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio::sync::Notify;
 use tokio_postgres::types::ToSql;
-use tokio_postgres::{AsyncMessage, Config, Row};
+use tokio_postgres::{AsyncMessage, Client, Config, Row, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::tls;
 use crate::{Error, Result, unavailable};
 
 /// The format version is the number of these that have run.
@@ -37,7 +33,6 @@ pub(super) struct Target {
 }
 
 impl Target {
-    /// As in libpq, the server's certificate is checked only with `sslmode=verify-full` or an `sslrootcert`.
     pub fn parse(url: &str) -> Result<Self> {
         if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
             return Err(unavailable("a database is a URL such as postgres://user:password@host/name"));
@@ -46,34 +41,41 @@ impl Target {
         let value = |key: &str| {
             form_urlencoded::parse(query.as_bytes()).find(|pair| pair.0 == key).map(|pair| pair.1.into_owned())
         };
-        let (root, verifies) = (value("sslrootcert"), value("sslmode").is_some_and(|mode| mode.starts_with("verify-")));
-        let rest = query.split('&').filter(|pair| !pair.starts_with("sslrootcert="));
-        let rest: Vec<_> =
-            rest.map(|pair| if pair.starts_with("sslmode=verify-") { "sslmode=require" } else { pair }).collect();
+        let (ssl_mode, tls) = tls::set_up(value)?;
+        let is_for_tls = |pair: &str| pair.split_once('=').is_some_and(|(key, _)| tls::PARAMETERS.contains(&key));
+        let rest: Vec<_> = query.split('&').filter(|pair| !is_for_tls(pair)).collect();
         let mut config: Config = format!("{base}?{}", rest.join("&")).parse()?;
+        config.ssl_mode(ssl_mode);
         config.application_name("casehive").connect_timeout(TIMEOUT).tcp_user_timeout(TIMEOUT).keepalives_idle(TIMEOUT);
         if let (None, Ok(password)) = (config.get_password(), std::env::var("CASEHIVE_DATABASE_PASSWORD")) {
             config.password(password);
         }
+        Ok(Self { config, tls })
+    }
 
-        let provider = Arc::new(aws_lc_rs::default_provider());
-        let tls = ClientConfig::builder_with_provider(provider.clone())
-            .with_safe_default_protocol_versions()
-            .map_err(unavailable)?;
-        let tls = if verifies || root.is_some() {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(match root.filter(|root| root != "system") {
-                Some(path) => CertificateDer::pem_file_iter(&path)
-                    .and_then(Iterator::collect)
-                    .map_err(|error| unavailable(format_args!("{path}: {error}")))?,
-                None => rustls_native_certs::load_native_certs().certs,
-            });
-            tls.with_root_certificates(roots)
-        } else {
-            tls.dangerous()
-                .with_custom_certificate_verifier(Arc::new(AnyCertificate(provider.signature_verification_algorithms)))
+    /// A pooler that lends sessions by the transaction would lose casehive's settings, and give them to its other clients.
+    /// It shows itself by giving two clients one session, or one client two. Nothing is set before this is known.
+    pub async fn refuse_shared_sessions(&self) -> Result<()> {
+        let probe = async {
+            let (one, other) = tokio::try_join!(self.client(), self.client())?;
+            let first = session(&one).await?;
+            other.batch_execute("BEGIN").await?;
+            let is_shared = session(&other).await? == first || session(&one).await? != first;
+            other.batch_execute("ROLLBACK").await.map(|()| is_shared)
         };
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls.with_no_client_auth()) })
+        match tokio::time::timeout(TIMEOUT, probe).await {
+            Err(_) => Err(unavailable(format_args!("the database has not answered in {TIMEOUT:?}"))),
+            Ok(Ok(true)) => Err(unavailable(
+                "a pooler such as PgBouncer shares these connections by transaction; connect directly, or set `pool_mode = session`",
+            )),
+            Ok(outcome) => Ok(outcome.map(drop)?),
+        }
+    }
+
+    async fn client(&self) -> std::result::Result<Client, tokio_postgres::Error> {
+        let (client, connection) = self.config.connect(self.tls.clone()).await?;
+        tokio::spawn(connection);
+        Ok(client)
     }
 
     pub fn pool(&self, connections: usize) -> Result<Pool> {
@@ -144,44 +146,12 @@ pub(super) async fn migrate(pool: &Pool) -> Result<()> {
     Ok(migration.commit().await?)
 }
 
-#[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
-
-type Verdict<T> = std::result::Result<T, rustls::Error>;
-
-impl ServerCertVerifier for AnyCertificate {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        rustls::crypto::verify_tls12_signature(message, certificate, signed, &self.0)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        rustls::crypto::verify_tls13_signature(message, certificate, signed, &self.0)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
-    }
+/// The process that serves a client now. It prepares no statement, which a pooler could lose.
+async fn session(client: &Client) -> std::result::Result<Option<String>, tokio_postgres::Error> {
+    let messages = client.simple_query("SELECT pg_backend_pid()").await?;
+    Ok(messages
+        .iter()
+        .find_map(|it| if let SimpleQueryMessage::Row(row) = it { row.get(0).map(Into::into) } else { None }))
 }
 
 impl From<tokio_postgres::Error> for Error {

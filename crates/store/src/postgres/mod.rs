@@ -1,6 +1,7 @@
 //! The store in a PostgreSQL database that several nodes share. Each query is one statement, and so sees one moment.
 
 mod connect;
+mod tls;
 mod write;
 
 use std::borrow::Cow;
@@ -84,6 +85,7 @@ impl Postgres {
     pub async fn open(url: &str) -> Result<Self> {
         let (target, (writer, requests)) = (connect::Target::parse(url)?, mpsc::unbounded_channel());
         let (pool, own, news) = (target.pool(CONNECTIONS_MAX)?, Arc::<AtomicI64>::default(), Arc::<Notify>::default());
+        target.refuse_shared_sessions().await?;
         connect::migrate(&pool).await?;
         tokio::spawn(write::run(pool.clone(), requests));
         Ok(Self {

@@ -41,6 +41,7 @@ impl Database {
         command
             .args(arguments)
             .current_dir(&self.folder)
+            .env("HOME", self.folder.path())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .status()

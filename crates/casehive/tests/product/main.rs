@@ -2,12 +2,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod answers;
 mod api;
 mod batches;
 mod bounds;
 mod commands;
 mod corpus;
 mod crashes;
+mod effects;
 mod evolution;
 mod examples;
 mod full_disk;
@@ -16,11 +18,13 @@ mod groups;
 mod health;
 mod kit;
 mod library;
+mod mcp_servers;
 mod models;
 mod nodes;
 mod pages;
 mod peers;
 mod programs;
+mod providers;
 mod pruning;
 mod python;
 mod released;

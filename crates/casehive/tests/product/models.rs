@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::kit::{Mock, Project, Received, Scripted, assert_faulted};
+use crate::kit::{Mock, Project, Received, Scripted, assert_faulted, says};
 
 const DEFINITION: &str = "
 spec:
@@ -13,26 +13,6 @@ spec:
   doneWhen: .n != null";
 
 const PROVIDERS: [&str; 5] = ["openai", "anthropic", "googleAiGemini", "mistralAi", "ollama"];
-
-/// An answer that used 100 tokens in and 20 out. `finish` is the provider's own word, or empty for a normal end.
-fn says(provider: &str, text: &str, finish: &str) -> Scripted {
-    let or = |normal: &'static str| if finish.is_empty() { normal } else { finish };
-    let body = match provider {
-        "anthropic" => json!({
-            "content": [{"type": "text", "text": text}],
-            "stop_reason": or("end_turn"),
-            "usage": {"input_tokens": 70, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 10, "output_tokens": 20},
-        }),
-        "googleAiGemini" => json!({
-            "candidates": [{"content": {"parts": [{"text": "{\"n\": 9}", "thought": true}, {"text": text}]}, "finishReason": or("STOP")}],
-            "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 15, "thoughtsTokenCount": 5},
-        }),
-        _ => {
-            json!({"choices": [{"message": {"content": text}, "finish_reason": or("stop")}], "usage": {"prompt_tokens": 100, "completion_tokens": 20}})
-        }
-    };
-    Scripted::new(200, body)
-}
 
 fn error(status: u16, error: Value) -> Scripted {
     Scripted::new(status, json!({"error": error}))

@@ -1,11 +1,12 @@
-//! Against programs that others wrote. `PEERS_PYTHON` is a Python that has `tests/peers/requirements.txt` installed.
+//! Against programs that others wrote. `PEERS_PYTHON` is a Python that has `tests/peers/requirements.txt` installed,
+//! and `OLD_PEERS_PYTHON` one that has `requirements-old.txt`.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::kit::{APPROVAL, Project, Running, assert_faulted, eventually, is_alive};
+use crate::kit::{APPROVAL, Caller, Project, RUNTIME, Running, assert_faulted, eventually, is_alive};
 
 pub fn python() -> String {
     std::env::var("PEERS_PYTHON").expect("PEERS_PYTHON is not set; .ci/run shows how")
@@ -15,9 +16,26 @@ pub fn script(name: &str) -> String {
     format!("{}/tests/peers/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+fn interpreter(script: &str) -> String {
+    match script {
+        _ if script.ends_with(".mjs") => "node".into(),
+        _ if script.starts_with("old_") => {
+            std::env::var("OLD_PEERS_PYTHON").expect("OLD_PEERS_PYTHON is not set; .ci/run shows how")
+        }
+        _ => python(),
+    }
+}
+
+fn free_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}
+
 fn listening(name: &str, more: &[&str]) -> (Running, String) {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let peer = Command::new(python())
+    listening_at(free_address(), name, more)
+}
+
+fn listening_at(address: SocketAddr, name: &str, more: &[&str]) -> (Running, String) {
+    let peer = Command::new(interpreter(name))
         .arg(script(name))
         .arg(address.port().to_string())
         .args(more)
@@ -154,4 +172,76 @@ names = {{values = ["main", "ask", "ada"]}}
         String::from_utf8_lossy(&output.stderr)
     );
     project.run("store verify").says(0, "ok");
+}
+
+/// Gives the process that has added.
+fn add(server: &Caller) -> i32 {
+    let case = server.settled(&server.start(json!({"tool": "add", "a": 2, "b": 3})));
+    assert_eq!(case["context"]["result"]["sum"], 5, "{case}");
+    case["context"]["result"]["pid"].as_i64().unwrap() as i32
+}
+
+#[test]
+#[ignore = "needs the Python and Node.js peers"]
+fn the_mcp_servers_of_each_sdk_are_called_through_a_restart() {
+    for name in ["mcp_server.py", "old_mcp_server.py", "mcp_server.mjs"] {
+        let project = mcp_project(&format!("command: ['{}', '{}']", interpreter(name), script(name)));
+        let server = project.serve();
+        let first = add(&server);
+        rustix::process::kill_process(rustix::process::Pid::from_raw(first).unwrap(), rustix::process::Signal::KILL)
+            .unwrap();
+        eventually("it is gone", || !is_alive(&first.to_string()));
+        server.process.await_rest();
+        assert_ne!(add(&server), first, "{name}");
+    }
+    for name in ["mcp_server.py", "mcp_server.mjs"] {
+        let address = free_address();
+        let project = mcp_project(&format!("url: 'http://{address}/mcp'"));
+        let server = project.serve();
+        let [first, second] = [(); 2].map(|()| {
+            let _peer = listening_at(address, name, &[]);
+            add(&server)
+        });
+        assert_ne!(first, second, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs the Python peers"]
+fn an_a2a_agent_of_the_older_version_works_and_the_older_transport_of_mcp_is_named() {
+    let (_peer, url) = listening("old_a2a_server.py", &[]);
+    let case = Project::with_agent(&format!("a2a: {{endpoint: '{url}'}}")).case(json!({"n": 3}));
+    assert_eq!(case["context"]["result"], json!({"n": 6, "files": [{"name": "a.txt", "base64": "aGk="}]}), "{case}");
+    let (_peer, url) = listening("old_mcp_server.py", &[]);
+    assert_faulted(
+        &Project::with_agent(&format!("mcp: {{url: '{url}/sse'}}")).case(json!({})),
+        "speaks Streamable HTTP",
+    );
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn the_stream_is_not_held_back_by_nginx() {
+    let (project, address) = (Project::new("", APPROVAL), free_address());
+    let server = project.serve();
+    let folders =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path .;")).concat();
+    let proxy = format!("server {{listen {address}; location / {{proxy_pass {};}}}}", server.url);
+    project.write(
+        "nginx.conf",
+        &format!("daemon off; master_process off; pid pid; events {{}} http {{access_log off; {folders} {proxy}}}"),
+    );
+    let nginx =
+        Command::new("/usr/sbin/nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(project.path("")).spawn();
+    let _nginx = Running(nginx.unwrap());
+    eventually("nginx listens", || TcpStream::connect(address).is_ok());
+    let mut through = server.with_token(&server.token);
+    through.url = format!("http://{address}");
+    let patience = std::time::Duration::from_secs(30);
+    let mut stream =
+        RUNTIME.block_on(async { through.request("GET", "/stream").timeout(patience).send().await }).unwrap();
+    let (id, mut text) = (server.start(json!({})), String::new());
+    while !text.contains(&id) {
+        text += &String::from_utf8_lossy(&RUNTIME.block_on(stream.chunk()).unwrap().unwrap());
+    }
 }

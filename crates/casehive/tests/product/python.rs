@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::examples::init;
-use crate::kit::{APPROVAL, Project, Running, eventually, repository};
+use crate::kit::{APPROVAL, Mock, Project, Running, Scripted, eventually, repository};
 use crate::peers::{python, script};
 
 fn program(project: &Project, arguments: &[&str]) -> Command {
@@ -123,4 +123,22 @@ fn the_official_mcp_client_gets_the_tools_of_its_token_s_role_with_a_server_or_w
         [[true; 3], [false, true, true], [false, false, true]]
     );
     assert_eq!((&reader["results"][0]["failed"], server.all("/cases").len()), (&json!(true), 2));
+}
+
+#[test]
+#[ignore = "needs the Python peers"]
+fn an_agent_whose_reply_a_proxy_refuses_ends_its_attempt() {
+    let task = json!({"key": "k", "caseId": "c", "capability": "work", "attempt": 1, "lastFailure": null});
+    let proxy = Mock::answering(vec![
+        Scripted::new(200, json!({"token": "t", "leaseMs": 600_000, "task": task, "input": {}, "society": {}})),
+        Scripted::new(413, "<html>Request Entity Too Large</html>").header("content-type", "text/html"),
+        Scripted::new(200, json!({})),
+        Scripted::new(200, json!({"token": null})).held(),
+    ]);
+    let agent =
+        format!("import casehive; casehive.serve(casehive.agent('ada')(len), client=casehive.Client('{}'))", proxy.url);
+    let folder = Project::empty();
+    let _agent = Running(program(&folder, &["-c", &agent]).spawn().unwrap());
+    proxy.await_requests(3);
+    assert!(proxy.received()[2].body["unknown"].as_str().unwrap().contains("HTTP 413"));
 }

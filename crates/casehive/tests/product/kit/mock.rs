@@ -27,13 +27,27 @@ pub struct Received {
 pub struct Scripted {
     status: u16,
     headers: Vec<(&'static str, String)>,
-    body: String,
+    /// None drops the connection.
+    body: Option<Vec<u8>>,
     held: bool,
 }
 
 impl Scripted {
     pub fn new(status: u16, body: impl ToString) -> Self {
-        Self { status, headers: Vec::new(), body: body.to_string(), held: false }
+        Self { status, ..Self::bytes(body.to_string().as_bytes()) }
+    }
+
+    pub fn bytes(body: &[u8]) -> Self {
+        Self { body: Some(body.into()), ..Self::dropped() }
+    }
+
+    /// The request is read, and the connection then closed with no answer.
+    pub fn dropped() -> Self {
+        Self { status: 200, headers: Vec::new(), body: None, held: false }
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(self.body.as_ref().unwrap()).unwrap()
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
@@ -72,7 +86,9 @@ impl Mock {
                 .headers
                 .iter()
                 .fold(Response::builder(), |response, (name, value)| response.header(*name, value));
-            response.status(scripted.status).body(scripted.body).unwrap()
+            // Unwinding ends the connection's task, and prints nothing.
+            let body = scripted.body.unwrap_or_else(|| std::panic::resume_unwind(Box::new(())));
+            response.status(scripted.status).body(axum::body::Body::from(body)).unwrap()
         };
         let _within = RUNTIME.enter();
         let socket = tokio::net::TcpSocket::new_v4().unwrap();

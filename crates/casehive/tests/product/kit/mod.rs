@@ -3,6 +3,7 @@
 mod mock;
 #[path = "../../../../store/tests/postgres/mod.rs"]
 mod postgres;
+mod providers;
 mod server;
 
 use std::fs;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use mock::{Mock, Received, Scripted};
 pub use postgres::Database;
+pub use providers::{calls_a_tool, says};
 use serde_json::Value;
 pub use server::{Caller, Server};
 use tempfile::TempDir;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use casehive_expr::{Json, Text};
+use casehive_expr::{Json, Object, Text};
 use casehive_spec::Name;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,9 @@ pub struct Unfinished {
     /// The tasks that may have been done.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<UnknownTask>,
+    /// With any such task, the data that the firing had, since a key must not be sent again with another input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<Object>,
     /// The sub-cases that had begun, by part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<(usize, CaseId)>,
@@ -66,7 +69,8 @@ impl Firing {
         }
         let results = self.results.clone().into_iter().collect();
         let children = children.into_iter().collect();
-        Box::new(Unfinished { plan: self.plan.clone(), results, event: self.event.clone(), unknown, children })
+        let context = (!unknown.is_empty()).then(|| self.context.clone());
+        Box::new(Unfinished { plan: self.plan.clone(), results, event: self.event.clone(), unknown, context, children })
     }
 
     /// Call once its parts are open. A group's parts are asked for anew, and are not those of before.
@@ -75,6 +79,9 @@ impl Firing {
             return;
         }
         self.predecessors = earlier.children.into_iter().collect();
+        if let Some(context) = earlier.context {
+            self.context = context;
+        }
         for UnknownTask { part, key, doubt } in earlier.unknown {
             let task = Task { carried_key: Some(key), outcome_unknown: true, doubt, ..Task::default() };
             self.open.insert(part, Part::Task(Box::new(task)));

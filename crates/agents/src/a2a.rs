@@ -138,7 +138,7 @@ impl Interface<'_> {
                     pause = (pause * 3 / 2).min(POLL_MAX);
                     match self.answer(self.request(GET, &path, named.clone())?, &call.by(call.agent)).await {
                         Ok(later) => task = later,
-                        Err(Outcome::Lasting(reason)) => {
+                        Err(Outcome::Lasting(reason) | Outcome::Unreadable(reason)) => {
                             return Err(call.unknown(lasting(format_args!("its task cannot be followed: {reason}"))));
                         }
                         Err(_) => {}

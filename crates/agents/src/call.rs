@@ -5,7 +5,7 @@ use casehive_expr::{Json, Object, ParseError, Scope};
 use casehive_spec::{Agent, Body, Briefing, Capability, GroupActions, Limits, Outcome, Protocol, Reply, Role, Usage};
 use parking_lot::Mutex;
 
-use crate::{Envelope, Secrets, envelope, lasting, reading};
+use crate::{Envelope, Secrets, envelope, reading, unreadable};
 
 /// One attempt, as its agent is to get it.
 pub struct Call<'a> {
@@ -86,7 +86,7 @@ impl Call<'_> {
     /// None if the bytes are text.
     pub(crate) fn json_if_meant(&self, bytes: &[u8]) -> Result<Option<Json>, Outcome> {
         reading::json_if_meant(bytes, self.limits.json_depth)
-            .map_err(|error| lasting(format_args!("its JSON cannot be read: {error}")))
+            .map_err(|error| unreadable(format_args!("its JSON cannot be read: {error}")))
     }
 
     /// Text is put under `key`.
@@ -98,13 +98,13 @@ impl Call<'_> {
     pub(crate) fn within_limits(&self, output: Json) -> Result<Json, Outcome> {
         match (output.depth(), self.limits.json_depth) {
             _ if output.size() > self.limits.output.0 => Err(self.too_large()),
-            (depth, limit) if depth > limit => Err(lasting(ParseError::TooDeep { depth, limit })),
+            (depth, limit) if depth > limit => Err(unreadable(ParseError::TooDeep { depth, limit })),
             _ => Ok(output),
         }
     }
 
     pub(crate) fn too_large(&self) -> Outcome {
         let limit = self.limits.output;
-        lasting(format_args!("its output has more than {} bytes; the limit is {limit} (limits.output)", limit.0))
+        unreadable(format_args!("its output has more than {} bytes; the limit is {limit} (limits.output)", limit.0))
     }
 }

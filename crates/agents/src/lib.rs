@@ -118,11 +118,16 @@ fn lasting(reason: impl ToString) -> Outcome {
     Outcome::Lasting(reason.to_string())
 }
 
+fn unreadable(reason: impl ToString) -> Outcome {
+    Outcome::Unreadable(reason.to_string())
+}
+
 /// The same outcome, with where it arose put before a failure's reason.
 fn placed(place: impl std::fmt::Display, end: Outcome) -> Outcome {
     match end {
         Outcome::Failed(reason) => failed(format_args!("{place}: {reason}")),
         Outcome::Lasting(reason) => lasting(format_args!("{place}: {reason}")),
+        Outcome::Unreadable(reason) => unreadable(format_args!("{place}: {reason}")),
         other => other,
     }
 }

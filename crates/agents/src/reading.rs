@@ -12,7 +12,11 @@ pub(crate) fn json_if_meant(bytes: &[u8], depth_limit: usize) -> Result<Option<J
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
     let values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
     let is_several = || values.collect::<Result<Vec<_>, _>>().is_ok_and(|all| all.len() > 1);
-    if (opens_json(text) || is_list_of_numbers(text)) && !is_several() { Err(error) } else { Ok(None) }
+    if (opens_json(text) || is_list_of_numbers(text) || is_cut_off(text)) && !is_several() {
+        Err(error)
+    } else {
+        Ok(None)
+    }
 }
 
 /// Whether a text begins as JSON does, or as Python and JavaScript print their values. `[INFO]` and `{name}` do not.
@@ -25,6 +29,11 @@ pub(crate) fn opens_json(text: &[u8]) -> bool {
         (b'{', _) => word > 0 && rest.get(word) == Some(&b':'),
         _ => false,
     }
+}
+
+pub(crate) fn is_cut_off(text: &[u8]) -> bool {
+    matches!(text.trim_ascii_start(), [b'{' | b'[', ..])
+        && serde_json::from_slice::<IgnoredAny>(text).is_err_and(|error| error.is_eof())
 }
 
 /// As Rust reads numbers, which takes in `NaN` and `Infinity`.

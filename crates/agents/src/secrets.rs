@@ -81,6 +81,7 @@ impl Secrets {
             Outcome::Declined(reason) => Outcome::Declined(self.start_of(&reason)),
             Outcome::Failed(reason) => Outcome::Failed(self.start_of(&reason)),
             Outcome::Lasting(reason) => Outcome::Lasting(self.start_of(&reason)),
+            Outcome::Unreadable(reason) => Outcome::Unreadable(self.start_of(&reason)),
             Outcome::Delegate(parts) => Outcome::Delegate(self.mask_within(&parts)),
             Outcome::Unfit(reason) => Outcome::Unfit(self.start_of(&reason)),
             Outcome::Expired(reason) => Outcome::Expired(self.start_of(&reason)),

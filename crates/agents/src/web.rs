@@ -11,10 +11,11 @@ use http_body_util::BodyExt;
 use hyper_util::client::legacy;
 use parking_lot::Mutex;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, TRANSFER_ENCODING};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 
 use crate::plain::{Fault, Plain};
+use crate::reading::is_cut_off;
 use crate::secrets::URL_UNSAFE;
 use crate::{Call, failed, lasting};
 
@@ -122,6 +123,11 @@ impl Web {
             if body.len() > call.limits.output.0 {
                 return Err(call.too_large());
             }
+        }
+        // An answer that names no length ends with its connection, so only its content shows that it was cut off.
+        let has_length = [CONTENT_LENGTH, TRANSFER_ENCODING].iter().any(|name| head.headers.contains_key(name));
+        if !has_length && head.status.is_success() && is_cut_off(&body) {
+            return Err(broken("its JSON stops short".into()));
         }
         Ok(Response { status: head.status, headers: head.headers, body })
     }

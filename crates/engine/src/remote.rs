@@ -58,7 +58,7 @@ impl Engine {
                 let message = format!("the output has {} bytes; the limit is {limit} (limits.output)", output.size());
                 let failure = Command::Reply {
                     dispatch: wanted.dispatch,
-                    reply: Reply { outcome: Outcome::Lasting(message.clone()), ..reply },
+                    reply: Reply { outcome: Outcome::Unreadable(message.clone()), ..reply },
                 };
                 self.send::<Case>(tenant, &wanted.case, Request::new(failure)).await?;
                 return Err(Refusal::TooLarge(message).into());

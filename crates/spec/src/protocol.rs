@@ -25,6 +25,8 @@ pub enum Outcome {
     Failed(String),
     /// It would go the same way whenever this agent was asked.
     Lasting(String),
+    /// It did the work, and its answer cannot be read or is too large, as it would be again.
+    Unreadable(String),
     /// It answered, and the answer would not do.
     Unfit(String),
     /// No answer came, so the work may or may not have been done.

@@ -17,7 +17,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, ErrorCode};
 
 use crate::reading::{File, with_files};
 use crate::web::Web;
-use crate::{Call, Ended, failed, lasting};
+use crate::{Call, Ended, failed, lasting, unreadable};
 use connection::{Connection, explain};
 
 /// How long a server has to exit once its stdin is closed.
@@ -142,7 +142,7 @@ fn output(result: &Json, tool: &str, call: &Call) -> Ended {
         _ if let Err(inexact @ ParseError::Inexact(_)) =
             casehive_expr::from_slice::<Json>(text.as_bytes(), MESSAGE_DEPTH_MAX) =>
         {
-            return Err(lasting(inexact));
+            return Err(unreadable(inexact));
         }
         structured => structured.clone(),
     };

@@ -90,7 +90,7 @@ impl Spoken {
         }
         spoken.text += rest;
         match thinking_from.is_some() || spoken.text.trim().is_empty() {
-            true => Err("the answer stops in its thinking".into()),
+            true => Err("the answer is only thinking".into()),
             false => Ok(spoken),
         }
     }

@@ -113,7 +113,7 @@ impl Operation for ReplyToAttempt {
 impl Session {
     /// Ends an attempt whose reply could not be read, so that its case names the cause.
     pub async fn refuse_reply(&self, token: &str, problem: &Problem) -> Result<()> {
-        let refused = casehive_spec::Outcome::Lasting(format!("its reply was refused: {}", problem.detail));
+        let refused = casehive_spec::Outcome::Unreadable(format!("its reply was refused: {}", problem.detail));
         Ok(self.engine.reply(&self.tenant, &self.attempt_ref(token)?, refused.into()).await?)
     }
 

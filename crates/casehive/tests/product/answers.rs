@@ -108,6 +108,7 @@ fn what_is_plainly_meant_as_json_is_read_exactly_or_fails_with_the_cause() {
         (r#"{"avg": NaN, "n": 0}"#, "expected value at line 1 column 9"),
         (r#"{"a": "\ud83d"}"#, "hex escape"),
         ("[1, NaN]", "expected value"),
+        ("[1, 2", "EOF while parsing"),
         ("{'a': 1}", "key must be a string"),
         (r#"{"card": 12345678901234567891234}"#, "12345678901234567891234 has too many digits"),
         ("[-9223372036854775809]", "too many digits"),

@@ -56,6 +56,35 @@ fn a_retry_of_the_case_keeps_the_key_of_a_task_that_timed_out() {
 }
 
 #[test]
+fn a_key_is_never_sent_again_with_other_data() {
+    let bank = Mock::answering(vec![Scripted::new(502, "").held(), paid()]);
+    let project = payment(&bank, &["north"], "maxRerouteAttempts: 1");
+    let server = project.serve();
+    let id = server.start(json!({"amount": 5}));
+    bank.await_requests(1);
+    server.post(&format!("/cases/{id}/signals"), json!({"path": "amount", "value": 900})).is(200);
+    bank.release(1);
+    server.await_status(&id, "FAULTED");
+    project.run(&format!("case retry {id}")).says(0, "COMPLETED");
+    assert_eq!((calls_and_charges(&bank), &bank.received()[1].body["amount"]), ((2, 1), &json!(5)));
+}
+
+#[test]
+fn a_success_that_is_of_no_use_is_not_paid_for_again_where_effects_are_guarded() {
+    for useless in ["{\"id\": NaN}".to_owned(), "x".repeat(2000), "{}".into()] {
+        for (policy, status, calls) in [("ASK", "WAITING", 1), ("REPEAT", "COMPLETED", 2)] {
+            let bank = Mock::answering(vec![Scripted::new(200, &useless), paid()]);
+            let project = payment(&bank, &["north", "south"], &format!("onUnknown: {policy}"));
+            project.write(
+                "cases/main.yaml",
+                &project.read("cases/main.yaml").replace("pay, output", "pay, resultSchema: {required: [id]}, output"),
+            );
+            assert_eq!((&project.case(json!({}))["status"], calls_and_charges(&bank)), (&json!(status), (calls, 1)));
+        }
+    }
+}
+
+#[test]
 fn steps_that_have_written_are_repeated_under_their_keys() {
     let bank = Mock::answering(vec![paid(), Scripted::new(500, ""), paid()]);
     let step = |name| format!("{{{name}: {{call: http, with: {{method: POST, endpoint: '{}/{name}'}}}}}}", bank.url);

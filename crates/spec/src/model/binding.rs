@@ -109,6 +109,11 @@ impl Binding {
         self.on_item_exhausted.or(self.outcome_policy.on_item_exhausted) == Some(OnItemExhausted::Skip)
     }
 
+    /// Whether it says that its work must not be done twice, so that an answer which is of no use leaves it in doubt.
+    pub fn guards_effects(&self) -> bool {
+        matches!(self.outcome_policy.on_unknown, Some(OnUnknown::Repeat | OnUnknown::Ask))
+    }
+
     pub fn asks_when_unknown(&self) -> bool {
         self.outcome_policy.on_unknown == Some(OnUnknown::Ask)
     }

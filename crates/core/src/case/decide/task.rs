@@ -93,11 +93,17 @@ impl<'a> Decider<'a, '_> {
         let now = self.case.now;
         let routing = &self.world.current.project.routing;
         let busy_for = task.busy_since.map(|since| now.since(since));
-        let same_key = (is_unknown || matches!(outcome, Outcome::Expired(_))) && self.may_have_effects(&agent);
+        let is_in_doubt = match outcome {
+            Outcome::Expired(_) => true,
+            Outcome::Output(_) | Outcome::Unfit(_) | Outcome::Unreadable(_) => is_unknown || binding.guards_effects(),
+            _ => is_unknown,
+        };
+        let same_key = is_in_doubt && self.may_have_effects(&agent);
         let class = match outcome {
             Outcome::Lasting(_) | Outcome::Declined(_) => Class::Lasting,
             Outcome::Busy(ref busy) if busy.is_outage => Class::Lasting,
             _ if same_key => Class::Unknown,
+            Outcome::Unreadable(_) => Class::Lasting,
             _ => Class::Passing,
         };
         let duration_ms = now.since(since).as_millis() as u64;
@@ -123,7 +129,7 @@ impl<'a> Decider<'a, '_> {
             },
             Outcome::Unfit(reason) => (Cause::Unaccepted, reason),
             Outcome::Declined(reason) => (Cause::Declined, reason),
-            Outcome::Failed(reason) | Outcome::Lasting(reason) => (Cause::Error, reason),
+            Outcome::Failed(reason) | Outcome::Lasting(reason) | Outcome::Unreadable(reason) => (Cause::Error, reason),
             Outcome::Expired(reason) => (Cause::Expired, reason),
             Outcome::Busy(busy) if busy.is_outage && busy_for >= Some(routing.outage_limit.0) => (
                 Cause::Error,

@@ -84,7 +84,7 @@ impl Tokens {
 impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.cost = add_cost(self.cost, other.cost);
-        self.estimated |= other.estimated;
+        self.estimated = self.estimated || other.estimated;
         self.tokens.input = self.tokens.input.saturating_add(other.tokens.input);
         self.tokens.output = self.tokens.output.saturating_add(other.tokens.output);
     }

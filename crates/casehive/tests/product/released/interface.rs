@@ -12,6 +12,9 @@ use crate::kit::Project;
 
 type Facts = BTreeSet<String>;
 
+/// Keys that a file no longer has to have. Every file that was valid still is.
+const NOW_OPTIONAL: [&str; 1] = ["yaml definition .spec.cbr required \"features\""];
+
 #[test]
 fn every_command_flag_route_field_and_key_of_0_1_is_still_there() {
     let project = released_sqlite();
@@ -30,7 +33,7 @@ fn every_command_flag_route_field_and_key_of_0_1_is_still_there() {
         std::fs::write(path, facts.iter().map(|fact| format!("{fact}\n")).collect::<String>()).unwrap();
     }
     let released = std::fs::read_to_string(fixture("interface.txt")).unwrap();
-    let lost: Vec<_> = released.lines().filter(|fact| !facts.contains(*fact)).collect();
+    let lost: Vec<_> = released.lines().filter(|fact| !facts.contains(*fact) && !NOW_OPTIONAL.contains(fact)).collect();
     assert!(released.lines().count() > 1000);
     assert!(lost.is_empty(), "these no longer hold:\n{}", lost.join("\n"));
 }

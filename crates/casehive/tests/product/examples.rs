@@ -32,7 +32,7 @@ fn the_expenses_example_runs_with_no_input_as_a_batch_and_past_a_manager() {
 fn the_triage_example_goes_from_the_cheap_model_to_the_strong_one_to_a_person() {
     let models = Mock::new(|request, _| {
         let ticket = request.body["messages"][1]["content"].as_str().unwrap();
-        let sure = ticket.contains("invoice") || (request.body["model"] == "gpt-4.1" && !ticket.contains("anybody"));
+        let sure = ticket.contains("invoice") || (request.body["model"] == "gpt-5.4" && !ticket.contains("anybody"));
         let answer = json!({"category": "billing", "confidence": if sure { 0.9 } else { 0.2 }}).to_string();
         Scripted::new(
             200,

@@ -43,8 +43,10 @@ impl Project {
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut link).unwrap();
         let (url, _) = link.trim().split_once("/?token=").unwrap_or_else(|| panic!("{}", self.read("serve.log")));
         let given = self.environment.iter().find(|(name, _)| *name == "CASEHIVE_TOKEN").map(|(_, token)| token.clone());
-        let data = arguments.iter().skip_while(|it| **it != "--data").nth(1).unwrap_or(&".casehive");
-        let token = given.unwrap_or_else(|| self.read(&format!("{data}/operator.token")).trim().into());
+        // The server may have mounts of its own.
+        let file = format!("/proc/{}/cwd/.casehive/operator.token", process.0.id());
+        let kept = || std::fs::read_to_string(&file).unwrap_or_else(|_| self.read(".casehive/operator.token"));
+        let token = given.unwrap_or_else(|| kept().trim().into());
         let http = reqwest::Client::builder()
             .tls_certs_only([])
             .no_proxy()

@@ -66,17 +66,6 @@ def bsearch($wanted):
         else .high = $middle - 1 end)
   | .found // (-1 - .low);
 
-# A pattern may come in a list with its flags, and flags may be null.
-def _test($pattern; $flags): test($pattern; $flags);
-def test($pattern; $flags): _test($pattern; $flags // "");
-def test($it): test($it | toarray[0]; $it | toarray[1]);
-def _match($pattern; $flags): match($pattern; $flags);
-def match($pattern; $flags): _match($pattern; $flags // "");
-def match($it): match($it | toarray[0]; $it | toarray[1]);
-def _capture($pattern; $flags): capture($pattern; $flags);
-def capture($pattern; $flags): _capture($pattern; $flags // "");
-def capture($it): capture($it | toarray[0]; $it | toarray[1]);
-
 def @base64d: tostring | . + ["", "", "==", "="][length % 4] | decode_base64;
 def @json: tojson;
 def @csv: map(if type == "string" then "\"" + (split("\"") | join("\"\"")) + "\"" end) | join(",");

@@ -75,7 +75,10 @@ pub(super) fn forget_patterns() {
 pub(super) fn search(mut cv: Cv<Metered>, wanted: Wanted) -> ValR<Json> {
     let flags = cv.0.pop_var();
     let source = cv.0.pop_var();
-    let (source, flags, text) = (text(&source)?, text(&flags)?, text(&cv.1)?);
+    // A pattern may come in a list with its flags, and flags may be null.
+    let (source, flags) = (source.items().first().unwrap_or(&source), source.items().get(1).unwrap_or(&flags));
+    let no_flags = Json::from("");
+    let (source, flags, text) = (text(source)?, text(flags.or(&no_flags))?, text(&cv.1)?);
     let names_unicode = ["\\p", "\\P", "\\x", "\\u"].iter().any(|escape| source.contains(escape));
     let pattern = Pattern::of(source, flags, text.is_ascii() && source.is_ascii() && !names_unicode)?;
     pattern.pay_for_searching(text);

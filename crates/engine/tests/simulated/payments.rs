@@ -23,7 +23,7 @@ const ORDERS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Setting {
-    /// Two banks that each honour keys, and never hang. No `onUnknown`.
+    /// Two banks that each honour keys. No `onUnknown`. They never hang, but a frozen node can still see a timeout.
     Default,
     /// Two ways to one bank, which may hang. No `onUnknown`.
     Gateways,

@@ -12,11 +12,17 @@ pub(crate) fn json_if_meant(bytes: &[u8], depth_limit: usize) -> Result<Option<J
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
     let values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
     let is_several = || values.collect::<Result<Vec<_>, _>>().is_ok_and(|all| all.len() > 1);
-    if (opens_json(text) || is_list_of_numbers(text) || is_cut_off(text)) && !is_several() {
-        Err(error)
-    } else {
-        Ok(None)
-    }
+    let is_meant = opens_json(text) || opens_list(text) || is_list_of_numbers(text) || is_cut_off(text);
+    if is_meant && !is_several() { Err(error) } else { Ok(None) }
+}
+
+/// Whether it begins with a bracket, a JSON value and a comma, and ends with a bracket. `[1, 2] is the range` does not.
+fn opens_list(text: &[u8]) -> bool {
+    let [b'[', inner @ .., b']'] = text else { return false };
+    inner
+        .iter()
+        .position(|byte| *byte == b',')
+        .is_some_and(|end| serde_json::from_slice::<IgnoredAny>(&inner[..end]).is_ok())
 }
 
 /// Whether a text begins as JSON does, or as Python and JavaScript print their values. `[INFO]` and `{name}` do not.

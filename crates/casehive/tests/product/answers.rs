@@ -112,11 +112,15 @@ fn what_is_plainly_meant_as_json_is_read_exactly_or_fails_with_the_cause() {
         ("{'a': 1}", "key must be a string"),
         (r#"{"card": 12345678901234567891234}"#, "12345678901234567891234 has too many digits"),
         ("[-9223372036854775809]", "too many digits"),
+        (r#"[1, "a", 12345678901234567891234]"#, "too many digits"),
+        (r#"[true, "\ud83d"]"#, "hex escape"),
+        (r#"[1, {"avg": NaN}]"#, "expected value"),
+        (&format!("[1, {}{}]", "[".repeat(200), "]".repeat(200)), "limits.jsonDepth"),
     ] {
         assert_faulted(&from_service(Scripted::new(200, text)), why);
         assert_faulted(&Project::with_agent("command: cat out").with("out", text).case(json!({})), why);
     }
-    for text in ["[INFO] done", "{name} is here", "{\"a\": 1}\n{\"a\": 2}", "12345678901234567891234"] {
+    for text in ["[INFO] done", "[1] done", "{name} is here", "{\"a\": 1}\n{\"a\": 2}", "12345678901234567891234"] {
         assert_eq!(from_service(Scripted::new(200, text))["context"]["result"], json!({"body": text}));
     }
     let kept = json!([u64::MAX, "\"12345678901234567891234", 0.123_456_789_012_345_68]);

@@ -34,14 +34,12 @@ struct Piece {
 /// With no schema, prose becomes `{text}`. An error says why the model must be asked again.
 pub(super) fn answer(said: &str, schema: Option<&ResultSchema>, limits: &Limits) -> Result<Json, String> {
     let parse = |text: &str| casehive_expr::from_slice::<Json>(text.as_bytes(), limits.json_depth).ok();
-    let spoken = if parse(said).is_some() {
-        Spoken { text: said.into(), pieces: Vec::new() }
-    } else {
-        Spoken::of(said, limits)?
-    };
+    let plain = parse(said);
+    let spoken =
+        if plain.is_some() { Spoken { text: said.into(), pieces: Vec::new() } } else { Spoken::of(said, limits)? };
     let mut blocks =
         spoken.text.split("```").skip(1).step_by(2).map(|block| block.strip_prefix("json").unwrap_or(block));
-    let whole = parse(&spoken.text);
+    let whole = plain.or_else(|| parse(&spoken.text));
     let Some(schema) = schema else {
         let only_block = || blocks.next().filter(|_| spoken.is_one_block()).and_then(parse);
         return whole.or_else(only_block).map_or_else(|| spoken.without_schema(), Ok);

@@ -155,6 +155,8 @@ fn an_entry_shows_the_present_data_and_an_answer_about_other_data_is_refused() {
     assert!(
         server.send("GET", "//inbox", "").text.contains(&format!("name=\"version\" value=\"{}\"", version(&present)))
     );
+    let whole = project.run(&format!("inbox show {}-1", &id[..8])).says(0, "\"amount\": 9000");
+    whole.says(0, &format!("inbox resolve {}-1 APPROVED --if-version {}", &id[..10], version(&present)));
     server.post(&format!("/inbox/{id}/resolve"), json!({"outcome": "APPROVED", "version": version(&shown)})).is(409);
     project.run(&format!("inbox resolve {id} APPROVED --if-version {}", version(&shown))).says(1, "has changed");
     project.run(&format!("inbox resolve {id} APPROVED --if-version {}", version(&present))).says(0, "COMPLETED");

@@ -18,6 +18,11 @@ pub enum Inbox {
         #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
         limit: u32,
     },
+    /// Show all of an entry, and how to answer it
+    Show {
+        /// The entry's id, or its case's
+        id: String,
+    },
     /// Answer an entry, and let its case go on
     Resolve {
         /// The entry's id, or its case's
@@ -43,6 +48,10 @@ impl Inbox {
                     .await?;
                 show::answer(options, &entries, cases::inbox);
             }
+            Self::Show { id } => {
+                let client = Client::connect(options, Intent::Read).await?;
+                show::answer(options, &find(&client, &id).await?, cases::entry);
+            }
             Self::Resolve { id, outcome, answer, if_version: version } => {
                 // `--data` is the store's folder, and is easily taken for the answer's.
                 let mistaken = options.data.as_ref().is_some_and(|data| data.to_string_lossy().starts_with('{'));
@@ -60,6 +69,19 @@ impl Inbox {
         }
         Ok(Exit::Done)
     }
+}
+
+async fn find(client: &Client, id: &str) -> Result<InboxEntry> {
+    let (start, number) = id.split_once('-').unwrap_or((id, ""));
+    let case_id = start.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| start.to_owned());
+    let request = |after, limit| ListInbox { case_id: case_id.clone(), limit, after };
+    let mut entries = client.list(usize::MAX, request).await?.items;
+    entries.retain(|entry| match case_id {
+        Some(_) => number.is_empty() || entry.question.number.to_string() == number,
+        None => entry.id == id,
+    });
+    anyhow::ensure!(entries.len() <= 1, "that case has several open entries; give the whole id of one");
+    Ok(entries.pop().ok_or_else(|| Problem::not_found("there is no such open inbox entry"))?)
 }
 
 async fn resolve(client: &Client, request: ResolveInbox) -> Result<Resolved, Problem> {

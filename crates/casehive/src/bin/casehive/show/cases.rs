@@ -41,7 +41,10 @@ pub fn standing(case: &CaseSummary) -> String {
 
 fn next_step(wait: &Wait, id: &str) -> Option<String> {
     Some(match wait.kind {
-        WaitKind::HumanTask => format!("casehive inbox resolve {} OUTCOME", short_entry_id(wait.inbox_id.as_deref()?)),
+        WaitKind::HumanTask => {
+            let entry = short_entry_id(wait.inbox_id.as_deref()?);
+            format!("casehive inbox show {entry}, and then casehive inbox resolve {entry} OUTCOME")
+        }
         WaitKind::SubCase => format!("casehive case show {}", wait.case_id.as_ref()?.short()),
         WaitKind::Signal => format!("casehive case why {id}, or casehive case signal {id} PATH VALUE"),
         WaitKind::Budget => {
@@ -182,6 +185,18 @@ fn field(decision: &Decision) -> String {
     let all: Vec<_> =
         candidates.chain(decision.passed_over.iter().map(|it| format!("{} {}", it.agent, it.status))).collect();
     if all.len() > 1 { brief(&all.join(", "), 600) } else { String::new() }
+}
+
+pub fn entry(InboxEntry { id, version, question, .. }: &InboxEntry) {
+    styled_line(format_args!("{BOLD}{}{BOLD:#}\n\n{:#}\n", plain(&question.title), question.input));
+    if !question.result_schema.is_null() {
+        styled_line(format_args!("The answer's data must meet {:#}\n", question.result_schema));
+    }
+    let any = ["OUTCOME".to_owned()];
+    for outcome in if question.outcomes.is_empty() { &any[..] } else { &question.outcomes } {
+        let word = shlex::try_quote(outcome).unwrap_or_default();
+        super::line(format_args!("casehive inbox resolve {} {word} --if-version {version}", short_entry_id(id)));
+    }
 }
 
 pub fn inbox(page: &Page<InboxEntry>) {

@@ -15,7 +15,7 @@ agents:
         `account` is about signing in and access; `feature` asks for something new. Say `unsure` if none fits.
         Give your confidence from 0 to 1.
       userMessageTemplate: &message 'Ticket: ${ .text }'
-      price: {input: 0.1, output: 0.4}    # for a million tokens; put in what you pay
+      price: {input: 0.1, output: 0.4}    # for a million tokens. Both prices are made up; put in what you pay
       model:
         openai:
           baseUrl: ${ $config.url }

@@ -1,6 +1,7 @@
 //! Never twice, and never other than approved.
 
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader, Write};
 
 use serde_json::{Value, json};
 
@@ -44,6 +45,29 @@ fn a_request_that_may_have_arrived_is_repeated_only_to_the_same_agent_with_the_s
     }
     let bank = Mock::answering(vec![Scripted::dropped()]);
     assert_faulted(&payment(&bank, &["north"], "").case(json!({})), "no whole answer came from");
+}
+
+#[test]
+fn in_a_strict_project_a_timeout_moves_a_task_only_if_its_binding_says_so() {
+    for (strict, policy, charges) in [(true, "", 1), (true, "onExpired: REROUTE", 2), (false, "", 2)] {
+        let bank = Mock::answering(vec![paid().held(), paid()]);
+        let project = payment(&bank, &["north", "south"], policy);
+        project.write("casehive.yaml", &format!("strict: {strict}\n{}", project.read("casehive.yaml")));
+        assert_eq!((&project.case(json!({}))["status"], calls_and_charges(&bank)), (&json!("COMPLETED"), (2, charges)));
+    }
+}
+
+#[test]
+fn an_answer_with_no_length_whose_json_stops_short_leaves_the_outcome_unknown() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let project = Project::with_agent(&format!("http: {{url: 'http://{}'}}", listener.local_addr().unwrap()));
+    let bank = std::thread::spawn(move || {
+        let (mut connection, _) = listener.accept().unwrap();
+        BufReader::new(&connection).read_until(b'}', &mut Vec::new()).unwrap();
+        connection.write_all(b"HTTP/1.0 200 OK\r\n\r\n{\"id\": 1").unwrap();
+    });
+    assert_faulted(&project.case(json!({})), "its JSON stops short; ada may have done the work");
+    bank.join().unwrap();
 }
 
 #[test]

@@ -23,13 +23,13 @@ const ORDERS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Setting {
-    /// Two banks that each honour keys. No `onUnknown`. They never hang, but a frozen node can still see a timeout.
-    Default,
-    /// Two ways to one bank, which may hang. No `onUnknown`.
+    /// Two banks that each honour keys, in a `strict` project. No `onUnknown`.
+    Strict,
+    /// Two ways to one bank. No `onUnknown`.
     Gateways,
-    /// Two banks that each honour keys, and may hang.
+    /// Two banks that each honour keys.
     Repeat,
-    /// Two banks that ignore keys, and may hang.
+    /// Two banks that ignore keys.
     Ask,
 }
 
@@ -58,7 +58,7 @@ fn no_order_is_charged_twice_without_a_persons_word() {
 
 async fn run(seed: u64) -> Shared {
     let journal = Journal::new(seed);
-    let setting = [Setting::Default, Setting::Gateways, Setting::Repeat, Setting::Ask][seed as usize % 4];
+    let setting = [Setting::Strict, Setting::Gateways, Setting::Repeat, Setting::Ask][seed as usize % 4];
     let count = 1 + (seed as usize / 4) % 3;
     let scene = Scene { setting, database: Database::new(&journal, count > 1), journal, ledger: Arc::default() };
     let mut nodes: Vec<_> = (0..count).map(|_| scene.start_node()).collect();
@@ -109,7 +109,7 @@ impl Scene {
     /// An order in a task of its own, two in a `forEach`, and one in a sub-case.
     fn revision(&self) -> Revision {
         let policy = match self.setting {
-            Setting::Default | Setting::Gateways => "outcomePolicy: {maxRerouteAttempts: 2}",
+            Setting::Strict | Setting::Gateways => "outcomePolicy: {maxRerouteAttempts: 2}",
             Setting::Repeat => "outcomePolicy: {maxRerouteAttempts: 2, onUnknown: REPEAT}",
             Setting::Ask => "outcomePolicy: {maxRerouteAttempts: 2, onUnknown: ASK}",
         };
@@ -133,7 +133,10 @@ spec:
         );
         let file = |path: &str, text: String| SourceFile { path: path.into(), text };
         let checked = casehive_spec::check(&Sources {
-            project: Some(file("casehive.yaml", format!("agents: [{agents}]"))),
+            project: Some(file(
+                "casehive.yaml",
+                format!("strict: {}\nagents: [{agents}]", self.setting == Setting::Strict),
+            )),
             definitions: vec![file("main.yaml", main), file("child.yaml", child)],
             folder: None,
         });
@@ -172,7 +175,7 @@ spec:
                 }
                 sleep(Duration::from_millis(scene.draw(500) as u64)).await;
                 match fate {
-                    3 if scene.setting != Setting::Default => {
+                    3 => {
                         scene.journal.lock().note("hang", name);
                         std::future::pending().await
                     }
@@ -193,7 +196,7 @@ spec:
         let allowed = 1 + ledger.words.get(&order).map_or(0, BTreeSet::len);
         let charges = ledger.charges.entry(order.clone()).or_default();
         let is_new = charges.insert(match self.setting {
-            Setting::Default | Setting::Repeat => format!("{bank} {key}"),
+            Setting::Strict | Setting::Repeat => format!("{bank} {key}"),
             Setting::Gateways => key.to_owned(),
             Setting::Ask => charges.len().to_string(),
         });

@@ -165,7 +165,8 @@ pub enum Merge {
 pub struct OutcomePolicy {
     pub on_decline: Reaction,
     pub on_failure: Reaction,
-    pub on_expired: Reaction,
+    /// Default: `REROUTE`; but in a `strict` project, work that may have been done stays with its agent.
+    pub on_expired: Option<Reaction>,
     /// What follows an attempt that may have had its effect. Default: as `REPEAT`, but a timeout follows `onExpired`.
     pub on_unknown: Option<OnUnknown>,
     /// How many times the task is given to an agent, the first included. Default: 3.
@@ -181,7 +182,7 @@ impl Default for OutcomePolicy {
         Self {
             on_decline: Reaction::Reroute,
             on_failure: Reaction::Reroute,
-            on_expired: Reaction::Reroute,
+            on_expired: None,
             on_unknown: None,
             max_reroute_attempts: 3,
             on_exhausted: None,

@@ -12,7 +12,8 @@ use super::{Agent, EvolutionSettings, GroupSettings, HealthSettings, Routing, Si
 pub struct Project {
     /// Where the definitions are, as globs. Default: `cases/*.yaml` and `cases/*.yml`.
     pub cases: Option<Vec<String>>,
-    /// Whether an unknown key in a definition is an error. Default: false, so that it is a warning.
+    /// Guess nothing: an unknown key in a definition is an error rather than a warning, and a task that has timed out
+    /// goes to another agent only if its binding says so. Default: false.
     pub strict: bool,
     /// The agents that serve every definition.
     pub agents: Vec<Agent>,

@@ -156,7 +156,7 @@ impl<'a> Decider<'a, '_> {
         let (part, policy) = (setback.tried.part.clone(), &binding.outcome_policy);
         let (reaction, event): (_, fn(Setback) -> Event) = match setback.cause {
             Cause::Declined => (policy.on_decline, Event::TaskDeclined),
-            Cause::Expired => (policy.on_expired, Event::TaskExpired),
+            Cause::Expired => (policy.on_expired.unwrap_or(Reaction::Reroute), Event::TaskExpired),
             _ => (policy.on_failure, Event::TaskFailed),
         };
         let retry = self.retry_after(binding, &setback, reaction);

@@ -24,8 +24,10 @@ impl<'a> Decider<'a, '_> {
         doubt: Option<&Doubt>,
         candidates: Vec<&'a Agent>,
     ) -> Vec<&'a Agent> {
-        let pins = |doubt: &&Doubt| match binding.outcome_policy.on_unknown {
-            None => !doubt.expired,
+        let policy = &binding.outcome_policy;
+        let moves_after_timeout = policy.on_expired.is_some() || !self.world.current.project.strict;
+        let pins = |doubt: &&Doubt| match policy.on_unknown {
+            None => !(doubt.expired && moves_after_timeout),
             Some(OnUnknown::Repeat) => true,
             Some(OnUnknown::Reroute | OnUnknown::Ask) => false,
         };

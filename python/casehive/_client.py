@@ -97,9 +97,10 @@ class Client:
             if latest.status != "RUNNING":
                 time.sleep(0.25)
 
-    def signal(self, case: Case | str, path: str, value: Any) -> Case:
-        """Writes a value into a case's context, at a path such as `order.status`."""
-        return Case._of(self.request("POST", f"{_path(case)}/signals", {"path": path, "value": value}))
+    def signal(self, case: Case | str, path: str, value: Any, *, append: bool = False) -> Case:
+        """Writes a value into a case's context, at a path such as `order.status`; or appends it to the list there."""
+        body = {"path": path, "value": value} | ({"append": True} if append else {})
+        return Case._of(self.request("POST", f"{_path(case)}/signals", body))
 
     def cancel(self, case: Case | str, reason: str | None = None) -> Case:
         """Ends a case and its sub-cases."""

@@ -84,7 +84,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "CASE_RESUMED" => &[],
         "CASE_COMPLETED" | "CASE_FAULTED" | "CASE_CANCELLED" => &["outcome", "reason", "features", "overBudget"],
         "CASE_RETRIED" => &["retriedAs"],
-        "SIGNAL_RECEIVED" => &["path", "value", "by"],
+        "SIGNAL_RECEIVED" => &["path", "value", "append", "by"],
         "CLOUD_EVENT_RECEIVED" => &["key", "bindings", "event"],
         "FEEDBACK_GIVEN" => &["score", "binding", "by", "credited"],
         "RECALL_ASKED" => &["features"],

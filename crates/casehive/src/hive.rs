@@ -79,7 +79,7 @@ impl Hive {
     pub async fn signal(&self, id: &str, path: &str, value: Value) -> Result<Case, Error> {
         Ok(self
             .session
-            .call(SignalCase { id: id.into(), path: path.into(), value: value.into(), wait: None })
+            .call(SignalCase { id: id.into(), path: path.into(), value: value.into(), append: false, wait: None })
             .await?
             .into())
     }

@@ -33,6 +33,9 @@ pub struct SignalCase {
     pub path: String,
     #[serde(deserialize_with = "required")]
     pub value: Json,
+    /// Adds the value to the list at the path, which is made if there is none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub append: bool,
     /// Holds the answer for up to this long, until the case ends or waits for something outside.
     pub wait: Option<Interval>,
 }
@@ -47,9 +50,8 @@ impl Operation for SignalCase {
     const ROUTE: Route = Route::new("signalCase", Method::Post, "/cases/{id}/signals", Need::Write);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        session
-            .command(&self.id, Command::Signal { path: self.path, value: self.value, by: session.caller() }, self.wait)
-            .await
+        let Self { id, path, value, append, wait } = self;
+        session.command(&id, Command::Signal { path, value, append, by: session.caller() }, wait).await
     }
 }
 

@@ -231,3 +231,20 @@ fn health_is_open_and_metrics_are_each_tenant_s_own() {
     );
     assert!(project.read("serve.log").contains("CASE_COMPLETED"));
 }
+
+#[test]
+fn signals_that_append_at_once_all_reach_the_list() {
+    let project = Project::new("", APPROVAL);
+    let server = project.serve();
+    let id = server.start(json!({"n": 1}));
+    let append =
+        |path: &str, n| server.post(&format!("/cases/{id}/signals"), json!({"path": path, "value": n, "append": true}));
+    std::thread::scope(|scope| {
+        for n in 0..20 {
+            scope.spawn(move || append("chat.lines", n).is(200));
+        }
+    });
+    assert!(append("n", 2).is(422)["detail"].as_str().unwrap().contains("only a list"));
+    let lines = project.json(&format!("case signal {id} chat.lines [20] --append"))["context"]["chat"]["lines"].take();
+    assert_eq!((lines.as_array().unwrap().len(), &lines[20]), (21, &json!([20])));
+}

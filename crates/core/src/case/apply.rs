@@ -31,7 +31,9 @@ impl Case {
             Event::CaseCancelled(ending) => self.end(Status::Cancelled, ending, at),
             Event::CaseRetried { retried_as } => self.retried_as = Some(retried_as.clone()),
 
-            Event::SignalReceived { path, value, .. } => self.write(None, &signalled(&self.context, path, value)),
+            Event::SignalReceived { path, value, append, .. } => {
+                self.write(None, &signalled(&self.context, path, value, *append))
+            }
             Event::CloudEventReceived { key, bindings, event } => {
                 remember(&mut self.events_seen, key.clone(), EVENTS_SEEN_MAX);
                 bindings.iter().for_each(|binding| self.progress(binding).events.push_back(event.clone()));
@@ -456,13 +458,25 @@ fn remember<T>(latest: &mut std::collections::VecDeque<T>, new: T, most: usize) 
 }
 
 /// The top-level keys that a signal writes, with their new values.
-pub(super) fn signalled(context: &Object, path: &[String], value: &Json) -> Object {
-    fn put(under: &Json, path: &[String], value: &Json) -> Json {
-        let Some((key, rest)) = path.split_first() else { return value.clone() };
-        under.as_object().cloned().unwrap_or_default().with(&**key, put(&under[key], rest, value)).into()
+pub(super) fn signalled(context: &Object, path: &[String], value: &Json, append: bool) -> Object {
+    fn put(under: &Json, path: &[String], value: &Json, append: bool) -> Json {
+        match path.split_first() {
+            Some((key, rest)) => under
+                .as_object()
+                .cloned()
+                .unwrap_or_default()
+                .with(&**key, put(&under[key], rest, value, append))
+                .into(),
+            None if append => {
+                let mut list = under.as_list().cloned().unwrap_or_default();
+                list.push(value.clone());
+                list.into()
+            }
+            None => value.clone(),
+        }
     }
     match path.split_first() {
-        Some((key, rest)) => Object::default().with(&**key, put(&context[key], rest, value)),
+        Some((key, rest)) => Object::default().with(&**key, put(&context[key], rest, value, append)),
         None => value.as_object().cloned().unwrap_or_default(),
     }
 }

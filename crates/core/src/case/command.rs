@@ -19,6 +19,8 @@ pub enum Command {
     Signal {
         path: String,
         value: Json,
+        /// Whether the value is added to the list at the path.
+        append: bool,
         by: Caller,
     },
     /// A CloudEvent in its JSON form.

@@ -34,6 +34,8 @@ pub enum Event {
     SignalReceived {
         path: Vec<String>,
         value: Json,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        append: bool,
         by: String,
     },
     CloudEventReceived {

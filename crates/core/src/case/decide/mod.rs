@@ -118,7 +118,7 @@ impl<'a, 't> Decider<'a, 't> {
             Command::HandOver(start) => return self.hand_over(start),
             _ if !self.case.exists() => return Err(Refusal::NotFound("there is no such case".into())),
             Command::Tick => return Ok(()),
-            Command::Signal { path, value, by } => self.signal(&path, value, &by)?,
+            Command::Signal { path, value, append, by } => self.signal(&path, value, append, &by)?,
             Command::Notify { event } => self.notify(event)?,
             Command::Answer { question, version, outcome, data, by } => {
                 self.answer(question, version, outcome, data, &by)?

@@ -15,10 +15,13 @@ const EVENTS_WAITING_MAX: usize = 1000;
 const EVENT_BYTES_WAITING_MAX: usize = 256 << 20;
 
 impl Decider<'_, '_> {
-    pub(super) fn signal(&mut self, path: &str, value: Json, by: &Caller) -> Result<(), Refusal> {
+    pub(super) fn signal(&mut self, path: &str, value: Json, append: bool, by: &Caller) -> Result<(), Refusal> {
         self.must_be_open()?;
         let path = self.signal_path(path, &value)?;
-        let writes = signalled(&self.case.context, &path, &value);
+        if append {
+            self.must_hold_list(&path)?;
+        }
+        let writes = signalled(&self.case.context, &path, &value, append);
         if let Some(key) = writes.keys().find(|key| self.is_own_key(key)) {
             return Err(Refusal::Forbidden(format!("only casehive writes `{key}`")));
         }
@@ -31,8 +34,17 @@ impl Decider<'_, '_> {
             self.refuse_forgery(writes.keys().map(|key| &**key))?;
         }
         self.fits(&writes).map_err(|limit| Refusal::TooLarge(limit.to_string()))?;
-        self.record(Event::SignalReceived { path, value, by: by.name.clone() });
+        self.record(Event::SignalReceived { path, value, append, by: by.name.clone() });
         Ok(())
+    }
+
+    fn must_hold_list(&self, path: &[String]) -> Result<(), Refusal> {
+        match KeyPath(path.to_vec()).find(&self.case.context.clone().into()) {
+            Json::Null | Json::List(_) => Ok(()),
+            other => {
+                Err(Refusal::Invalid(format!("only a list can be appended to, and this holds {}", other.preview())))
+            }
+        }
     }
 
     fn signal_path(&self, text: &str, value: &Json) -> Result<Vec<String>, Refusal> {

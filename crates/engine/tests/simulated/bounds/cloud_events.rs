@@ -69,7 +69,13 @@ fn the_index_follows_the_context() {
         let id = start(&session, "main", json!({"order": 1})).await;
         fleet.pass(2).await;
         session
-            .call(SignalCase { id: id.to_string(), path: "order".into(), value: 2u32.into(), wait: None })
+            .call(SignalCase {
+                id: id.to_string(),
+                path: "order".into(),
+                value: 2u32.into(),
+                append: false,
+                wait: None,
+            })
             .await
             .unwrap();
 

@@ -70,7 +70,13 @@ impl Action {
                 session.call(start).await?.case
             }
             Self::Signal(id, number) => {
-                let signal = SignalCase { id: id.to_string(), path: "go".into(), value: number.into(), wait: None };
+                let signal = SignalCase {
+                    id: id.to_string(),
+                    path: "go".into(),
+                    value: number.into(),
+                    append: false,
+                    wait: None,
+                };
                 session.call(signal).await?
             }
             Self::Answer(id) => {

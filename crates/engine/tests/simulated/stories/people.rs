@@ -89,7 +89,8 @@ fn only_the_operator_can_write_an_approval_outside_the_inbox() {
     for (path, value) in
         [("approval.outcome", json!("APPROVED")), (".", approved.clone()), ("_diagnostics.x", json!(1))]
     {
-        let forged = Command::Signal { path: path.into(), value: value.into(), by: caller("u1", "finance") };
+        let forged =
+            Command::Signal { path: path.into(), value: value.into(), append: false, by: caller("u1", "finance") };
         assert!(matches!(world.tell(forged).err(), Some(Refusal::Forbidden(_))), "{path}");
     }
     assert_eq!(world.signal("approval.outcome", json!("APPROVED")).status(), Status::Completed);

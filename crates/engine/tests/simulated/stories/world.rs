@@ -203,7 +203,8 @@ impl World {
     }
 
     pub fn signal(&mut self, path: &str, value: Value) -> &mut Self {
-        self.tell(Command::Signal { path: path.into(), value: value.into(), by: Caller::operator() }).unwrap()
+        self.tell(Command::Signal { path: path.into(), value: value.into(), append: false, by: Caller::operator() })
+            .unwrap()
     }
 
     /// The wall clock jumps over the stretches in which nothing is due, so days pass as quickly as seconds.

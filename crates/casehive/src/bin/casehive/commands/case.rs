@@ -40,6 +40,9 @@ pub enum Case {
         /// JSON, a plain word, @FILE, or - for stdin
         #[arg(allow_negative_numbers = true)]
         value: String,
+        /// Add the value to the list at the path
+        #[arg(long)]
+        append: bool,
     },
     /// Stop a case from starting anything
     Suspend { id: String },
@@ -91,9 +94,10 @@ impl Case {
             Self::Show { id } => show::answer(options, &client.call(GetCase { id, wait: None }).await?, cases::one),
             Self::Events { id } => events(&client, id, options).await?,
             Self::Why { id } => show::answer(options, &client.call(ExplainCase { id }).await?, cases::why),
-            Self::Signal { id, path, value } => {
+            Self::Signal { id, path, value, append } => {
                 let value = json_or_text_argument("the value", &value, options)?;
-                follow(&client, client.call(SignalCase { id, path, value, wait: None }).await?, options).await?;
+                follow(&client, client.call(SignalCase { id, path, value, append, wait: None }).await?, options)
+                    .await?;
             }
             Self::Suspend { id } => follow(&client, client.call(SuspendCase { id }).await?, options).await?,
             Self::Resume { id, max_cost } => {

@@ -1,9 +1,13 @@
 //! Gathering a request's fields from wherever they travel.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use axum::http::Uri;
 use axum::http::request::Parts;
-use casehive_api::{Operation, Problem, PublishEvent, Result, Route};
-use casehive_spec::Limits;
+use casehive_api::{OPERATIONS, Operation, Problem, PublishEvent, Result, Route};
+use casehive_spec::{Limits, nearest};
+use schemars::SchemaGenerator;
 use serde_json::{Map, Value};
 
 use crate::auth::header;
@@ -25,6 +29,7 @@ pub(crate) fn object(body: &[u8], limits: &Limits) -> Result<Map<String, Value>>
 
 /// `schema` is the operation's input; it says what type a query's text stands for.
 pub(crate) fn fields(route: &Route, schema: &Value, request: &Parts, body: &[u8], limits: &Limits) -> Result<Value> {
+    refuse_unknown_parameters(&request.uri)?;
     if route.name == PublishEvent::ROUTE.name {
         return cloud_events::read(&request.headers, body, limits).map(Value::Object);
     }
@@ -47,6 +52,24 @@ pub(crate) fn fields(route: &Route, schema: &Value, request: &Parts, body: &[u8]
         }
     }
     Ok(Value::Object(fields))
+}
+
+/// A misspelt filter would otherwise list everything. One that some other route takes is let pass, since clients send
+/// `wait` or `limit` with every request.
+fn refuse_unknown_parameters(uri: &Uri) -> Result<()> {
+    static KNOWN: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+        let mut known = BTreeSet::new();
+        for operation in OPERATIONS {
+            let input = (operation.input)(&mut SchemaGenerator::default()).to_value();
+            let fields = input["properties"].as_object().into_iter().flat_map(Map::keys);
+            known.extend(fields.filter(|field| place(&operation.route, field) == Place::Query).cloned());
+        }
+        known
+    });
+    let mut names = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).map(|(name, _)| name);
+    let Some(unknown) = names.find(|name| !KNOWN.contains(&**name)) else { return Ok(()) };
+    let hint = nearest(&unknown, KNOWN.iter().map(String::as_str)).map(|near| format!("; did you mean `{near}`?"));
+    Err(Problem::invalid(format_args!("there is no query parameter `{unknown}`{}", hint.unwrap_or_default())))
 }
 
 pub(crate) fn parameter(uri: &Uri, name: &str) -> Option<String> {

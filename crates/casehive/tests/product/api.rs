@@ -248,3 +248,12 @@ fn signals_that_append_at_once_all_reach_the_list() {
     let lines = project.json(&format!("case signal {id} chat.lines [20] --append"))["context"]["chat"]["lines"].take();
     assert_eq!((lines.as_array().unwrap().len(), &lines[20]), (21, &json!([20])));
 }
+
+#[test]
+fn a_query_parameter_that_no_route_knows_is_refused_by_name() {
+    let project = Project::new("", APPROVAL);
+    let server = project.serve();
+    let problem = server.send("GET", "/cases?stauts=FAULTED", "").is(422);
+    assert_eq!(problem["detail"], "there is no query parameter `stauts`; did you mean `status`?");
+    server.get("/agents?limit=5");
+}

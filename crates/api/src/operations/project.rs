@@ -119,6 +119,9 @@ pub struct DefinitionView {
     pub labels: Vec<String>,
     pub bindings: Vec<Name>,
     pub goals: Vec<Name>,
+    /// The JSON Schema of its starting context.
+    #[serde(rename = "startSchema", default, skip_serializing_if = "Json::is_null")]
+    pub start_schema: Json,
     pub revision: u64,
 }
 
@@ -136,6 +139,7 @@ impl Operation for ListDefinitions {
             labels: definition.labels.clone(),
             bindings: definition.spec.bindings.iter().map(|binding| binding.name.clone()).collect(),
             goals: definition.spec.goals.iter().map(|goal| goal.name.clone()).collect(),
+            start_schema: definition.spec.start_schema.as_ref().map(|schema| schema.json().clone()).into(),
             revision: current.number,
         })))
     }

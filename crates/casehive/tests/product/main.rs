@@ -16,6 +16,7 @@ mod full_disk;
 mod gates;
 mod groups;
 mod health;
+mod keys;
 mod kit;
 mod library;
 mod mcp_servers;

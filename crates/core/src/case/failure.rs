@@ -35,6 +35,8 @@ pub enum Failure {
     NoDefinition(#[from] LookupError),
     #[error("`inputMapping` passes on `{0}`, which only a human task of the sub-case writes")]
     PassesOnApproval(String),
+    #[error("the sub-case's context does not meet its `startSchema`: {0}")]
+    BadStart(casehive_spec::SchemaError),
 
     #[error("there is no group `{0}`")]
     NoGroup(Name),

@@ -13,6 +13,7 @@ mod event;
 mod experiments;
 mod failure;
 mod footprint;
+mod intake;
 mod listeners;
 mod parts;
 mod recall;
@@ -20,6 +21,7 @@ mod results;
 mod state;
 mod task;
 mod view;
+mod writes;
 
 use std::sync::Arc;
 

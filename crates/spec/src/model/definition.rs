@@ -83,6 +83,9 @@ pub struct Uses {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
+    /// The JSON Schema of the starting context.
+    #[schemars(extend("x-added" = true))]
+    pub start_schema: Option<ResultSchema>,
     /// The kinds of task that the bindings ask for.
     pub capabilities: Vec<Capability>,
     /// Agents that serve this definition only.

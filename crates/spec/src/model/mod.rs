@@ -1,8 +1,9 @@
 //! The file format. Doc comments here are the help that editors show.
 //!
 //! Beyond JSON Schema, `read` understands `x-aliases` (other spellings of a key), `x-variables` (the jq variables that
-//! exist under a key), `x-zero` (a duration may be zero), `x-words` (what may stand in place of jq), and the
-//! formats `jq`, `template`, `name`, `interval`, `size` and `json-schema`.
+//! exist under a key), `x-zero` (a duration may be zero), `x-words` (what may stand in place of jq), `x-added` (files
+//! that loaded before this key existed may have a near miss of it), and the formats `jq`, `template`, `name`,
+//! `interval`, `size` and `json-schema`.
 
 mod agent;
 mod binding;

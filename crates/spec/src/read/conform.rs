@@ -178,14 +178,15 @@ impl<'a> Conform<'a> {
             return None;
         }
         let near = nearest(key, spellings.clone().map(|(spelling, _)| spelling));
-        let (severity, message) = match (near, self.unknown) {
+        let meant = near.and_then(meaning).filter(|meant| schema["properties"][*meant]["x-added"].is_null());
+        let (severity, message) = match (meant, self.unknown) {
             (None, UnknownKeys::Warn) => (Severity::Warning, format!("unknown key `{key}` has no effect")),
             _ => (Severity::Error, format!("unknown key `{key}`")),
         };
         self.report
             .add(severity, span.clone(), message)
             .suggest(key, near.map_or_else(|| properties.keys().map(|key| &**key).collect(), |near| vec![near]));
-        near.and_then(meaning)
+        meant
     }
 
     fn text(&mut self, what: &str, text: String, span: &Range<usize>, schema: &'a Json) -> Option<String> {

@@ -89,6 +89,9 @@ impl<'a> Decider<'a, '_> {
         if context.size() > limits.context.0 || context.depth() > limits.json_depth {
             return Err(Exceeded::ChildContext { bytes: context.size() }.into());
         }
+        if let Some(schema) = &definition.spec.start_schema {
+            schema.validate(&context.clone().into(), limits.bounds()).map_err(Failure::BadStart)?;
+        }
         // What the mapping merely passes on may have come from anyone, and must not stand in for a person's answer.
         let mapping =
             self.definition.binding(&part.binding).and_then(|binding| self.definition.input_projection(binding));

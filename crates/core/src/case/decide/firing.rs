@@ -7,6 +7,7 @@ use super::Decider;
 use crate::Time;
 use crate::case::event::{Event, Exhausted, Fired, PartId};
 use crate::case::state::Last;
+use crate::case::writes::without_own_keys;
 use crate::case::{Command, DIAGNOSTICS, Exceeded, Failure};
 use crate::plan::{Next, Plan};
 
@@ -128,7 +129,7 @@ impl<'a> Decider<'a, '_> {
 
     fn written(&self, template: &Template, scope: &Scope) -> Result<Object, JqError> {
         let value = template.render(&self.case.context.clone().into(), scope)?;
-        Ok(self.without_own_keys(&value.as_object().cloned().unwrap_or_default()))
+        Ok(without_own_keys(self.definition, &value.as_object().cloned().unwrap_or_default()))
     }
 
     /// The exhausted bindings whose `_diagnostics` this one's conditions read.

@@ -18,13 +18,8 @@ impl Decider<'_, '_> {
                 Err(Refusal::Invalid(reused.into()))
             };
         }
-        // A child or a retry was checked by the case that sent it, and must not be refused where nobody would hear.
-        if start.lineage.is_none() && start.carried.is_none() {
-            start.context = self.without_own_keys(&start.context);
-            self.fits(&start.context).map_err(|limit| Refusal::TooLarge(limit.to_string()))?;
-            if start.untrusted {
-                self.refuse_forgery(start.context.iter().filter(|(_, value)| !value.is_null()).map(|(key, _)| &**key))?;
-            }
+        if start.needs_check() {
+            start.check(self.definition, self.world.limits())?;
         }
         start.indexed = can_be_indexed(self.definition);
         self.record(Event::CaseStarted(Box::new(start)));

@@ -6,7 +6,8 @@ use casehive_spec::{Binding, Merge, Name};
 use super::Decider;
 use super::firing::EXHAUSTED;
 use crate::case::event::Event;
-use crate::case::{DIAGNOSTICS, EXPERIENCES, Exceeded, Failure};
+use crate::case::writes::{fits, without_own_keys};
+use crate::case::{Exceeded, Failure};
 use crate::plan::Plan;
 
 impl Decider<'_, '_> {
@@ -25,7 +26,7 @@ impl Decider<'_, '_> {
             }
         };
         match projected {
-            Json::Object(values) => Ok(self.without_own_keys(&values)),
+            Json::Object(values) => Ok(without_own_keys(self.definition, &values)),
             Json::Null => Ok(Object::default()),
             other => Err(Failure::NotAnObject(other)),
         }
@@ -37,22 +38,6 @@ impl Decider<'_, '_> {
         let input =
             |index| self.case.input(&firing.part_id(binding, index), self.definition, &self.scope).unwrap_or_default();
         if let Plan::Each(items) = &firing.plan { (0..items.len()).map(input).collect() } else { input(0) }
-    }
-
-    pub(super) fn is_own_key(&self, key: &str) -> bool {
-        let spec = &self.definition.spec;
-        key == DIAGNOSTICS
-            || (key == "milestones" && !spec.milestones.is_empty())
-            || (key == EXPERIENCES && spec.cbr.is_some())
-    }
-
-    /// An agent that is given the whole context often gives it back, with casehive's own keys as they were then.
-    pub(super) fn without_own_keys(&self, values: &Object) -> Object {
-        let mut values = values.clone();
-        for key in [DIAGNOSTICS, "milestones", EXPERIENCES].into_iter().filter(|key| self.is_own_key(key)) {
-            values.remove(key);
-        }
-        values
     }
 
     /// Leaves out what only a person may write, and records the try unless it was an echo of the input.
@@ -110,17 +95,7 @@ impl Decider<'_, '_> {
         (has_changed && !self.definition.builds_on(binding, key)).then(|| writer.clone())
     }
 
-    /// Whether the context stays within its limits once these keys are written.
     pub(super) fn fits(&self, writes: &Object) -> Result<(), Exceeded> {
-        let (context, limits) = (&self.case.context, self.world.limits());
-        let replaced: usize = writes.keys().filter_map(|key| Some(key.len() + context.get(key)?.size())).sum();
-        let size = context.size() + writes.size() - replaced;
-        if size > limits.context.0 {
-            return Err(Exceeded::ContextSize { bytes: size, limit: limits.context });
-        }
-        match (writes.depth(), limits.json_depth) {
-            (depth, limit) if depth > limit => Err(Exceeded::ContextDepth { depth, limit }),
-            _ => Ok(()),
-        }
+        fits(&self.case.context, writes, self.world.limits())
     }
 }

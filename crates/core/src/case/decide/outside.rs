@@ -8,6 +8,7 @@ use crate::access::Caller;
 use crate::case::apply::signalled;
 use crate::case::event::Event;
 use crate::case::state::Progress;
+use crate::case::writes::{is_own_key, refuse_forgery};
 use crate::{Refusal, digest};
 
 /// CloudEvents that one binding may have waiting behind its current firing.
@@ -22,7 +23,7 @@ impl Decider<'_, '_> {
             self.must_hold_list(&path)?;
         }
         let writes = signalled(&self.case.context, &path, &value, append);
-        if let Some(key) = writes.keys().find(|key| self.is_own_key(key)) {
+        if let Some(key) = writes.keys().find(|key| is_own_key(self.definition, key)) {
             return Err(Refusal::Forbidden(format!("only casehive writes `{key}`")));
         }
         if !by.operator && self.case.system.is_some() {
@@ -31,7 +32,7 @@ impl Decider<'_, '_> {
             ));
         }
         if !by.operator {
-            self.refuse_forgery(writes.keys().map(|key| &**key))?;
+            refuse_forgery(self.definition, writes.keys().map(|key| &**key))?;
         }
         self.fits(&writes).map_err(|limit| Refusal::TooLarge(limit.to_string()))?;
         self.record(Event::SignalReceived { path, value, append, by: by.name.clone() });
@@ -69,14 +70,6 @@ impl Decider<'_, '_> {
             }
         }
         Ok(path)
-    }
-
-    /// An approval must come from the inbox.
-    pub(super) fn refuse_forgery<'k>(&self, mut keys: impl Iterator<Item = &'k str>) -> Result<(), Refusal> {
-        match keys.find(|key| self.definition.human_keys().contains(*key)) {
-            Some(key) => Err(Refusal::Forbidden(format!("only a human task writes `{key}`; answer it in the inbox"))),
-            None => Ok(()),
-        }
     }
 
     pub(super) fn notify(&mut self, event: Json) -> Result<(), Refusal> {

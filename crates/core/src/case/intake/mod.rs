@@ -1,0 +1,3 @@
+//! How work reaches a case from outside.
+
+mod admission;

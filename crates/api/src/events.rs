@@ -73,6 +73,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
             "definition",
             "revision",
             "context",
+            "key",
             "fingerprint",
             "by",
             "costCap",

@@ -1,5 +1,7 @@
 //! The lists that streams keep rows in, and what a row of each holds.
 
+use crate::{Row, Time};
+
 /// A `CaseSummary`, by status and by the definition's name.
 pub const CASES: &str = "cases";
 /// An `InboxEntry`.
@@ -15,7 +17,15 @@ pub const PRECEDENTS: &str = "precedents";
 /// Cases in which a group is at work. The name is the group's.
 pub const COUNCILS: &str = "councils";
 
+/// Streams that hold nothing of use, and may be pruned as long as that is so. The key is the time from which it is.
+pub const IDLE: &str = "idle";
+
+/// Those that a case's rows may be in.
 pub const ALL: [&str; 7] = [CASES, INBOX, QUEUE, LISTENERS, MATCHERS, PRECEDENTS, COUNCILS];
+
+pub(crate) fn idle_from(time: Time) -> Row {
+    Row { list: IDLE, key: time.to_string(), ..Row::default() }
+}
 
 /// Every version of a definition shares its precedents.
 pub fn precedents_of(definition: &casehive_spec::DefinitionId) -> String {

@@ -13,6 +13,8 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
     const LISTS: &'static [&'static str] = &[];
     /// Whether the large values in its events, snapshots, entries and messages are stored as blobs.
     const PACKS: bool = false;
+    /// False for one that only keeps books, and whose events would tell users nothing.
+    const IS_IN_FEED: bool = true;
 
     type Command: Clone + Serialize + DeserializeOwned + Send + Sync + 'static;
     type Event: Serialize + DeserializeOwned + Send + Sync;
@@ -89,7 +91,7 @@ pub enum Refusal {
 }
 
 /// An entry of a list, kept in step with its stream by every commit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     pub list: &'static str,
     /// Tells apart one stream's rows in a list.

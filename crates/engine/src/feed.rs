@@ -7,6 +7,7 @@ use casehive_store::{Feed, PageSize};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::runner::Kind;
 use crate::{Engine, Result, Tenant};
 
 /// Commits that come within this of one another are read together.
@@ -44,7 +45,8 @@ impl Engine {
         let deadline = Instant::now() + patience;
         loop {
             let committed = tenant.followers.committed.notified();
-            let feed = self.read_feed(tenant, after, size).await?;
+            let mut feed = self.read_feed(tenant, after, size).await?;
+            feed.commits.retain(|(address, _)| Kind::at(address).is_none_or(|kind| kind.is_in_feed));
             if !feed.commits.is_empty() {
                 return Ok(feed);
             }

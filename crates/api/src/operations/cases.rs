@@ -22,7 +22,7 @@ const OPENING_MAX: Duration = Duration::from_secs(10);
 
 const KEY_BYTES_MAX: usize = 255;
 
-/// Starts a case.
+/// Starts a case; or gives the open one that has its key.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct StartCase {
@@ -45,7 +45,7 @@ pub struct StartCase {
 pub struct StartedCase {
     #[serde(flatten)]
     pub case: CaseView,
-    /// Whether the idempotency key had already started it.
+    /// Whether the idempotency key had already started it, or it was open and had the definition's key.
     pub reused: bool,
 }
 
@@ -67,6 +67,7 @@ impl Operation for StartCase {
         };
         let current = session.tenant.current();
         let found = current.revision.find(&self.name, self.namespace.as_deref(), self.version.as_deref());
+        let keyed = found.as_ref().ok().filter(|definition| definition.spec.key.is_some()).copied().cloned();
         let (definition, revision) = match found {
             Ok(definition) => (definition.id.clone(), current.number),
             // A repeat gets its case even if the definition has since been removed.
@@ -84,7 +85,7 @@ impl Operation for StartCase {
         }
         let cost_cap = self.cost_cap.as_deref().map(super::caps::cap_name).transpose()?;
         let (context, by, untrusted) = (self.context, Some(caller.name), !caller.operator);
-        let start = Start {
+        let mut start = Start {
             id: id.clone(),
             definition,
             revision,
@@ -95,7 +96,18 @@ impl Operation for StartCase {
             untrusted,
             ..Start::default()
         };
-        let seen = session.drive(&id, Request::new(Command::Start(Box::new(start))).probably_new(), self.wait).await?;
+        if let Some(definition) = keyed
+            && (start.fingerprint.is_empty()
+                || !session.engine.read::<Case>(&session.tenant, &id).await?.state.exists())
+        {
+            let revision = current.revision.clone();
+            let admit = move || start.clone().admitted(&definition, &revision);
+            start = session.engine.compute(&session.tenant, admit).await??;
+        }
+        let seen = match start.key.clone() {
+            Some(key) => Box::pin(session.take_key(&key, start, self.wait)).await?,
+            None => session.drive(&id, Request::new(Command::Start(Box::new(start))).probably_new(), self.wait).await?,
+        };
         Ok(StartedCase { case: view(&seen)?, reused: !seen.changed })
     }
 }

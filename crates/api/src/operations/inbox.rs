@@ -174,7 +174,7 @@ impl Session {
         let query = Query { list: lists::INBOX, stream: Some(stream), ..Query::default() };
         let entries = self.page(query, Some(usize::MAX), None, size).await?.items;
         let Some(entry) = entries.iter().find(|entry| entry.id == answer.id) else { return Ok(()) };
-        Ok(entry.question.must_have_version(answer.version.as_deref()).map_err(casehive_engine::Error::from)?)
+        Ok(entry.question.must_have_version(answer.version.as_deref())?)
     }
 
     fn approves(&self, outcome: Option<&str>) -> Result<bool> {

@@ -125,7 +125,10 @@ impl Operation for RetryCase {
     const ROUTE: Route = Route::new("retryCase", Method::Post, "/cases/{id}/retry", Need::Write).answering(201);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
+        let faulted = session.read_case(&self.id).await?.state;
+        session.must_have_free_key(&faulted).await?;
         let new = session.steer(&self.id, Command::Retry).await?.retried_as.ok_or_else(no_such_case)?;
+        session.settle_key(&faulted).await?;
         view(&session.drive(&new, Request::look(), self.wait).await?)
     }
 }

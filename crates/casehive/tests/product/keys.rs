@@ -6,6 +6,7 @@ use crate::kit::{Project, assert_faulted};
 
 pub const TICKET: &str = "
 spec:
+  key: .ticket
   startSchema: {type: object, required: [ticket], properties: {ticket: {type: [string, 'null']}}}
   completion: {failure: .broken == true, success: .closed == true}";
 
@@ -21,4 +22,38 @@ fn a_start_that_does_not_meet_the_schema_is_refused_with_the_cause() {
 #[test]
 fn a_near_miss_of_a_key_that_the_first_release_lacked_still_loads() {
     Project::new("", "spec: {startSchemas: 1, doneWhen: 'true'}").run("run").says(0, "did you mean `startSchema`");
+}
+
+#[test]
+fn at_most_one_open_case_has_a_key() {
+    let project = Project::new("", TICKET);
+    let server = project.serve();
+    let start =
+        |ticket: Option<&str>| server.post("/cases", json!({"name": "main", "context": {"ticket": ticket}})).is(201);
+    let started =
+        std::thread::scope(|scope| [(); 16].map(|()| scope.spawn(|| start(Some("T-1")))).map(|it| it.join().unwrap()));
+    assert!(started.iter().all(|case| case["id"] == started[0]["id"] && case["key"] == "T-1"));
+    assert_eq!(started.iter().filter(|case| case["reused"] == false).count(), 1);
+    assert_ne!(start(None)["id"], start(None)["id"]);
+
+    let repeat = || server.header("idempotency-key", "k").start(json!({"ticket": "T-1"}));
+    let first = repeat();
+    project.run(&format!("case signal {first} broken true")).says(0, "FAULTED");
+    assert_eq!(repeat(), first);
+    let second = server.start(json!({"ticket": "T-1"}));
+    assert_ne!(second, first);
+    project.run(&format!("case retry {first}")).says(1, &format!("the open case {} has its key", &second[..10]));
+    project.run(r#"run --input {"ticket":""}"#).says(2, "a key has 1 to 255");
+    project.run("store verify").says(0, "ok");
+}
+
+#[test]
+fn a_retry_takes_the_key_again() {
+    let definition = "spec: {key: .ticket, bindings: [{name: b, capability: work}], doneWhen: .closed}";
+    let project = Project::with_agent("command: test -e mended").with("cases/main.yaml", definition);
+    let faulted = project.case(json!({"ticket": 7}));
+    project.write("mended", "");
+    let retried = project.json(&format!("case retry {}", faulted["id"].as_str().unwrap()));
+    assert_eq!([&retried["key"], &retried["status"]], ["7", "WAITING"]);
+    assert_eq!(project.case(json!({"ticket": "7"}))["id"], retried["id"]);
 }

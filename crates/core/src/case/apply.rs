@@ -201,13 +201,25 @@ impl Case {
 
     fn start(&mut self, start: &Start, at: Time) {
         let Start {
-            id, definition, revision, context, fingerprint, cost_cap, system, lineage, carried, indexed, ..
+            id,
+            definition,
+            revision,
+            context,
+            key,
+            fingerprint,
+            cost_cap,
+            system,
+            lineage,
+            carried,
+            indexed,
+            ..
         } = start.clone();
         *self = Self {
             id,
             definition,
             revision,
             context,
+            key,
             fingerprint,
             cost_cap,
             system,

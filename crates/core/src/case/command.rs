@@ -116,6 +116,9 @@ pub struct Start {
     pub definition: DefinitionId,
     pub revision: u64,
     pub context: Object,
+    /// What the definition's `key` gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// A hash of the request, to tell a repeat of it from another request with the same key.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub fingerprint: String,

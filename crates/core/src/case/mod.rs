@@ -32,6 +32,7 @@ pub use command::{Command, Start};
 pub use decide::Work;
 pub use event::{Ending, Event, PartId, Setback, Tried};
 pub use failure::{Exceeded, Failure};
+pub use intake::{CaseKey, KeyCommand};
 pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Status};

@@ -28,6 +28,8 @@ pub struct Case {
     /// Zero until the case has started.
     pub revision: u64,
     pub context: Object,
+    #[serde(default)]
+    pub key: Option<String>,
     pub cost_cap: Option<Name>,
     pub children: Vec<CaseId>,
     pub retried_as: Option<CaseId>,

@@ -11,12 +11,14 @@ pub(crate) struct Kind {
     pub is_kept: bool,
     pub is_erasable: bool,
     pub packs: bool,
+    pub is_in_feed: bool,
     pub may_be_lethal: bool,
     pub machine: fn() -> Box<dyn Machine>,
 }
 
-static KINDS: [Kind; 13] = [
+static KINDS: &[Kind] = &[
     Kind::of::<case::Case>(),
+    Kind::of::<case::CaseKey>(),
     Kind::of::<config::Config>(),
     Kind::of::<cap::CostCap>(),
     Kind::of::<pauses::Pauses>(),
@@ -39,6 +41,7 @@ impl Kind {
             is_kept: S::IS_KEPT,
             is_erasable: S::IS_ERASABLE,
             packs: S::PACKS,
+            is_in_feed: S::IS_IN_FEED,
             may_be_lethal: S::MAY_BE_LETHAL,
             machine: || Box::<Typed<S>>::default(),
         }

@@ -83,6 +83,9 @@ pub struct Uses {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
+    /// jq on the starting context. At most one open case has each key; null is no key.
+    #[schemars(extend("x-added" = true))]
+    pub key: Option<Jq>,
     /// The JSON Schema of the starting context.
     #[schemars(extend("x-added" = true))]
     pub start_schema: Option<ResultSchema>,

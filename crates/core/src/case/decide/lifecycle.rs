@@ -6,11 +6,13 @@ use super::Decider;
 use crate::Refusal;
 use crate::case::event::{Ending, Event};
 use crate::case::listeners::can_be_indexed;
-use crate::case::{Command, DEATHS_MAX, Start, Status};
+use crate::case::{CaseKey, Command, DEATHS_MAX, KeyCommand, Start, Status};
 
 impl Decider<'_, '_> {
     pub(super) fn start(&mut self, mut start: Start) -> Result<(), Refusal> {
         if self.case.exists() {
+            // Its key may just have been taken for it again.
+            self.release_key();
             let reused = "this idempotency key was used before, for a different request";
             return if start.fingerprint == self.case.fingerprint {
                 Ok(())
@@ -84,6 +86,14 @@ impl Decider<'_, '_> {
             EndStatus::Faulted => Event::CaseFaulted(ending),
             EndStatus::Cancelled => Event::CaseCancelled(ending),
         });
+        self.release_key();
         self.report_end();
+    }
+
+    fn release_key(&mut self) {
+        if let Some(key) = self.case.key.as_ref().filter(|_| self.case.ended.is_some()) {
+            let id = CaseKey::id(&self.case.definition, key);
+            self.case.send::<CaseKey>(&id, &KeyCommand::Release { case: self.case.id.clone() });
+        }
     }
 }

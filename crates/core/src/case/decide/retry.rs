@@ -25,6 +25,7 @@ impl Decider<'_, '_> {
             id: CaseId::derive(&[&case.id, "retry"]),
             definition: case.definition.clone(),
             revision: if mended { self.world.current_number } else { case.revision },
+            key: case.key.clone(),
             cost_cap: case.cost_cap.clone(),
             system: case.system,
             ..Start::default()
@@ -56,7 +57,7 @@ impl Decider<'_, '_> {
         context.extend(unwritten.map(|(key, value)| (key.clone(), value.clone())));
         (start.context, start.carried) = (context, Some(carried));
         let id = start.id.clone();
-        self.case.send::<Case>(&id, &Command::Start(Box::new(start)));
+        start.send(self.case);
         if self.case.status() != Status::Completed {
             self.record(Event::CaseRetried { retried_as: id });
         }

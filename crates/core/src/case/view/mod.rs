@@ -24,6 +24,9 @@ pub struct CaseSummary {
     #[serde(flatten)]
     pub definition: DefinitionId,
     pub status: Status,
+    /// What its definition's `key` gave.
+    #[serde(default)]
+    pub key: Option<String>,
     /// The kind of `completion` that ended it, if one did.
     pub outcome: Option<Name>,
     /// Why it ended, unless that was plain success; or why casehive has suspended it.
@@ -95,6 +98,7 @@ impl Case {
             id: self.id.clone(),
             definition: self.definition.clone(),
             status: self.status(),
+            key: self.key.clone(),
             outcome: self.ended.as_ref().and_then(|(_, ending, _)| ending.outcome.clone()),
             reason: self.ended.as_ref().map_or(&self.quarantine, |(_, ending, _)| &ending.reason).clone(),
             waiting_for,

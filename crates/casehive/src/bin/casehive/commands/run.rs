@@ -1,7 +1,7 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use casehive_api::{GetCase, ListInbox, ReadFeed, StartCase, new_secret};
+use casehive_api::{GetCase, ListInbox, ReadFeed, StartCase, StartedCase, new_secret};
 use casehive_core::case::{CaseView, Status};
 use casehive_expr::Object;
 
@@ -65,7 +65,10 @@ impl Run {
             target.cap(&client, new_secret()?).await?;
         }
         let after = client.call(ReadFeed::default()).await?.next;
-        let mut case = client.call(StartCase { context, wait: None, ..target.start }).await?.case;
+        let StartedCase { mut case, reused } = client.call(StartCase { context, wait: None, ..target.start }).await?;
+        if reused {
+            show::note(format_args!("the open case {} has this key, so no other is started", case.summary.id.short()));
+        }
         let mut progress = Progress::new(&case, after, self.quiet);
         let at_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
         loop {

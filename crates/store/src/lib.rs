@@ -7,6 +7,7 @@
 mod batch;
 mod cluster;
 mod folder;
+mod matching;
 mod postgres;
 mod shares;
 mod spans;
@@ -19,6 +20,7 @@ use async_trait::async_trait;
 
 pub use cluster::{Changes, Cluster, LEASE, Nodes, Peer};
 pub use folder::DataFolder;
+pub use matching::Match;
 pub use postgres::Postgres;
 pub use shares::{Share, Shares};
 pub use spans::counter_start;
@@ -171,6 +173,9 @@ pub struct Query {
     pub name: Option<String>,
     /// Only this stream's rows.
     pub stream: Option<String>,
+    /// Only the streams that have these rows, of which the rarest should come first. It takes the place of the three
+    /// filters above, and is for a list in which each of those streams has one row.
+    pub matching: Vec<Match>,
     pub newest_first: bool,
     /// The `cursor` of the last row seen.
     pub after: Option<Cursor>,

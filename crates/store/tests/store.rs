@@ -8,8 +8,8 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use casehive_store::{
-    Append, Blob, Checkpoint, Cluster, Decider, Erasure, Error, Key, LEASE, PAGE_BYTES_MAX, PageSize, Postgres, Query,
-    Row, Shares, Sqlite, Store,
+    Append, Blob, Checkpoint, Cluster, Decider, Erasure, Error, Key, LEASE, Match, PAGE_BYTES_MAX, PageSize, Postgres,
+    Query, Row, Shares, Sqlite, Store,
 };
 use postgres::Database;
 use tempfile::TempDir;
@@ -225,6 +225,24 @@ async fn joined(url: &str) -> Postgres {
     store
 }
 
+async fn streams_are_found_by_several_of_their_rows(store: &dyn Store) {
+    for (tenant, stream, text, status) in
+        [("t", "a", "50% off", "x"), ("t", "b", "500", "x"), ("t", "c", "50%", "y"), ("u", "d", "50%", "x")]
+    {
+        let words = Row { list: "words".into(), key: stream.into(), body: text.into(), ..Row::default() };
+        store
+            .commit(Append { put_rows: vec![row(status, ""), words], ..append(&key(tenant, stream), 0) })
+            .await
+            .unwrap();
+    }
+    let found = |matching| listed(store, "t", Query { matching, newest_first: true, ..Query::default() });
+    let words = Match { list: "words", containing: Some("0%".into()), ..Match::default() };
+    assert_eq!(found(vec![words.clone()]).await, ["c", "a"]);
+    assert_eq!(found(vec![words, Match { list: "things", status: Some("x".into()), ..Match::default() }]).await, ["a"]);
+    let between = Match { list: "words", from: Some("b".into()), before: Some("c".into()), ..Match::default() };
+    assert_eq!(found(vec![between]).await, ["b"]);
+}
+
 macro_rules! on_both_stores {
     ($($test:ident),*) => {
         mod on_sqlite {$(
@@ -248,6 +266,7 @@ macro_rules! on_both_stores {
 on_both_stores!(
     of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing,
     a_stream_loads_from_its_snapshot_on,
+    streams_are_found_by_several_of_their_rows,
     erased_events_are_gone_and_the_stream_goes_on_from_a_snapshot,
     pruning_a_counter_leaves_the_others_and_other_tenants,
     a_blob_stays_until_its_last_user_is_pruned_and_is_its_tenant_s_alone,

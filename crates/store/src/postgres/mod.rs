@@ -19,6 +19,7 @@ use tokio::task::JoinHandle;
 use tokio_postgres::types::ToSql;
 
 use self::connect::{PATIENCE, query};
+use crate::matching::Dialect;
 use crate::spans::cover;
 use crate::{
     Append, Blob, Changes, Checkpoint, Cluster, Commit, Cursor, Decider, Erasure, Error, Feed, Key, LEASE, Listed,
@@ -28,6 +29,13 @@ use crate::{
 const CONNECTIONS_MAX: usize = 8;
 /// Only a commit can tell whether the database has room again, and one is tried after this long.
 const FULL_FOR: Duration = Duration::from_secs(5);
+
+const DIALECT: Dialect = Dialect {
+    mark: '$',
+    position: "strpos",
+    named: |name| format!("hash = hashtextextended({name}, 0) AND name = {name}"),
+    index: |_| "",
+};
 
 pub struct Postgres {
     pool: Pool,
@@ -207,7 +215,13 @@ impl Store for Postgres {
             (query.stream.is_some(), "sid = (SELECT sid FROM streams WHERE tenant = $1 AND name = $8)"),
         ];
         let (beyond, order, start) = if query.newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", i64::MIN) };
-        let filter: String = filters.iter().filter(|it| it.0).map(|it| format!("AND {} ", it.1)).collect();
+        let mut filter: String = filters.iter().filter(|it| it.0).map(|it| format!("AND {} ", it.1)).collect();
+        let mut further = Vec::new();
+        if let Some((first, others)) = query.matching.split_first() {
+            let (streams, parameters) = DIALECT.streams_with(first, others, query.newest_first);
+            filter = format!("AND sid = ANY (ARRAY({streams}))");
+            further.extend(parameters.into_iter().map(text));
+        }
         let sql = format!(
             "SELECT (SELECT name FROM streams s WHERE s.sid = r.sid), sid, key, status, name, body, $3::text, $4::text, $8::text FROM rows r
              WHERE tenant = $1 AND list = $2 {filter} AND (sid, key) {beyond} ($5, $6) ORDER BY sid {order}, key {order} LIMIT $7"
@@ -226,13 +240,11 @@ impl Store for Postgres {
                 body: row.get(5),
             },
         };
-        self.all(
-            tenant,
-            &sql,
-            &[&tenant, &query.list, &status, &name, &sid, &text(&key), &(query.limit as i64), &stream],
-            read,
-        )
-        .await
+        let (key, limit) = (text(&key), query.limit as i64);
+        let mut parameters: Vec<&(dyn ToSql + Sync)> =
+            vec![&tenant, &query.list, &status, &name, &sid, &key, &limit, &stream];
+        parameters.extend(further.iter().map(|text| text as &(dyn ToSql + Sync)));
+        self.all(tenant, &sql, &parameters, read).await
     }
 
     async fn row_names(&self, tenant: &str, list: &'static str) -> Result<Vec<String>> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rusqlite::{Connection, OptionalExtension, Params, params};
+use rusqlite::{Connection, OptionalExtension, Params, ToSql, params};
 
 use super::checksum;
+use crate::matching::Dialect;
 use crate::spans::cover;
 use crate::{
     Blob, Checkpoint, Commit, Cursor, Error, Feed, Key, Listed, Loaded, Message, PAGE_BYTES_MAX, PageSize, Query,
@@ -107,14 +108,34 @@ pub(super) fn feed(db: &Connection, tenant: &str, after: Option<i64>, size: Page
     Ok(Feed::new(commits, size, until, end))
 }
 
+const DIALECT: Dialect = Dialect {
+    mark: '?',
+    position: "instr",
+    named: |name| format!("name = {name}"),
+    index: |first| index_for(&first.status, &first.name),
+};
+
+/// With no statistics to go by, the planner prefers the primary key.
+fn index_for(status: &Option<String>, name: &Option<String>) -> &'static str {
+    match (status, name) {
+        (None, None) => "",
+        (Some(_), None) => "INDEXED BY rows_by_status",
+        (None, Some(_)) => "INDEXED BY rows_by_name",
+        (Some(_), Some(_)) => "INDEXED BY rows_by_both",
+    }
+}
+
 pub(super) fn rows(db: &Connection, tenant: &str, query: &Query) -> Result<Vec<Listed>> {
-    // With no statistics to go by, the planner prefers the primary key.
-    let (index, filter) = match (&query.status, &query.name) {
-        _ if query.stream.is_some() => ("", "r.sid = (SELECT sid FROM streams WHERE tenant = ?1 AND name = ?8)"),
-        (None, None) => ("", "true"),
-        (Some(_), None) => ("INDEXED BY rows_by_status", "status = ?3"),
-        (None, Some(_)) => ("INDEXED BY rows_by_name", "r.name = ?4"),
-        (Some(_), Some(_)) => ("INDEXED BY rows_by_both", "status = ?3 AND r.name = ?4"),
+    let matching = query.matching.split_first();
+    let matching = matching.map(|(first, others)| DIALECT.streams_with(first, others, query.newest_first));
+    let index = if query.stream.is_some() { "" } else { index_for(&query.status, &query.name) };
+    let filter = match (&query.status, &query.name) {
+        _ if let Some((streams, _)) = &matching => &format!("r.sid IN ({streams})"),
+        _ if query.stream.is_some() => "r.sid = (SELECT sid FROM streams WHERE tenant = ?1 AND name = ?8)",
+        (None, None) => "true",
+        (Some(_), None) => "status = ?3",
+        (None, Some(_)) => "r.name = ?4",
+        (Some(_), Some(_)) => "status = ?3 AND r.name = ?4",
     };
     let (beyond, order, start) = if query.newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", i64::MIN) };
     let sql = format!(
@@ -132,6 +153,8 @@ pub(super) fn rows(db: &Connection, tenant: &str, query: &Query) -> Result<Vec<L
         })
     };
     let params = params![tenant, query.list, query.status, query.name, sid, key, query.limit as i64, query.stream];
+    let further = matching.iter().flat_map(|(_, further)| further).map(|text| text as &dyn ToSql);
+    let params = rusqlite::params_from_iter(params.iter().copied().chain(further));
     page(db, &sql, params, read, PAGE_BYTES_MAX, |listed| listed.row.body.len())
 }
 

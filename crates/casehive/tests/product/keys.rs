@@ -57,3 +57,18 @@ fn a_retry_takes_the_key_again() {
     assert_eq!([&retried["key"], &retried["status"]], ["7", "WAITING"]);
     assert_eq!(project.case(json!({"ticket": "7"}))["id"], retried["id"]);
 }
+
+#[test]
+fn fields_follow_the_context_and_default_to_its_first_short_values() {
+    let declared = "spec: {fields: {who: .customer.name, half: .total / 2, note: .note}, doneWhen: .closed}";
+    let project = Project::new("", declared).with("cases/plain.yaml", "spec: {doneWhen: .closed}");
+    let server = project.serve();
+    let context = json!({"customer": {"name": "Zoë"}, "note": "x".repeat(300), "total": "nine", "paid": false});
+    let id = server.start(context.clone());
+    let cut = format!("{}…", "x".repeat(200));
+    assert_eq!(server.all("/cases")[0]["fields"], json!({"who": "Zoë", "half": null, "note": cut}));
+    project.run(&format!("case signal {id} total 9")).says(0, "WAITING");
+    project.run("case list").says(0, "who=Zoë half=4.5");
+    let plain = server.post("/cases", json!({"name": "plain", "context": context})).is(201);
+    assert_eq!(plain["fields"], json!({"total": "nine", "paid": false, "customer.name": "Zoë"}));
+}

@@ -6,7 +6,7 @@ use casehive_spec::{Name, add_cost};
 use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried};
 use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Status};
 use super::task::{Stage, Task};
-use super::{DIAGNOSTICS, EXPERIENCES, Start};
+use super::{DIAGNOSTICS, EXPERIENCES, Start, view};
 use crate::Time;
 use crate::counter::Record;
 use crate::health::Cause;
@@ -215,6 +215,7 @@ impl Case {
             ..
         } = start.clone();
         *self = Self {
+            default_fields: if system.is_some() { Vec::new() } else { view::default_paths(&context) },
             id,
             definition,
             revision,

@@ -86,6 +86,9 @@ pub struct Spec {
     /// jq on the starting context. At most one open case has each key; null is no key.
     #[schemars(extend("x-added" = true))]
     pub key: Option<Jq>,
+    /// What lists show of a case and find it by, each as jq on the context. Default: its first few short values.
+    #[schemars(extend("x-added" = true))]
+    pub fields: Option<IndexMap<Name, Jq>>,
     /// The JSON Schema of the starting context.
     #[schemars(extend("x-added" = true))]
     pub start_schema: Option<ResultSchema>,

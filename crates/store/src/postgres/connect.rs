@@ -14,7 +14,8 @@ use super::tls;
 use crate::{Error, Result, unavailable};
 
 /// The format version is the number of these that have run.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a statement may take, after which the database is taken to hang.
 pub(super) const PATIENCE: Duration = Duration::from_secs(20);

@@ -8,7 +8,8 @@ use rusqlite::{Connection, OpenFlags};
 use crate::{Error, Result};
 
 /// The format version is the number of these that have run.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"hive");
 

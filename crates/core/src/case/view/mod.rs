@@ -1,5 +1,6 @@
 //! A case as users see it. These types are the API's JSON.
 
+mod fields;
 mod waiting;
 mod why;
 
@@ -8,6 +9,7 @@ use casehive_spec::{DefinitionId, Name, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(super) use fields::default_paths;
 pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};
 
@@ -27,6 +29,9 @@ pub struct CaseSummary {
     /// What its definition's `key` gave.
     #[serde(default)]
     pub key: Option<String>,
+    /// What its definition's `fields` give. A long value is cut short.
+    #[serde(default)]
+    pub fields: Object,
     /// The kind of `completion` that ended it, if one did.
     pub outcome: Option<Name>,
     /// Why it ended, unless that was plain success; or why casehive has suspended it.
@@ -75,7 +80,7 @@ pub struct CaseView {
 impl Case {
     pub fn view(&self, world: &World) -> CaseView {
         CaseView {
-            summary: self.summary(self.waiting_for(world)),
+            summary: self.summary(world, self.waiting_for(world)),
             context: self.context.clone(),
             working_ms: self.worked.0,
             within_sla: world.definition.spec.sla.map(|_| self.is_within_sla(world)),
@@ -89,7 +94,7 @@ impl Case {
         }
     }
 
-    fn summary(&self, waiting_for: Vec<Wait>) -> CaseSummary {
+    fn summary(&self, world: &World, waiting_for: Vec<Wait>) -> CaseSummary {
         let mut usage = Usage::default();
         self.agents.iter().for_each(|record| usage += record.usage);
         // The ledger also knows of children that have not ended.
@@ -99,6 +104,7 @@ impl Case {
             definition: self.definition.clone(),
             status: self.status(),
             key: self.key.clone(),
+            fields: self.fields(world),
             outcome: self.ended.as_ref().and_then(|(_, ending, _)| ending.outcome.clone()),
             reason: self.ended.as_ref().map_or(&self.quarantine, |(_, ending, _)| &ending.reason).clone(),
             waiting_for,
@@ -114,7 +120,7 @@ impl Case {
 pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
     let status = case.status();
     // What a running case waits for changes at every step, and would have its row rewritten each time.
-    let summary = case.summary(if status == Status::Running { Vec::new() } else { case.waiting_for(world) });
+    let summary = case.summary(world, if status == Status::Running { Vec::new() } else { case.waiting_for(world) });
     let name = case.definition.name.to_string();
     let mut rows =
         vec![Row { list: lists::CASES, key: String::new(), status: status.as_str(), name, body: to_json(&summary) }];

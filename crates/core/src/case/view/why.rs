@@ -71,7 +71,7 @@ impl Case {
             }
         });
         Why {
-            summary: self.summary(self.waiting_for(world)),
+            summary: self.summary(world, self.waiting_for(world)),
             bindings: spec.bindings.iter().map(|binding| self.report(binding, world)).collect(),
             goals: goals.collect(),
         }

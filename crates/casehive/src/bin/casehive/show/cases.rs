@@ -66,6 +66,14 @@ fn short_entry_id(id: &str) -> String {
         .map_or(id.to_owned(), |(case, number)| format!("{}-{number}", casehive_core::CaseId::from(case).short()))
 }
 
+/// With its key first, unless a field shows that.
+fn fields(case: &CaseSummary) -> String {
+    let shown = case.fields.iter().filter(|(_, value)| !value.is_null());
+    let key = case.key.iter().filter(|key| case.fields.values().all(|value| value.to_text() != **key));
+    let fields = shown.map(|(name, value)| format!("{name}={}", value.to_text()));
+    key.map(|key| format!("key={key}")).chain(fields).collect::<Vec<_>>().join(" ")
+}
+
 pub fn list(page: &Page<CaseSummary>) {
     let rows = page.items.iter().map(|case| {
         [
@@ -73,10 +81,11 @@ pub fn list(page: &Page<CaseSummary>) {
             case.definition.name.to_string(),
             case.status.as_str().into(),
             time(case.started_at),
+            brief(&fields(case), 60),
             brief(&gist(case), 70),
         ]
     });
-    show_list(["ID", "NAME", "STATUS", "STARTED", ""], rows, "there are no such cases");
+    show_list(["ID", "NAME", "STATUS", "STARTED", "FIELDS", ""], rows, "there are no such cases");
     page.next.iter().for_each(|next| note(format_args!("there are more: --after {next}")));
 }
 
@@ -87,6 +96,7 @@ pub fn one(case: &CaseView) {
     let facts = [
         ("id", summary.id.to_string()),
         ("definition", format!("{}, revision {}", summary.definition, case.revision)),
+        ("key", summary.key.clone().unwrap_or_default()),
         ("started", time(summary.started_at)),
         ("ended", summary.ended_at.map(time).unwrap_or_default()),
         ("goals", case.goals.join(", ")),

@@ -83,6 +83,10 @@ class Client:
         """A case as it stands."""
         return Case._of(self._insist("GET", _path(case)))
 
+    def cases(self, **wanted: str | int) -> Iterator[dict[str, Any]]:
+        """The cases that meet a filter, such as `key="T-1"` or `q="acme"`, the newest first and without contexts."""
+        return self._items("/cases", {name: str(value) for name, value in wanted.items()})
+
     def wait(self, case: Case | str, *, timeout: float | None = None, to_end: bool = False) -> Case:
         """Waits until a case has ended or, unless `to_end`, waits for something outside, such as a person or an agent
         that is away. Raises `TimeoutError` after `timeout` seconds."""

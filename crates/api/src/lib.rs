@@ -5,6 +5,7 @@
 //! Nothing here knows how a request is carried or an answer shown.
 
 mod events;
+mod filter;
 mod keys;
 mod operation;
 mod operations;

@@ -64,7 +64,7 @@ impl InboxEntry {
 
     pub(crate) fn row(&self) -> Row {
         let key = self.question.key(&self.id);
-        Row { list: lists::INBOX, key, status: "", name: String::new(), body: to_json(self) }
+        Row { list: lists::INBOX, key, body: to_json(self), ..Row::default() }
     }
 }
 

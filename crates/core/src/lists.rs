@@ -4,6 +4,10 @@ use crate::{Row, Time};
 
 /// A `CaseSummary`, by status and by the definition's name.
 pub const CASES: &str = "cases";
+/// The texts that a case is found by, in lower case. The key is when it started, the status its revision, and the name its key.
+pub const SEARCH: &str = "search";
+/// A stream's [labels](crate::Stream::labels), each as both key and name.
+pub const LABELS: &str = "labels";
 /// An `InboxEntry`.
 pub const INBOX: &str = "inbox";
 /// Cases with a task that found no free agent. The name is the pool, as JSON.
@@ -21,7 +25,7 @@ pub const COUNCILS: &str = "councils";
 pub const IDLE: &str = "idle";
 
 /// Those that a case's rows may be in.
-pub const ALL: [&str; 7] = [CASES, INBOX, QUEUE, LISTENERS, MATCHERS, PRECEDENTS, COUNCILS];
+pub const ALL: [&str; 8] = [CASES, SEARCH, INBOX, QUEUE, LISTENERS, MATCHERS, PRECEDENTS, COUNCILS];
 
 pub(crate) fn idle_from(time: Time) -> Row {
     Row { list: IDLE, key: time.to_string(), ..Row::default() }

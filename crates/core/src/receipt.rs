@@ -47,13 +47,7 @@ impl Stream for Receipt {
     }
 
     fn rows(&self, (): &()) -> Vec<Row> {
-        let row = |(at, _): &(Time, u64)| Row {
-            list: Self::LIST,
-            key: String::new(),
-            status: "",
-            name: String::new(),
-            body: at.to_string(),
-        };
+        let row = |(at, _): &(Time, u64)| Row { list: Self::LIST, body: at.to_string(), ..Row::default() };
         self.delivered.iter().map(row).collect()
     }
 

@@ -1,5 +1,7 @@
 //! A state that is the fold of its events. Everything durable is one of these.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -65,6 +67,11 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
         Vec::new()
     }
 
+    /// The names that it is to be found by from now on, given those events and what they have counted.
+    fn labels(_events: &[Self::Event], _counters: &Counters, _world: &Self::World) -> Vec<String> {
+        Vec::new()
+    }
+
     /// About how many bytes of users' values it holds.
     fn weight(&self) -> usize {
         0
@@ -97,7 +104,7 @@ pub struct Row {
     /// Tells apart one stream's rows in a list.
     pub key: String,
     /// A list can be filtered by `status` and `name`.
-    pub status: &'static str,
+    pub status: Cow<'static, str>,
     pub name: String,
     pub body: String,
 }

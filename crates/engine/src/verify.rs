@@ -88,7 +88,7 @@ impl Place {
         machine.gather_world(self, false).await?;
         let (rows, entries) = self.engine.compute(&self.tenant, move || (machine.rows(), machine.entries())).await?;
         let rows =
-            rows.into_iter().map(|row| (row.list.to_owned(), row.key, row.status.to_owned(), comparable(&row.name)));
+            rows.into_iter().map(|row| (row.list.to_owned(), row.key, row.status.into_owned(), comparable(&row.name)));
         let derived =
             rows.chain(entries.into_iter().map(|(list, key)| (list.to_owned(), key, String::new(), String::new())));
         let has_moved_on = async || Ok::<_, Error>(!store.commits(&self.key, loaded.version, 1).await?.is_empty());

@@ -2,17 +2,15 @@
 
 use std::time::Duration;
 
-use casehive_core::case::{Case, CaseSummary, CaseView, Command, Start, Status, World};
-use casehive_core::lists;
+use casehive_core::case::{Case, CaseFilter, CaseSummary, CaseView, Command, Start, Status, World};
 use casehive_core::{CaseId, Stream, digest};
 use casehive_engine::{Request, Seen};
 use casehive_expr::{Json, Object};
 use casehive_spec::{Category, Interval};
-use casehive_store::Query;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session, new_secret};
+use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session, filter, new_secret};
 
 /// The longest that an answer is held back, whatever `wait` asks for.
 const WAIT_MAX: Duration = Duration::from_secs(300);
@@ -146,9 +144,8 @@ impl Operation for GetCase {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListCases {
-    pub status: Option<Status>,
-    /// The definition's name.
-    pub name: Option<String>,
+    #[serde(flatten)]
+    pub filter: CaseFilter,
     /// Default 100; at most 1000.
     #[schemars(range(min = 1))]
     pub limit: Option<usize>,
@@ -160,9 +157,7 @@ impl Operation for ListCases {
     const ROUTE: Route = Route::new("listCases", Method::Get, "/cases", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<Self::Output> {
-        let status = self.status.map(|status| status.as_str().to_owned());
-        let query = Query { list: lists::CASES, status, name: self.name, newest_first: true, ..Query::default() };
-        session.page(query, self.limit, self.after, |_| 0).await
+        session.page(filter::query(&self.filter, session.engine.now())?, self.limit, self.after, |_| 0).await
     }
 }
 

@@ -31,6 +31,7 @@ mod python;
 mod released;
 mod remote;
 mod routing;
+mod search;
 mod services;
 mod teams;
 mod topologies;

@@ -12,6 +12,7 @@ mod entries;
 mod event;
 mod experiments;
 mod failure;
+mod filter;
 mod footprint;
 mod intake;
 mod listeners;
@@ -32,6 +33,7 @@ pub use command::{Command, Start};
 pub use decide::Work;
 pub use event::{Ending, Event, PartId, Setback, Tried};
 pub use failure::{Exceeded, Failure};
+pub use filter::CaseFilter;
 pub use intake::{CaseKey, KeyCommand};
 pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
@@ -133,6 +135,10 @@ impl Stream for Case {
 
     fn counters(&self, events: &[Event], world: &Option<World>) -> Counters {
         world.as_ref().map_or_else(Vec::new, |world| counters::of(self, events, world))
+    }
+
+    fn labels(events: &[Event], counters: &Counters, world: &Option<World>) -> Vec<String> {
+        world.as_ref().map_or_else(Vec::new, |world| filter::labels(events, counters, world))
     }
 
     fn weight(&self) -> usize {

@@ -42,6 +42,12 @@ impl<'a> Count<'a> {
         Self { definition, ..self }
     }
 
+    /// The area, if this is the name of a counter of bad results.
+    pub fn counts_against(name: &'a str) -> Option<&'a str> {
+        let mut parts = name.strip_prefix(Self::PREFIX)?.split(SEPARATOR).skip(1);
+        parts.next().filter(|_| parts.count() > 1)
+    }
+
     pub fn good(self, amount: u64) -> (String, f64) {
         ([Self::PREFIX, self.area, self.definition].join(SEPARATOR), amount as f64)
     }

@@ -1,6 +1,7 @@
 //! The part of an actor that knows its stream's type: the state, the inputs, and the callers who wait.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -77,6 +78,7 @@ pub(crate) struct Decided {
     pub outbox: Vec<OutboxMessage>,
     pub entries: Entries,
     pub counters: Counters,
+    pub labels: BTreeSet<String>,
     pub workers: Vec<i64>,
     pub reach: Reach,
 }
@@ -248,11 +250,13 @@ impl<S: Driven> Machine for Typed<S> {
             Reach { messages, is_cut: turn.is_cut(), has_progressed: turn.recorded().iter().any(S::is_progress) };
         let text = effects.take_text();
         let Effects { events, outbox, entries, .. } = effects;
+        let counters = self.state.counters(&events, world);
         let decided = Decided {
             events: text.map(|text| (events.len() as u64, text)),
             outbox,
             entries,
-            counters: self.state.counters(&events, world),
+            labels: S::labels(&events, &counters, world).into_iter().collect(),
+            counters,
             workers: self.state.workers(),
             reach,
         };

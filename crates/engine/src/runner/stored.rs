@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use casehive_core::{OutboxMessage, Row};
+use casehive_core::{OutboxMessage, Row, lists};
 use casehive_expr::blobs::Packer;
 use casehive_store::{Append, Blob, Loaded};
 
@@ -61,7 +61,7 @@ impl Stored {
     pub fn decide(&mut self, machine: &mut dyn Machine, place: &Place, is_lethal: bool) -> (Append, Reach) {
         self.rows.get_or_insert_with(|| machine.rows());
         let at = place.engine.now();
-        let Decided { events, outbox, entries, counters, workers, reach } =
+        let Decided { events, outbox, entries, counters, labels, workers, reach } =
             machine.decide(place, at, is_lethal, take(&mut self.packer));
         let mut append = Append {
             key: place.key.clone(),
@@ -85,6 +85,9 @@ impl Stored {
                 body: body.unwrap_or_default(),
                 ..Default::default()
             });
+        }
+        for name in labels {
+            append.put_rows.push(store_row(&Row { list: lists::LABELS, key: name.clone(), name, ..Row::default() }));
         }
         self.packer = entries.packer;
         self.tail_blob_bytes += self.add_blobs(&mut append, place);
@@ -141,7 +144,7 @@ fn store_row(Row { list, key, status, name, body }: &Row) -> casehive_store::Row
     casehive_store::Row {
         list: (*list).into(),
         key: key.clone(),
-        status: (*status).into(),
+        status: status.to_string(),
         name: name.clone(),
         body: body.clone(),
     }

@@ -32,6 +32,14 @@ fn finish(project: &Project, agent_token: &str) {
     let open: Vec<_> =
         server.all("/cases?name=open").iter().map(|case| case["id"].as_str().unwrap().to_owned()).collect();
     assert_eq!((open.len(), &server.get("/groups/crew")["topology"]), (3, &json!("mesh")));
+    let first = server.get(&format!("/cases/{}", open[0]));
+    let found = format!(
+        "/cases?q={}&revision={}&since={}",
+        &open[0][3..],
+        first["revision"],
+        first["startedAt"].as_str().unwrap()
+    );
+    assert_eq!(server.all(&found)[0]["id"], open[0]);
     assert_eq!([status(&server, "imp-1"), status(&server, "imp-2")], ["KEPT", "TRIAL"]);
     assert_eq!(server.get("/improvements/imp-2")["trial"]["pairs"], 3);
 

@@ -2,7 +2,7 @@
 
 use casehive_expr::{Json, KeyPath, Object};
 
-use crate::case::{Case, World};
+use crate::case::{Case, CaseSummary, World};
 
 const DEFAULT_COUNT: usize = 4;
 const SHORT_BYTES: usize = 80;
@@ -37,6 +37,18 @@ fn bounded(value: Json) -> Json {
         }
         Json::List(_) | Json::Object(_) if value.size() > FIELD_BYTES_MAX => value.preview().into(),
         _ => value,
+    }
+}
+
+impl CaseSummary {
+    /// Its fields that have values, as text. Its key comes first, unless a field shows that.
+    pub fn shown_fields(&self) -> Vec<(&str, String)> {
+        let shown = self.fields.iter().filter(|(_, value)| !value.is_null());
+        let mut shown: Vec<_> = shown.map(|(name, value)| (&**name, value.to_text())).collect();
+        if let Some(key) = self.key.clone().filter(|key| shown.iter().all(|(_, value)| value != key)) {
+            shown.insert(0, ("key", key));
+        }
+        shown
     }
 }
 

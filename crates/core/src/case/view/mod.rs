@@ -13,6 +13,7 @@ pub(super) use fields::default_paths;
 pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};
 
+use super::filter::search_row;
 use super::{Case, Precedent, Status, World};
 use crate::counter::Record;
 use crate::{CaseId, Row, Time, lists};
@@ -122,17 +123,17 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
     // What a running case waits for changes at every step, and would have its row rewritten each time.
     let summary = case.summary(world, if status == Status::Running { Vec::new() } else { case.waiting_for(world) });
     let name = case.definition.name.to_string();
-    let mut rows =
-        vec![Row { list: lists::CASES, key: String::new(), status: status.as_str(), name, body: to_json(&summary) }];
+    let listed =
+        Row { list: lists::CASES, status: status.as_str().into(), name, body: to_json(&summary), ..Row::default() };
+    let mut rows = vec![listed, search_row(&summary, case.revision)];
     if let Some((_, ending, _)) = &case.ended {
         rows.extend(ending.features.clone().map(|features| {
             let precedent = Precedent { case_id: case.id.clone(), status, features, tasks: case.contributions.clone() };
             Row {
                 list: lists::PRECEDENTS,
-                key: String::new(),
-                status: "",
                 name: lists::precedents_of(&case.definition),
                 body: to_json(&precedent),
+                ..Row::default()
             }
         }));
         return rows;
@@ -141,7 +142,7 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
     let councils =
         case.firings().filter_map(|(_, it)| Some((lists::COUNCILS, it.plan.council()?.circle.group.to_string())));
     for (list, name) in pools.chain(councils).chain(case.listening(world)) {
-        let row = Row { list, key: crate::digest(&[&name]), status: "", name, body: String::new() };
+        let row = Row { list, key: crate::digest(&[&name]), name, ..Row::default() };
         rows.extend((!rows.contains(&row)).then_some(row));
     }
     rows

@@ -1,2 +1,12 @@
 -- A case's state now has the paths of its default fields, which follow from its first event.
 DELETE FROM snapshots p USING streams s WHERE s.sid = p.sid AND s.name LIKE 'case/%';
+
+-- Each case gets the row that it is searched by, with its start, its revision and its id.
+INSERT INTO rows
+SELECT r.sid, hashtextextended('', 0), r.tenant, 'search', substring(r.body FROM '"startedAt":"([^"]*)"'),
+       (SELECT substring(events FROM '\},"revision":(\d+)') FROM commits WHERE sid = r.sid ORDER BY version LIMIT 1),
+       '', (SELECT substr(name, 6) FROM streams WHERE sid = r.sid)
+FROM rows r WHERE r.list = 'cases';
+
+-- A search reads this alone, and not the table, in which those rows lie among all the others.
+CREATE INDEX rows_by_text ON rows (tenant, sid) INCLUDE (key, body) WHERE list = 'search';

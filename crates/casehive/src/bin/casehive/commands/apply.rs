@@ -1,6 +1,6 @@
 use anyhow::Result;
 use casehive_api::{ApplyProject, GetCase, ListCases, Problem};
-use casehive_core::case::{Status, WaitKind};
+use casehive_core::case::{CaseFilter, Status, WaitKind};
 use casehive_spec::{PROJECT_FILE, Sources};
 
 use super::Exit;
@@ -69,7 +69,11 @@ pub async fn heal(client: &Client) -> Result<()> {
         return Ok(());
     }
     let waiting = client
-        .list(usize::MAX, |after, limit| ListCases { status: Some(Status::Waiting), name: None, limit, after })
+        .list(usize::MAX, |after, limit| ListCases {
+            filter: CaseFilter { status: Some(Status::Waiting), ..CaseFilter::default() },
+            limit,
+            after,
+        })
         .await?;
     let mut healed = 0;
     for case in waiting

@@ -3,8 +3,9 @@ use casehive_api::{
     CancelCase, ExplainCase, GetCase, GiveFeedback, ListCaseEvents, ListCases, ResumeCase, RetryCase, SetCostCap,
     SignalCase, SuspendCase,
 };
-use casehive_core::case::{CaseView, Status};
+use casehive_core::case::{CaseFilter, CaseView};
 
+use super::filter::Filter;
 use super::{Exit, json_or_text_argument, run};
 use crate::client::{Client, Intent};
 use crate::home::Options;
@@ -14,12 +15,8 @@ use crate::show::{self, cases};
 pub enum Case {
     /// List cases, the newest first
     List {
-        /// RUNNING, WAITING, SUSPENDED, COMPLETED, FAULTED or CANCELLED
-        #[arg(long, value_parser = status)]
-        status: Option<Status>,
-        /// Only this definition's
-        #[arg(long)]
-        name: Option<String>,
+        #[command(flatten)]
+        filter: Filter,
         #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
         limit: u32,
         /// Go on from the `next` of an earlier list
@@ -72,20 +69,15 @@ pub enum Case {
     },
 }
 
-fn status(word: &str) -> Result<Status, String> {
-    let known = Status::ALL.into_iter().find(|status| status.as_str().eq_ignore_ascii_case(word));
-    known.ok_or_else(|| format!("the choices are {}", Status::ALL.map(Status::as_str).join(", ")))
-}
-
 impl Case {
     pub async fn run(self, options: &Options) -> Result<Exit> {
         let reads = matches!(self, Self::List { .. } | Self::Show { .. } | Self::Events { .. } | Self::Why { .. });
         let client = Client::connect(options, if reads { Intent::Read } else { Intent::Write }).await?;
         match self {
-            Self::List { status, name, limit, after: first } => {
+            Self::List { filter, limit, after: first } => {
+                let filter = CaseFilter::from(filter);
                 let request = |after: Option<String>, limit| ListCases {
-                    status,
-                    name: name.clone(),
+                    filter: filter.clone(),
                     limit,
                     after: after.or(first.clone()),
                 };

@@ -5,6 +5,7 @@ mod apply;
 mod batch;
 mod case;
 mod check;
+mod filter;
 mod group;
 mod health;
 mod improve;

@@ -3,6 +3,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result, bail};
 use casehive_api::{ApplyProject, Grant, ListCases, Session, StartCase, new_secret};
+use casehive_core::case::CaseFilter;
 use casehive_engine::Engine;
 use casehive_server::Server;
 use casehive_spec::{Interval, Sources};
@@ -82,8 +83,8 @@ impl Serve {
         engine.resume_all();
 
         if let Some(name) = self.start {
-            let latest =
-                session.call(ListCases { name: Some(name.clone()), limit: Some(1), ..ListCases::default() }).await?;
+            let filter = CaseFilter { name: Some(name.clone()), ..CaseFilter::default() };
+            let latest = session.call(ListCases { filter, limit: Some(1), after: None }).await?;
             // Nodes that start together have the same key, and so start one case.
             if latest.items.iter().all(|case| case.status.has_ended()) {
                 let idempotency_key =

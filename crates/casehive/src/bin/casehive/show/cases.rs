@@ -66,12 +66,8 @@ fn short_entry_id(id: &str) -> String {
         .map_or(id.to_owned(), |(case, number)| format!("{}-{number}", casehive_core::CaseId::from(case).short()))
 }
 
-/// With its key first, unless a field shows that.
 fn fields(case: &CaseSummary) -> String {
-    let shown = case.fields.iter().filter(|(_, value)| !value.is_null());
-    let key = case.key.iter().filter(|key| case.fields.values().all(|value| value.to_text() != **key));
-    let fields = shown.map(|(name, value)| format!("{name}={}", value.to_text()));
-    key.map(|key| format!("key={key}")).chain(fields).collect::<Vec<_>>().join(" ")
+    case.shown_fields().iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
 }
 
 pub fn list(page: &Page<CaseSummary>) {

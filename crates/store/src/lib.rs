@@ -247,6 +247,10 @@ pub trait Store: Send + Sync {
     /// Removes streams, with their events, rows and messages, and the blobs that no other stream uses.
     async fn prune(&self, tenant: &str, streams: Vec<String>) -> Result<()>;
 
+    /// Prunes those of the streams that have no messages, and have a row in the list whose key is at most `until`. No
+    /// commit can come between that test and the pruning.
+    async fn prune_listed(&self, tenant: &str, list: &'static str, until: String, streams: Vec<String>) -> Result<()>;
+
     async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()>;
 
     /// Does nothing if the stream is not there.

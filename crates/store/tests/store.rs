@@ -243,6 +243,17 @@ async fn streams_are_found_by_several_of_their_rows(store: &dyn Store) {
     assert_eq!(found(vec![between]).await, ["b"]);
 }
 
+async fn a_listed_stream_is_spared_if_its_row_is_late_or_gone_or_it_has_a_message(store: &dyn Store) {
+    for (stream, until) in [("old", Some("1")), ("late", Some("3")), ("unlisted", None), ("written to", Some("1"))] {
+        let put_rows = Vec::from_iter(until.map(|key| Row { key: key.into(), ..row("", "") }));
+        let send = vec![("written to".into(), "hi".into())];
+        store.commit(Append { put_rows, send, ..append(&key("t", stream), 0) }).await.unwrap();
+    }
+    let all = || store.streams("t", String::new().."z".into(), 10);
+    store.prune_listed("t", "things", "2".into(), all().await.unwrap()).await.unwrap();
+    assert_eq!(all().await.unwrap(), ["late", "unlisted", "written to"]);
+}
+
 macro_rules! on_both_stores {
     ($($test:ident),*) => {
         mod on_sqlite {$(
@@ -266,6 +277,7 @@ macro_rules! on_both_stores {
 on_both_stores!(
     of_two_appends_to_one_version_one_wins_and_the_other_writes_nothing,
     a_stream_loads_from_its_snapshot_on,
+    a_listed_stream_is_spared_if_its_row_is_late_or_gone_or_it_has_a_message,
     streams_are_found_by_several_of_their_rows,
     erased_events_are_gone_and_the_stream_goes_on_from_a_snapshot,
     pruning_a_counter_leaves_the_others_and_other_tenants,

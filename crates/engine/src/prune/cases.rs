@@ -1,4 +1,4 @@
-//! Cases that have ended, and the receipts of CloudEvents.
+//! Cases that have ended, and the small streams that they leave behind.
 
 use casehive_core::case::{Case, CaseSummary, Status};
 use casehive_core::receipt::Receipt;
@@ -70,6 +70,19 @@ impl Pruning<'_> {
         while let Some(rows) = self.next_rows(&mut query).await? {
             let old = rows.into_iter().filter(|listed| listed.row.body.parse().is_ok_and(|at| self.is_old(at)));
             self.delete(old.map(|listed| listed.stream).collect()).await?;
+        }
+        Ok(())
+    }
+
+    /// One may be wanted again at any moment, so the store looks once more as it prunes.
+    pub(super) async fn idle_streams(&self) -> Result<()> {
+        let until = self.cutoff.to_string();
+        let mut query = Query { list: lists::IDLE, limit: BATCH, ..Query::default() };
+        while let Some(rows) = self.next_rows(&mut query).await?.filter(|_| !self.dry_run) {
+            let old: Vec<_> = rows.into_iter().filter(|it| it.row.key <= until).map(|it| it.stream).collect();
+            if !old.is_empty() {
+                self.engine.store.prune_listed(&self.tenant.id, lists::IDLE, until.clone(), old).await?;
+            }
         }
         Ok(())
     }

@@ -55,6 +55,7 @@ impl Engine {
         Box::pin(async move {
             pruning.cases().await?;
             pruning.receipts().await?;
+            pruning.idle_streams().await?;
             let channels_in_use = pruning.messages().await?;
             pruning.groups(channels_in_use).await?;
             pruning.improvements().await?;

@@ -304,6 +304,11 @@ impl Store for Postgres {
         self.all(tenant, "SELECT prune_streams($1, $2)", &[&tenant, &streams], |_| ()).await.map(drop)
     }
 
+    async fn prune_listed(&self, tenant: &str, list: &'static str, until: String, streams: Vec<String>) -> Result<()> {
+        let sql = "SELECT prune_listed($1, $2, $3, $4)";
+        self.all(tenant, sql, &[&tenant, &list, &until, &streams], |_| ()).await.map(drop)
+    }
+
     async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()> {
         let sql =
             "DELETE FROM tallies USING (SELECT FROM head FOR UPDATE) locked WHERE tenant = $1 AND name = ANY ($2)";

@@ -175,6 +175,10 @@ impl Store for Sqlite {
         self.write(Write::Prune { tenant: tenant.to_owned(), streams }).await
     }
 
+    async fn prune_listed(&self, tenant: &str, list: &'static str, until: String, streams: Vec<String>) -> Result<()> {
+        self.write(Write::PruneListed { tenant: tenant.to_owned(), list, until, streams }).await
+    }
+
     async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()> {
         self.write(Write::PruneCounters { tenant: tenant.to_owned(), names }).await
     }

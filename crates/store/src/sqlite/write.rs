@@ -11,6 +11,7 @@ pub(super) enum Write {
     Append(Box<Append>),
     Checkpoints { tenant: String, checkpoints: Vec<Checkpoint> },
     Prune { tenant: String, streams: Vec<String> },
+    PruneListed { tenant: String, list: &'static str, until: String, streams: Vec<String> },
     PruneCounters { tenant: String, names: Vec<String> },
     Erase(Key, Erasure),
     Decider(Key, Decider),
@@ -18,14 +19,16 @@ pub(super) enum Write {
 
 impl Write {
     pub fn deletes(&self) -> bool {
-        matches!(self, Self::Prune { .. } | Self::PruneCounters { .. } | Self::Erase(..))
+        matches!(self, Self::Prune { .. } | Self::PruneListed { .. } | Self::PruneCounters { .. } | Self::Erase(..))
     }
 
     /// About how much it changes.
     pub fn bytes(&self) -> usize {
         match self {
             Self::Append(append) => append.bytes(),
-            Self::Prune { .. } | Self::PruneCounters { .. } | Self::Erase(..) => PAGE_BYTES_MAX,
+            Self::Prune { .. } | Self::PruneListed { .. } | Self::PruneCounters { .. } | Self::Erase(..) => {
+                PAGE_BYTES_MAX
+            }
             Self::Checkpoints { .. } | Self::Decider(..) => 0,
         }
     }
@@ -46,6 +49,9 @@ pub(super) fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result
             Write::Checkpoints { tenant, checkpoints } => Ok(save(&tx, tenant, checkpoints)?),
             Write::Decider(key, note) => Ok(appender.note_decider(key, *note)?),
             Write::PruneCounters { tenant, names } => Ok(prune_counters(&tx, tenant, names)?),
+            Write::PruneListed { tenant, list, until, streams } => {
+                Ok(appender.prune_listed(tenant, list, until, streams)?)
+            }
             Write::Erase(key, erasure) => Ok(appender.erase(key, erasure)?),
             Write::Prune { tenant, streams } => Ok(streams.iter().try_for_each(|it| appender.prune(tenant, it))?),
         });
@@ -190,6 +196,18 @@ impl<'a> Appender<'a> {
                     self.run(rewrite, params![checksum(events), events, sid, version])?;
                 }
                 None => self.run("DELETE FROM commits WHERE sid = ? AND version = ?", params![sid, version])?,
+            }
+        }
+        Ok(())
+    }
+
+    fn prune_listed(&mut self, tenant: &str, list: &str, until: &str, streams: &[String]) -> Result<()> {
+        let is_listed = "SELECT 1 FROM rows WHERE tenant = ?1 AND list = ?2 AND key <= ?3
+            AND sid = (SELECT sid FROM streams WHERE tenant = ?1 AND name = ?4)
+            AND NOT EXISTS (SELECT 1 FROM letters WHERE tenant = ?1 AND stream = ?4)";
+        for stream in streams {
+            if self.tx.prepare_cached(is_listed)?.exists([tenant, list, until, stream])? {
+                self.prune(tenant, stream)?;
             }
         }
         Ok(())

@@ -246,6 +246,11 @@ impl Store for Connection {
         self.database.sqlite.prune(tenant, streams).await
     }
 
+    async fn prune_listed(&self, tenant: &str, list: &'static str, until: String, streams: Vec<String>) -> Result<()> {
+        self.reach_to_write().await?;
+        self.database.sqlite.prune_listed(tenant, list, until, streams).await
+    }
+
     async fn prune_counters(&self, tenant: &str, names: Vec<String>) -> Result<()> {
         self.reach_to_write().await?;
         self.database.sqlite.prune_counters(tenant, names).await

@@ -10,3 +10,12 @@ FROM rows r WHERE r.list = 'cases';
 
 -- A search reads this alone, and not the table, in which those rows lie among all the others.
 CREATE INDEX rows_by_text ON rows (tenant, sid) INCLUDE (key, body) WHERE list = 'search';
+
+CREATE FUNCTION prune_listed(of_tenant text, of_list text, until text, names text[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM head FOR UPDATE;
+    PERFORM prune_streams(of_tenant, ARRAY(
+        SELECT name FROM streams s WHERE tenant = of_tenant AND name = ANY (names)
+        AND (SELECT true FROM rows WHERE tenant = of_tenant AND list = of_list AND sid = s.sid AND key <= until LIMIT 1)
+        AND (SELECT true FROM letters WHERE tenant = of_tenant AND stream = s.name LIMIT 1) IS NULL));
+END $$;

@@ -95,9 +95,10 @@ impl Revision {
         self.project.agents.iter().chain(self.definitions.iter().flat_map(|definition| &definition.spec.workers))
     }
 
-    /// The environment variables that hold its agents' secrets.
+    /// The environment variables that hold the secrets of its agents and webhooks.
     pub fn secret_variables(&self) -> impl Iterator<Item = String> {
-        self.agents().flat_map(Agent::secrets).filter_map(|path| secret_variable(&path.0).ok())
+        let of_triggers = self.project.triggers.iter().flat_map(|trigger| trigger.secrets());
+        self.agents().flat_map(Agent::secrets).chain(of_triggers).filter_map(|path| secret_variable(&path.0).ok())
     }
 
     /// The agents that serve a case of `definition`, which may come from an older revision.
@@ -136,8 +137,12 @@ impl Revision {
 
     /// What every expression sees in a case of `definition`.
     pub fn scope(&self, definition: &Definition) -> Scope {
-        let scope = Scope::new(self.project.limits.bounds());
-        scope.with("$config", self.project.config.clone()).with("$semantic", definition.semantic_data.clone())
+        self.project_scope().with("$semantic", definition.semantic_data.clone())
+    }
+
+    /// What an expression sees outside any case.
+    pub fn project_scope(&self) -> Scope {
+        Scope::new(self.project.limits.bounds()).with("$config", self.project.config.clone())
     }
 }
 

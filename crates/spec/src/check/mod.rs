@@ -6,6 +6,7 @@ mod evolution;
 mod goals;
 mod groups;
 mod traps;
+mod triggers;
 
 use casehive_expr::Json;
 
@@ -47,6 +48,7 @@ pub fn check(sources: &Sources) -> Checked {
         agents::check(&revision.project.agents, &(At::default() / "agents"), report);
         agents::check_daily_budget(&revision, report);
         groups::check(&revision, report);
+        triggers::check(&revision, whole, report);
         evolution::check(&revision, whole, report);
         if revision.project.limits.expression_stack > Limits::EXPRESSION_STACK_MAX {
             let message = format!("`expressionStack` must be at most {}", Limits::EXPRESSION_STACK_MAX);

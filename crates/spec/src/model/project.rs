@@ -4,7 +4,7 @@ use casehive_expr::{Bounds, Object};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Agent, EvolutionSettings, GroupSettings, HealthSettings, Routing, Size, SocietySettings};
+use super::{Agent, EvolutionSettings, GroupSettings, HealthSettings, Routing, Size, SocietySettings, TriggerSettings};
 
 /// A casehive project. Every key is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -17,6 +17,8 @@ pub struct Project {
     pub strict: bool,
     /// The agents that serve every definition.
     pub agents: Vec<Agent>,
+    /// Webhooks, schedules and CloudEvents that start cases.
+    pub triggers: Vec<TriggerSettings>,
     /// Agents that work as one.
     pub groups: Vec<GroupSettings>,
     pub society: SocietySettings,
@@ -32,6 +34,10 @@ pub struct Project {
 impl Project {
     pub fn group(&self, name: &str) -> Option<&GroupSettings> {
         self.groups.iter().find(|group| &*group.name == name)
+    }
+
+    pub fn trigger(&self, name: &str) -> Option<&TriggerSettings> {
+        self.triggers.iter().find(|trigger| &*trigger.name == name)
     }
 
     pub fn agent(&self, name: &str) -> Option<&Agent> {

@@ -95,7 +95,7 @@ impl Schedule {
 }
 
 /// A CloudEvent's type, or a fuller description of it.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum EventTrigger {
     Type(String),

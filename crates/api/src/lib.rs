@@ -6,6 +6,7 @@
 
 mod events;
 mod filter;
+mod intake;
 mod keys;
 mod operation;
 mod operations;
@@ -14,6 +15,7 @@ mod problem;
 mod session;
 
 pub use events::EventView;
+pub use intake::Arrival;
 pub use operation::{Described, Method, Need, Operation, Route};
 pub use operations::*;
 pub use page::Page;

@@ -1,13 +1,17 @@
-//! The record that a CloudEvent has reached every case that listened for it, so that a repeat reaches none.
+//! The record that a CloudEvent has reached every case that listened for it, so that a repeat reaches none. What
+//! triggers make of the event is sent in the same commit.
+
+use std::time::Duration;
 
 use casehive_spec::areas;
 use serde::{Deserialize, Serialize};
 
+use crate::case::Delivery;
 use crate::counter::Counters;
 use crate::health::Count;
 use crate::{Refusal, Row, Stream, Time, Turn};
 
-/// Its id is a hash of the event's `source` and `id`.
+/// Its id is a hash of what tells the event from others.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Receipt {
     /// When, and to how many cases.
@@ -17,6 +21,18 @@ pub struct Receipt {
 impl Receipt {
     /// The list of receipts, oldest first. A row's body is its time.
     pub const LIST: &str = "receipts";
+
+    /// The number of cases, if an event that comes now is a repeat. With no `lifetime`, it is so until it is pruned.
+    pub fn of_repeat(&self, now: Time, lifetime: Option<Duration>) -> Option<u64> {
+        self.delivered.filter(|(at, _)| lifetime.is_none_or(|lifetime| now < *at + lifetime)).map(|(_, cases)| cases)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Accept {
+    pub delivered: Delivered,
+    pub deliveries: Vec<Delivery>,
+    pub lifetime: Option<Duration>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,13 +47,16 @@ pub struct Delivered {
 impl Stream for Receipt {
     const KIND: &'static str = "receipt";
     const LISTS: &'static [&'static str] = &[Self::LIST];
-    type Command = Delivered;
+    type Command = Accept;
     type Event = Delivered;
     type World = ();
 
-    fn decide(turn: &mut Turn<Self>, delivered: Delivered, (): &()) -> Result<(), Refusal> {
-        if turn.delivered.is_none() {
-            turn.record(delivered);
+    fn decide(turn: &mut Turn<Self>, accept: Accept, (): &()) -> Result<(), Refusal> {
+        if turn.of_repeat(turn.now, accept.lifetime).is_none() {
+            turn.record(accept.delivered);
+            for delivery in accept.deliveries {
+                delivery.send(turn);
+            }
         }
         Ok(())
     }

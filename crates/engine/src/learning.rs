@@ -40,7 +40,7 @@ enum Part {
 }
 
 impl Part {
-    /// No name can hold this character.
+    /// No name can hold this character. A checkpoint whose name starts with it is no part of what is learnt.
     const SEPARATOR: &str = "\t";
 
     fn evidence(agent: &Agent, capability: &Name) -> Self {
@@ -167,7 +167,8 @@ async fn save_soon(engine: Arc<Engine>, tenant: Arc<Tenant>) {
 
 impl Tenant {
     pub(crate) async fn load_checkpoints(&self, engine: &Engine) -> Result<()> {
-        for checkpoint in engine.store.checkpoints(&self.id).await? {
+        let checkpoints = engine.store.checkpoints(&self.id).await?;
+        for checkpoint in checkpoints.into_iter().filter(|it| !it.name.starts_with(Part::SEPARATOR)) {
             self.learning.lock().restore(checkpoint);
         }
         Ok(())

@@ -28,6 +28,7 @@ mod society;
 mod spending;
 mod sweeper;
 mod tenant;
+mod triggers;
 mod verify;
 mod workers;
 

@@ -34,7 +34,8 @@ impl Case {
             Event::SignalReceived { path, value, append, .. } => {
                 self.write(None, &signalled(&self.context, path, value, *append))
             }
-            Event::CloudEventReceived { key, bindings, event } => {
+            Event::CloudEventReceived { key, bindings, event, trigger } => {
+                self.deliveries.extend(trigger.clone().filter(|_| !bindings.is_empty()).map(|it| (it, event.clone())));
                 remember(&mut self.events_seen, key.clone(), EVENTS_SEEN_MAX);
                 bindings.iter().for_each(|binding| self.progress(binding).events.push_back(event.clone()));
             }
@@ -300,7 +301,13 @@ impl Case {
             firing.take_over(*earlier);
         }
         progress.fired += 1;
+        let event = firing.event.clone();
         (progress.seen, progress.redo, progress.last, progress.firing) = (changes, false, None, Some(Box::new(firing)));
+        if !event.is_null() {
+            let taken =
+                self.deliveries.iter().position(|(_, it)| it["id"] == event["id"] && it["source"] == event["source"]);
+            taken.and_then(|place| self.deliveries.remove(place));
+        }
         self.set_diagnostics(binding, None);
     }
 

@@ -26,6 +26,13 @@ pub enum Command {
     /// A CloudEvent in its JSON form.
     Notify {
         event: Json,
+        /// The definitions whose cases get it by their keys instead.
+        except: Vec<Name>,
+    },
+    /// A trigger's event, for the case that has its key.
+    Deliver {
+        trigger: Name,
+        event: Json,
     },
     /// An answer to the case's nth human task.
     Answer {
@@ -122,9 +129,11 @@ pub struct Start {
     /// A hash of the request, to tell a repeat of it from another request with the same key.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub fingerprint: String,
-    /// Who asked, unless another case did.
+    /// Who asked, unless a trigger or another case did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Name>,
     /// The cost cap that it shares with other cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_cap: Option<Name>,

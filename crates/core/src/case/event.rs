@@ -42,6 +42,9 @@ pub enum Event {
         key: String,
         bindings: Vec<Name>,
         event: Json,
+        /// Set if it came by the case's key.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        trigger: Option<Name>,
     },
     /// Each agent that is credited comes with the capability that it did.
     FeedbackGiven {

@@ -61,6 +61,9 @@ pub struct Case {
     pub(super) queues: Vec<(Name, Pool)>,
     /// The latest CloudEvents, so that a repeat is known.
     pub(super) events_seen: VecDeque<String>,
+    /// The events that have come by its key and have yet to fire any binding, each with its trigger.
+    #[serde(default)]
+    pub(super) deliveries: VecDeque<(Name, Json)>,
     pub(super) agents: Vec<Record>,
     pub(super) contributions: Vec<Contribution>,
     /// The latest agent whose setback was its task's last.

@@ -15,7 +15,8 @@ pub(super) fn check(revision: &Revision, whole: bool, report: &mut Report) {
         if let Some(schedule) = &trigger.schedule {
             check_schedule(schedule, &at / "schedule", report);
         }
-        if let Some(Err(missing)) = trigger.start.as_ref().filter(|_| whole).map(|name| revision.find(name, None, None)) {
+        if let Some(Err(missing)) = trigger.start.as_ref().filter(|_| whole).map(|name| revision.find(name, None, None))
+        {
             report.error(&(&at / "start"), missing.to_string());
         }
     }
@@ -23,12 +24,17 @@ pub(super) fn check(revision: &Revision, whole: bool, report: &mut Report) {
 
 fn check_shape(trigger: &TriggerSettings, at: &At, report: &mut Report) {
     let (name, has_start) = (&trigger.name, trigger.start.is_some());
-    let is_blank = trigger.webhook.as_ref().and_then(|it| it.secret.as_literal()).is_some_and(|it| it.trim().is_empty());
+    let is_blank =
+        trigger.webhook.as_ref().and_then(|it| it.secret.as_literal()).is_some_and(|it| it.trim().is_empty());
     let faults = [
         (trigger.kinds().count() != 1, "name", "needs exactly one of `webhook`, `schedule` and `cloudEvent`"),
         (!has_start && trigger.webhook.is_none(), "name", "needs `start`, the definition to start"),
         (!has_start && trigger.context.is_some(), "context", "has a `context`, and no `start` to give it to"),
-        (trigger.overlap.is_some() && trigger.schedule.is_none(), "overlap", "has an `overlap`, which needs a `schedule`"),
+        (
+            trigger.overlap.is_some() && trigger.schedule.is_none(),
+            "overlap",
+            "has an `overlap`, which needs a `schedule`",
+        ),
         (is_blank, "webhook", "has an empty `secret`"),
     ];
     for (_, key, fault) in faults.into_iter().filter(|fault| fault.0) {

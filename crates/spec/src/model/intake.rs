@@ -57,7 +57,11 @@ pub enum Overlap {
 impl TriggerSettings {
     /// The keys that give it its events, of which it must have one.
     pub fn kinds(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let all = [("webhook", self.webhook.is_some()), ("schedule", self.schedule.is_some()), ("cloudEvent", self.cloud_event.is_some())];
+        let all = [
+            ("webhook", self.webhook.is_some()),
+            ("schedule", self.schedule.is_some()),
+            ("cloudEvent", self.cloud_event.is_some()),
+        ];
         all.into_iter().filter(|(_, is_given)| *is_given).map(|(key, _)| key)
     }
 

@@ -87,6 +87,7 @@ impl Decider<'_, '_> {
             EndStatus::Cancelled => Event::CaseCancelled(ending),
         });
         self.release_key();
+        self.pass_on_deliveries();
         self.report_end();
     }
 

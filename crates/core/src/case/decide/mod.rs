@@ -4,6 +4,7 @@ mod accept;
 mod actions;
 mod budget;
 mod child;
+mod cloud_events;
 mod council;
 mod deferral;
 mod firing;
@@ -12,9 +13,9 @@ mod learning;
 mod lifecycle;
 mod merge;
 mod offer;
-mod outside;
 mod react;
 mod retry;
+mod signal;
 mod task;
 mod trial;
 mod unknown;
@@ -119,7 +120,9 @@ impl<'a, 't> Decider<'a, 't> {
             _ if !self.case.exists() => return Err(Refusal::NotFound("there is no such case".into())),
             Command::Tick => return Ok(()),
             Command::Signal { path, value, append, by } => self.signal(&path, value, append, &by)?,
-            Command::Notify { event } => self.notify(event)?,
+            Command::Notify { except, .. } if except.contains(&self.case.definition.name) => {}
+            Command::Notify { event, .. } => self.notify(event)?,
+            Command::Deliver { trigger, event } => self.deliver(trigger, event),
             Command::Answer { question, version, outcome, data, by } => {
                 self.answer(question, version, outcome, data, &by)?
             }

@@ -12,7 +12,7 @@ const KEY_BYTES_MAX: usize = 255;
 impl Start {
     /// False if the sender has checked it, since a refusal would be heard by nobody.
     pub(in crate::case) fn needs_check(&self) -> bool {
-        self.lineage.is_none() && self.carried.is_none() && self.key.is_none()
+        self.lineage.is_none() && self.carried.is_none() && self.key.is_none() && self.trigger.is_none()
     }
 
     /// Checks it, and gives it its key.

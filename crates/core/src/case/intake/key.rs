@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use casehive_spec::DefinitionId;
 use serde::{Deserialize, Serialize};
 
+use super::Delivery;
 use crate::case::{Case, Command, Start};
 use crate::{CaseId, Refusal, Row, Stream, Time, Turn, digest, lists};
 
@@ -27,6 +28,8 @@ pub struct CaseKey {
 pub enum KeyCommand {
     /// Starts the case, unless another has the key.
     Take(Box<Start>),
+    /// The same; but if another has the key, that one gets the event.
+    Deliver(Box<Delivery>),
     Release {
         case: CaseId,
     },
@@ -89,6 +92,14 @@ impl Stream for CaseKey {
     fn decide(turn: &mut Turn<Self>, command: KeyCommand, (): &()) -> Result<(), Refusal> {
         match command {
             KeyCommand::Take(start) if turn.reused_by(&start.id).is_none() => Self::take(turn, start),
+            KeyCommand::Deliver(delivery) if turn.is_held => {
+                let Delivery { start, event } = *delivery;
+                turn.send::<Case>(
+                    &turn.holder.clone(),
+                    &Command::Deliver { trigger: start.trigger.unwrap_or_default(), event },
+                );
+            }
+            KeyCommand::Deliver(delivery) => Self::take(turn, Box::new(delivery.start)),
             KeyCommand::Release { case } if turn.is_held && turn.holder == case => turn.record(KeyEvent::KeyReleased),
             KeyCommand::NoteReuse { start, case } => turn.record(KeyEvent::CaseReused { start, case }),
             KeyCommand::Take(_) | KeyCommand::Release { .. } => {}

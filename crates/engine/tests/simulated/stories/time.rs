@@ -66,7 +66,7 @@ spec:
     for event in
         [event(1, "bank", 7), event(2, "bank", 7), event(1, "bank", 7), event(3, "shop", 7), event(4, "bank", 8)]
     {
-        world.send(Command::Notify { event: event.into() }).unwrap();
+        world.send(Command::Notify { except: Vec::new(), event: event.into() }).unwrap();
     }
     world.pass("1m").assert_story("0s paid → ada\n1s paid → ada");
     assert_eq!(world.context()["sums"], json!([1, 2]));

@@ -1,19 +1,13 @@
-//! Signals and CloudEvents: what reaches a case from outside.
+//! Signals: values that are written to a case from outside.
 
 use casehive_expr::{Json, KeyPath};
-use casehive_spec::Size;
 
 use super::Decider;
+use crate::Refusal;
 use crate::access::Caller;
 use crate::case::apply::signalled;
 use crate::case::event::Event;
-use crate::case::state::Progress;
 use crate::case::writes::{is_own_key, refuse_forgery};
-use crate::{Refusal, digest};
-
-/// CloudEvents that one binding may have waiting behind its current firing.
-const EVENTS_WAITING_MAX: usize = 1000;
-const EVENT_BYTES_WAITING_MAX: usize = 256 << 20;
 
 impl Decider<'_, '_> {
     pub(super) fn signal(&mut self, path: &str, value: Json, append: bool, by: &Caller) -> Result<(), Refusal> {
@@ -70,40 +64,5 @@ impl Decider<'_, '_> {
             }
         }
         Ok(path)
-    }
-
-    pub(super) fn notify(&mut self, event: Json) -> Result<(), Refusal> {
-        self.must_be_open()?;
-        let key = digest(&[&event["source"].to_text(), &event["id"].to_text()]);
-        if self.case.events_seen.contains(&key) {
-            return Ok(());
-        }
-        let context = Json::from(self.case.context.clone());
-        let scope = self.scope.clone().with("$event", event.clone()).with("$context", context.clone());
-        let mut bindings = Vec::new();
-        for binding in self.bindings() {
-            let Some(trigger) = binding.on.cloud_event.as_ref().filter(|trigger| trigger.describes(&event)) else {
-                continue;
-            };
-            let (fired, waiting) =
-                self.case.bindings.get(&binding.name).map_or((0, 0), |it| (it.fired, it.events.len()));
-            let subject = ("binding", &*binding.name);
-            let wanted = fired as usize + waiting < binding.firings_max() as usize
-                && trigger.filter().is_none_or(|filter| self.holds(filter, &event, &scope, subject))
-                && binding.when.as_ref().is_none_or(|when| self.holds(when, &context, &scope, subject));
-            let bytes = self.case.bindings.get(&binding.name).map_or(0, Progress::event_bytes);
-            if wanted && (waiting >= EVENTS_WAITING_MAX || bytes >= EVENT_BYTES_WAITING_MAX) {
-                return Err(Refusal::TooLarge(format!(
-                    "binding `{}` already has {waiting} events waiting, of {bytes} bytes; the limit is {EVENTS_WAITING_MAX}, or {}",
-                    binding.name,
-                    Size(EVENT_BYTES_WAITING_MAX)
-                )));
-            }
-            bindings.extend(wanted.then(|| binding.name.clone()));
-        }
-        if !bindings.is_empty() {
-            self.record(Event::CloudEventReceived { key, bindings, event });
-        }
-        Ok(())
     }
 }

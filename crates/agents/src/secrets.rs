@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use casehive_expr::{Json, KeyPath, Object, TextTemplate};
+use casehive_expr::{Json, KeyPath, Object, Scope, TextTemplate};
 use casehive_spec::{Busy, Outcome, Reply, secret_variable};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -46,10 +46,10 @@ impl Secrets {
         &self.variables
     }
 
-    pub(crate) fn read(&self, path: &KeyPath) -> Result<String, Outcome> {
-        let name = secret_variable(&path.0).map_err(failed)?;
-        let unset = || failed(format_args!("`$secret{path}` is not set: put it in casehive's environment as {name}"));
-        self.value(&name).ok_or_else(unset)
+    pub(crate) fn read(&self, path: &KeyPath) -> Result<String, String> {
+        let name = secret_variable(&path.0).map_err(|error| error.to_string())?;
+        self.value(&name)
+            .ok_or_else(|| format!("`$secret{path}` is not set: put it in casehive's environment as {name}"))
     }
 
     fn value(&self, variable: &str) -> Option<String> {
@@ -147,22 +147,27 @@ fn one_line(text: &str) -> String {
         .join(" ")
 }
 
-impl Call<'_> {
+impl Secrets {
+    /// Renders a setting that belongs to no attempt.
+    pub fn fixed_setting(&self, text: &TextTemplate, scope: Scope) -> Result<String, String> {
+        self.setting(text, &Json::Null, scope, |_| String::new())
+    }
+
     /// Renders a connection setting, the only place where `$secret` exists. `encode` is given each value that came
     /// from the case.
-    pub(crate) fn setting(
+    fn setting(
         &self,
         text: &TextTemplate,
         data: &Json,
+        scope: Scope,
         encode: fn(&str) -> String,
-    ) -> Result<String, Outcome> {
+    ) -> Result<String, String> {
         let mut secrets = Json::Null;
         for path in text.expressions().flat_map(|jq| jq.reads_of("$secret")) {
             let nest = |value: Json, key: &String| Object::default().with(&**key, value).into();
-            secrets = secrets.merged(&path.0.iter().rev().fold(self.secrets.read(path)?.into(), nest));
+            secrets = secrets.merged(&path.0.iter().rev().fold(self.read(path)?.into(), nest));
         }
-        let scope = self.scope.clone().with("$secret", secrets).with("$input", self.input.clone());
-        let rendered = text.render_with(data, &scope, |jq, value| {
+        let rendered = text.render_with(data, &scope.with("$secret", secrets), |jq, value| {
             if jq.uses_input() || jq.reads_of("$input").next().is_some() {
                 encode(&value.to_text())
             } else {
@@ -173,11 +178,22 @@ impl Call<'_> {
         let has_secret = text.expressions().any(|jq| jq.reads_of("$secret").next().is_some());
         rendered.map_err(|error| {
             if has_secret {
-                failed("a setting with `$secret` in it failed")
+                "a setting with `$secret` in it failed".into()
             } else {
-                failed(format_args!("a setting failed: {error}"))
+                format!("a setting failed: {error}")
             }
         })
+    }
+}
+
+impl Call<'_> {
+    pub(crate) fn setting(
+        &self,
+        text: &TextTemplate,
+        data: &Json,
+        encode: fn(&str) -> String,
+    ) -> Result<String, Outcome> {
+        self.secrets.setting(text, data, self.scope.clone().with("$input", self.input.clone()), encode).map_err(failed)
     }
 
     /// Renders a setting that no case data may reach.

@@ -237,7 +237,7 @@ impl Call<'_> {
         let Some(auth) = auth.filter(|auth| auth.kind != AuthKind::None) else { return Ok(HeaderMap::new()) };
         let token = match (&auth.token, auth.token_secret()) {
             (Some(token), _) => self.fixed_setting(token)?,
-            (None, secret) => self.secrets.read(&secret.unwrap_or_default())?,
+            (None, secret) => self.secrets.read(&secret.unwrap_or_default()).map_err(failed)?,
         };
         Ok(HeaderMap::from_iter([match auth.kind {
             AuthKind::ApiKey => header(auth.header.as_deref().unwrap_or("x-api-key"), &token)?,

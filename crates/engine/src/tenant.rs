@@ -53,6 +53,15 @@ impl Engine {
         self.boxed_load(id).await
     }
 
+    /// Whether a tenant has a project. It loads nothing, so anybody may ask about any name.
+    pub async fn has_project(&self, id: &TenantId) -> Result<bool> {
+        if let Some(tenant) = self.tenants.lock().get(id) {
+            return Ok(tenant.current().number > 0);
+        }
+        let address = Config::address(Config::ID);
+        Ok(!self.store.streams(id, address.clone()..address + "\0", 1).await?.is_empty())
+    }
+
     /// So loading is compiled in this crate alone, and takes no room in the future of every request.
     fn boxed_load<'a>(self: &'a Arc<Self>, id: &'a TenantId) -> BoxFuture<'a, Result<Arc<Tenant>>> {
         Box::pin(self.load_tenant(id))

@@ -1,11 +1,12 @@
 //! The operations over HTTP, from both ends. Internal to casehive: this API may change in any release.
 //!
-//! Invariant: every route under the prefix comes from the one list of operations, as does the OpenAPI document and the
-//! client. Nothing here knows of SQL.
+//! Invariant: every route under the prefix but the `stream` and the `hooks` comes from the one list of operations, as
+//! does the OpenAPI document and the client. Nothing here knows of SQL.
 
 mod auth;
 mod client;
 mod cloud_events;
+mod hooks;
 mod layout;
 mod listen;
 mod load;

@@ -10,7 +10,7 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, get, on};
+use axum::routing::{MethodFilter, get, on, post};
 use casehive_api::{Described, Method, OPERATIONS, Operation, Problem, ReadFeed, ReplyToAttempt, Result, Session};
 use casehive_spec::Name;
 use casehive_store::PageSize;
@@ -18,7 +18,7 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 use crate::load::PARSING_COST;
-use crate::{PREFIX, Server, layout, metrics, openapi, pages, request, stream};
+use crate::{PREFIX, Server, hooks, layout, metrics, openapi, pages, request, stream};
 
 struct Endpoint {
     operation: &'static Described,
@@ -54,7 +54,8 @@ impl Server {
             .route("/metrics", get(metrics::serve))
             .route("/openapi.json", describe.clone())
             .route(&format!("{PREFIX}/openapi.json"), describe)
-            .route(&format!("{PREFIX}/stream"), get(stream::serve));
+            .route(&format!("{PREFIX}/stream"), get(stream::serve))
+            .route(&format!("{PREFIX}{}", hooks::PATH), post(hooks::serve));
         for operation in OPERATIONS {
             let input = (operation.input)(&mut SchemaGenerator::default()).to_value();
             let endpoint = Arc::new(Endpoint { operation, name: operation.route.name.into(), input });
@@ -126,7 +127,7 @@ async fn healthz(State(server): State<Arc<Server>>) -> std::result::Result<Respo
     }
 }
 
-fn json_response(status: u16, json: impl Into<Bytes>) -> Response {
+pub(crate) fn json_response(status: u16, json: impl Into<Bytes>) -> Response {
     let headers = [
         (CONTENT_TYPE, HeaderValue::from_static("application/json")),
         (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),

@@ -23,6 +23,7 @@ pub mod stats;
 mod stream;
 mod system_case;
 mod time;
+pub mod timetable;
 mod turn;
 
 pub use id::{CaseId, TenantId, digest};

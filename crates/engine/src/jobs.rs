@@ -27,7 +27,13 @@ struct Job {
     run: for<'a> fn(&'a Arc<Engine>, &'a Arc<Tenant>) -> BoxFuture<'a, Result<()>>,
 }
 
-static JOBS: [Job; 5] = [
+static JOBS: [Job; 6] = [
+    Job {
+        name: "timetable",
+        is_local: true,
+        interval: |tenant, _| tenant.has_new_schedules().then_some(RESOLUTION),
+        run: |engine, tenant| Box::pin(engine.review_timetable(tenant)),
+    },
     Job {
         name: "caps",
         is_local: true,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use casehive_core::config::Config;
 use casehive_core::evolution::Evolution;
@@ -43,6 +44,8 @@ pub struct Tenant {
     pub(crate) matchers: Matchers,
     pub(crate) allowance: Allowance,
     pub(crate) heavy_agents: HeavyAgents,
+    /// The latest revision that this node has had its timetable follow.
+    pub(crate) timetabled: AtomicU64,
 }
 
 impl Engine {
@@ -82,6 +85,7 @@ impl Engine {
             matchers: Matchers::default(),
             allowance: Allowance::default(),
             heavy_agents: HeavyAgents::default(),
+            timetabled: AtomicU64::new(0),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),
         });
         tenant.install(self, &tenant.stored::<Config>(self, Config::ID).await?)?;

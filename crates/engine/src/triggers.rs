@@ -1,17 +1,72 @@
 //! What the shell does for a tenant's triggers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use casehive_core::Time;
-use casehive_store::Checkpoint;
+use casehive_core::case::{Case, Status};
+use casehive_core::timetable::{Review, Timetable, World};
+use casehive_core::{Time, lists};
+use casehive_store::{Checkpoint, Query};
 
-use crate::{Engine, Result, Tenant};
+use crate::runner::{Driven, Outlook, Place};
+use crate::{Engine, Request, Result, Tenant};
 
 /// What the name of a refusal's checkpoint starts with. Anyone can cause a refusal, so each replaces the one before.
 const REFUSAL: &str = "\trefusal\t";
 const REASON_BYTES_MAX: usize = 600;
 
+impl Tenant {
+    /// Whether it has schedules, in a revision that this node has yet to show its timetable.
+    pub(crate) fn has_new_schedules(&self) -> bool {
+        let current = self.current();
+        self.timetabled.load(Ordering::Relaxed) < current.number
+            && current.files.project.triggers.iter().any(|trigger| trigger.schedule.is_some())
+    }
+}
+
+impl Driven for Timetable {
+    type Local = ();
+    type Hint = ();
+    const IS_ERASABLE: bool = true;
+
+    async fn world(&self, place: &Arc<Place>, commands: Option<&[&Review]>) -> Result<World> {
+        let Place { engine, tenant, .. } = &**place;
+        let mut open = BTreeSet::new();
+        if commands.is_some() {
+            // A node that is a revision behind would undo what another has just set.
+            engine.catch_up().await?;
+            for case in self.entries.values().filter_map(|entry| entry.last_case.as_ref()) {
+                open.extend(engine.is_open(tenant, case).await?.then(|| case.clone()));
+            }
+        }
+        let current = tenant.current();
+        Ok(World { revision: current.files.clone(), number: current.number, open })
+    }
+
+    fn outlook(&self, (): &()) -> Outlook {
+        Outlook::Idle
+    }
+}
+
 impl Engine {
+    /// Only a server does this, so that no command starts a scheduled case on its way.
+    pub(crate) async fn review_timetable(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
+        let seen = self.send::<Timetable>(tenant, Timetable::ID, Request::new(Review)).await?;
+        tenant.timetabled.fetch_max(seen.world.number, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// A case whose start is still a message counts as open.
+    async fn is_open(&self, tenant: &Tenant, id: &str) -> Result<bool> {
+        let key = tenant.key::<Case>(id);
+        let is_written_to = !self.store.messages(&key).await?.is_empty();
+        let query = Query { list: lists::CASES, stream: Some(key.stream), limit: 1, ..Query::default() };
+        let listed = self.store.rows(&tenant.id, query).await?.pop();
+        let is_open = |status: &str| Status::ALL.iter().any(|it| it.as_str() == status && !it.has_ended());
+        Ok(listed.map_or(is_written_to, |listed| is_open(&listed.row.status)))
+    }
+
     pub async fn note_refusal(&self, tenant: &Tenant, trigger: &str, reason: &str) -> Result<()> {
         let body = reason[..reason.floor_char_boundary(REASON_BYTES_MAX)].replace(char::is_control, " ");
         let checkpoint = Checkpoint { name: [REFUSAL, trigger].concat(), version: self.now().millis(), body };

@@ -12,7 +12,7 @@ use casehive_spec::Name;
 
 use super::Pruning;
 use super::erase::Fate;
-use crate::Result;
+use crate::{Driven, Result};
 
 /// The longest window of health's history that can be read.
 const HEALTH_KEPT: Duration = Duration::from_secs(366 * 86_400);
@@ -86,6 +86,14 @@ impl Pruning<'_> {
             |event: &Object, is_old| Fate::erased_if(is_old && !event["improvement"].as_str().is_some_and(is_wanted));
         self.erase::<Evolution>(Evolution::ID, &mut judge).await?;
         self.delete(trials.iter().filter(|id| !is_wanted(id)).map(|id| Trial::address(id)).collect()).await
+    }
+
+    /// For a kind whose state is all that matters.
+    pub(super) async fn old_events<S: Driven>(&self) -> Result<()> {
+        for id in self.ids::<S>().await? {
+            self.erase::<S>(&id, &mut by_age).await?;
+        }
+        Ok(())
     }
 
     /// What was observed stays in the counters.

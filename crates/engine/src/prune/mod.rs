@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use casehive_core::timetable::Timetable;
 use casehive_core::{CaseId, Stream, Time};
 use futures_util::future::BoxFuture;
 
@@ -60,6 +61,7 @@ impl Engine {
             pruning.groups(channels_in_use).await?;
             pruning.improvements().await?;
             pruning.health().await?;
+            pruning.old_events::<Timetable>().await?;
             pruning.cost_caps().await?;
             Ok(pruning.pruned)
         })

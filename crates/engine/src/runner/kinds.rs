@@ -1,6 +1,6 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
-use casehive_core::{access, cap, case, config, evolution, health, pauses, receipt, society};
+use casehive_core::{access, cap, case, config, evolution, health, pauses, receipt, society, timetable};
 
 use super::Driven;
 use super::machine::{Machine, Typed};
@@ -24,6 +24,7 @@ static KINDS: &[Kind] = &[
     Kind::of::<pauses::Pauses>(),
     Kind::of::<access::Access>(),
     Kind::of::<receipt::Receipt>(),
+    Kind::of::<timetable::Timetable>(),
     Kind::of::<health::HealthLog>(),
     Kind::of::<health::Observations>(),
     Kind::of::<society::Society>(),

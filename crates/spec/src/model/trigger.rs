@@ -2,8 +2,8 @@
 
 use casehive_expr::{Jq, Json};
 use croner::parser::CronParser;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -41,7 +41,7 @@ impl ContextChange {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Schedule {
-    /// Once, this long after the case starts; with `repeat`, at this interval.
+    /// An interval. A binding with no `repeat` fires once, this long after its case starts.
     pub every: Option<Interval>,
     /// Five fields, or Quartz's six or seven.
     pub cron: Option<String>,
@@ -71,6 +71,32 @@ impl Schedule {
         }
     }
 
+    /// The last of its times up to `now`, given one of them that is no later.
+    pub fn latest(&self, earlier: Timestamp, now: Timestamp) -> Timestamp {
+        if let Some(every) = self.every {
+            let beyond = now.duration_since(earlier).as_millis() % every.0.as_millis().max(1) as i128;
+            return now.checked_sub(SignedDuration::from_millis(beyond as i64)).unwrap_or(earlier);
+        }
+        // It may have had millions since. Each round either moves on to a later one, or halves where one could be.
+        let (mut latest, mut until) = (earlier, now);
+        while self.next_after(latest).is_some_and(|next| next <= until) {
+            let middle = latest + until.duration_since(latest) / 2;
+            match self.next_after(middle).filter(|next| *next <= until) {
+                Some(later) => latest = later,
+                None => until = middle,
+            }
+        }
+        latest
+    }
+
+    /// In RFC 3339, as the clocks of its zone show it.
+    pub fn local(&self, time: Timestamp) -> String {
+        match self.timezone.as_ref().and(self.parse_zone().ok()) {
+            Some(zone) => time.display_with_offset(zone.to_offset(time)).to_string(),
+            None => time.to_string(),
+        }
+    }
+
     /// False for a pattern such as `*/5 * * * *`, which keeps its pace through a change of the clocks.
     fn names_hours(&self) -> bool {
         let fields: Vec<_> = self.cron.iter().flat_map(|pattern| pattern.split_whitespace()).collect();
@@ -91,6 +117,17 @@ impl Schedule {
     pub(crate) fn parse_zone(&self) -> Result<TimeZone, BadValue> {
         let find = |name: &String| TimeZone::get(name).map_err(|_| BadValue::TimeZone(name.clone()));
         self.timezone.as_ref().map_or(Ok(TimeZone::UTC), find)
+    }
+}
+
+impl std::fmt::Display for Schedule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.every, &self.cron) {
+            (Some(every), _) => write!(f, "every {every}"),
+            (None, cron) => {
+                write!(f, "{} {}", cron.as_deref().unwrap_or_default(), self.timezone.as_deref().unwrap_or("UTC"))
+            }
+        }
     }
 }
 

@@ -17,6 +17,7 @@ mod steer;
 mod store;
 mod tokens;
 mod traffic;
+mod triggers;
 
 pub use agents::*;
 pub use caps::*;
@@ -35,6 +36,7 @@ pub use steer::*;
 pub use store::*;
 pub use tokens::*;
 pub use traffic::*;
+pub use triggers::*;
 
 use crate::Described;
 
@@ -54,6 +56,8 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<ListInbox>(),
     Described::of::<ResolveInbox>(),
     Described::of::<PublishEvent>(),
+    Described::of::<ListTriggers>(),
+    Described::of::<FireTrigger>(),
     Described::of::<ReadFeed>(),
     Described::of::<SetCostCap>(),
     Described::of::<ListAgents>(),

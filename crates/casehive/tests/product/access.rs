@@ -28,6 +28,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "getSession",
             "getContext",
             "getTraffic",
+            "listTriggers",
             "getEvolution",
             "listImprovements",
             "getImprovement",

@@ -17,6 +17,7 @@ mod serve;
 mod store;
 mod target;
 mod token;
+mod trigger;
 
 use std::io::Read;
 
@@ -47,6 +48,9 @@ pub enum Command {
     /// See and answer what waits for a person
     #[command(subcommand)]
     Inbox(inbox::Inbox),
+    /// See the webhooks, schedules and events that start cases, and try one
+    #[command(subcommand)]
+    Trigger(trigger::Trigger),
     /// See how agents are doing, and pause them
     #[command(subcommand)]
     Agent(agent::Agent),
@@ -128,6 +132,7 @@ impl Command {
             Self::Apply(apply) => apply.run(options).await,
             Self::Case(case) => case.run(options).await,
             Self::Inbox(inbox) => inbox.run(options).await,
+            Self::Trigger(trigger) => trigger.run(options).await,
             Self::Agent(agent) => agent.run(options).await,
             Self::Group(group) => group.run(options).await,
             Self::Health(health) => health.run(options).await,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use casehive_core::case::{Case, CaseKey, Command, Delivery};
+use casehive_core::case::{Case, CaseKey, Command, Delivery, EarlyCommand, EarlyEvent, EarlyEvents};
 use casehive_core::receipt::{Accept, Delivered, Receipt};
 use casehive_core::{CaseId, Refusal, lists};
 use casehive_engine::{Error, Request};
@@ -114,10 +114,17 @@ impl Broadcast<'_> {
     /// Gives how many cases took it.
     async fn run(mut self) -> Result<u64> {
         let Session { engine, tenant, .. } = self.session;
+        let early = EarlyEvent { event: self.event.clone(), except: self.except.clone(), came: engine.now() };
         let mut cases = 0;
         for name in engine.listener_names(tenant, self.event).await? {
-            cases += self.notify(name).await?;
+            let mut takers = self.notify(name.clone()).await?;
+            if takers == 0 {
+                engine.send::<EarlyEvents>(tenant, &name, Request::new(EarlyCommand::Keep(early.clone()))).await?;
+                takers = self.notify(name).await?;
+            }
+            cases += takers;
         }
+        cases += self.notify(self.event["type"].to_text()).await?;
         self.failure.map_or(Ok(cases), Err)
     }
 

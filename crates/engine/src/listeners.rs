@@ -32,14 +32,13 @@ impl Matchers {
 }
 
 impl Engine {
-    /// The names in [`lists::LISTENERS`] of the cases that may want an event.
+    /// The names in [`lists::LISTENERS`] of the cases that may want an event for some value in it.
     pub async fn listener_names(self: &Arc<Self>, tenant: &Tenant, event: &Json) -> Result<Vec<String>> {
         let kind = event["type"].to_text();
         let mut matchers = tenant.matchers.listed(self.store.row_names(&tenant.id, lists::MATCHERS).await?)?;
         matchers.retain(|matcher| matcher.kind == kind);
         let (event, scope) = (event.clone(), Scope::new(tenant.current().revision.project.limits.bounds()));
-        let names =
-            move || matchers.iter().filter_map(|it| it.listeners(&event, &scope)).chain([kind.clone()]).collect();
+        let names = move || matchers.iter().filter_map(|it| it.listeners(&event, &scope)).collect();
         self.compute(tenant, names).await
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use casehive_core::TenantId;
 use casehive_core::access::{Access, Change};
-use casehive_core::case::CaseKey;
+use casehive_core::case::{CaseKey, EarlyEvents};
 use casehive_core::health::{HealthLog, Observations};
 use casehive_core::receipt::Receipt;
 use casehive_core::society::Transcript;
@@ -56,6 +56,7 @@ macro_rules! needs_nothing {
 
 needs_nothing!(
     CaseKey { erasable: false },
+    EarlyEvents { erasable: false },
     Receipt { erasable: false },
     HealthLog { erasable: false },
     Observations { erasable: true },

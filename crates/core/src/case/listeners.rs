@@ -4,8 +4,8 @@
 //! context, it listens instead under a name made from that value, and lists the event's side as a [`Matcher`]. An
 //! event is then looked up by its type, and by what each matcher of that type makes of it.
 
-use casehive_expr::{Jq, Json, Scope, to_json};
-use casehive_spec::{Definition, EventTrigger};
+use casehive_expr::{Jq, Json, Object, Scope, to_json};
+use casehive_spec::{Binding, Definition, EventTrigger};
 use serde::{Deserialize, Serialize};
 
 use super::{Case, World};
@@ -37,7 +37,7 @@ impl Matcher {
 impl Case {
     /// The list and the name of each row by which an event finds it.
     pub(super) fn listening(&self, world: &World) -> Vec<(&'static str, String)> {
-        let rows = |trigger: &EventTrigger| match self.index_entry(trigger, world) {
+        let rows = |trigger: &EventTrigger| match self.index_entry(trigger, &self.context, world) {
             Some((matcher, value)) => {
                 vec![(lists::LISTENERS, matcher.name(&value)), (lists::MATCHERS, to_json(&matcher))]
             }
@@ -46,10 +46,19 @@ impl Case {
         triggers(&world.definition).flat_map(rows).collect()
     }
 
+    /// The name in the index that a binding would take events under, were this the context.
+    pub(super) fn listens_under(&self, binding: &Binding, context: &Object, world: &World) -> Option<String> {
+        let (matcher, value) = self.index_entry(binding.on.cloud_event.as_ref()?, context, world)?;
+        let holds =
+            |when: &Jq| when.run(&context.clone().into(), &world.scope()).is_ok_and(|it| it == Json::Bool(true));
+        let when = binding.when.as_ref().filter(|when| when.reads_of("$event").next().is_none());
+        when.is_none_or(holds).then(|| matcher.name(&value))
+    }
+
     /// None if its side of the filter fails, so that an event still reaches it and it records why.
-    fn index_entry(&self, trigger: &EventTrigger, world: &World) -> Option<(Matcher, Json)> {
+    fn index_entry(&self, trigger: &EventTrigger, context: &Object, world: &World) -> Option<(Matcher, Json)> {
         let (of_event, of_case) = sides(trigger).filter(|_| self.indexed)?;
-        let value = of_case.run(&Json::Null, &world.scope().with("$context", self.context.clone())).ok()?;
+        let value = of_case.run(&Json::Null, &world.scope().with("$context", context.clone())).ok()?;
         let matcher = Matcher { kind: trigger.kind().to_owned(), expression: of_event.clone() };
         (value.size() <= VALUE_BYTES_MAX).then_some((matcher, value))
     }

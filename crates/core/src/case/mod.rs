@@ -34,7 +34,7 @@ pub use decide::Work;
 pub use event::{Ending, Event, PartId, Setback, Tried};
 pub use failure::{Exceeded, Failure};
 pub use filter::CaseFilter;
-pub use intake::{CaseKey, Delivery, KeyCommand, trigger_event};
+pub use intake::{CaseKey, Delivery, EarlyCommand, EarlyEvent, EarlyEvents, KeyCommand, trigger_event};
 pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Status};

@@ -19,6 +19,7 @@ pub(crate) struct Kind {
 static KINDS: &[Kind] = &[
     Kind::of::<case::Case>(),
     Kind::of::<case::CaseKey>(),
+    Kind::of::<case::EarlyEvents>(),
     Kind::of::<config::Config>(),
     Kind::of::<cap::CostCap>(),
     Kind::of::<pauses::Pauses>(),

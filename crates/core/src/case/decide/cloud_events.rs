@@ -5,7 +5,7 @@ use casehive_spec::{Name, Size};
 
 use super::Decider;
 use crate::case::event::Event;
-use crate::case::{Delivery, Status};
+use crate::case::{Delivery, EarlyCommand, EarlyEvents, Status};
 use crate::{Refusal, digest};
 
 /// Published events that one binding may have waiting behind its current firing.
@@ -47,6 +47,22 @@ impl Decider<'_, '_> {
         if self.case.status() != Status::Cancelled {
             for (trigger, event) in self.case.deliveries.clone() {
                 self.pass_on(&trigger, &event);
+            }
+        }
+    }
+
+    /// Asks for the events that came too early for what it has just begun to listen for.
+    pub(super) fn ask_for_early_events(&mut self) {
+        let Some((changes, before)) = self.listened_with.take() else { return };
+        if changes == self.case.changes || self.case.ended.is_some() {
+            return;
+        }
+        for binding in self.bindings() {
+            if let Some(name) = self.case.listens_under(binding, &self.case.context, self.world)
+                && self.case.listens_under(binding, &before, self.world).as_ref() != Some(&name)
+            {
+                let ask = EarlyCommand::Ask { case: self.case.id.clone(), started_at: self.case.started_at };
+                self.case.send::<EarlyEvents>(&name, &ask);
             }
         }
     }

@@ -20,7 +20,7 @@ impl Case {
             Some(deferral) => decider.record(Event::WorkDeferred(deferral)),
             None => decider.record(Event::CaughtUp),
         }
-        decider.write_to_family();
+        decider.finish();
     }
 }
 

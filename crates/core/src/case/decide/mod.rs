@@ -20,7 +20,7 @@ mod task;
 mod trial;
 mod unknown;
 
-use casehive_expr::{Jq, JqError, Json, Scope};
+use casehive_expr::{Jq, JqError, Json, Object, Scope};
 use casehive_spec::{Binding, Definition};
 
 pub use task::Work;
@@ -38,6 +38,8 @@ struct Decider<'a, 't> {
     scope: Scope,
     /// What the parent, if it awaits this case, last heard.
     was_running: bool,
+    /// If it listens for CloudEvents through the index: its count of changes and its context, before this decision.
+    listened_with: Option<(u64, Object)>,
 }
 
 pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> Result<(), Refusal> {
@@ -49,7 +51,7 @@ pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> 
         decider.react();
     }
     let outcome = decider.carry_out(command);
-    decider.write_to_family();
+    decider.finish();
     outcome
 }
 
@@ -68,7 +70,7 @@ impl Case {
                 break;
             }
         }
-        decider.write_to_family();
+        decider.finish();
     }
 
     /// The scope of an expression that belongs to a binding's current firing.
@@ -110,7 +112,14 @@ impl Case {
 impl<'a, 't> Decider<'a, 't> {
     fn new(case: &'a mut Turn<'t, Case>, world: &'a World) -> Self {
         let was_running = !case.exists() || (case.lineage.is_some() && case.status() == Status::Running);
-        Self { case, world, definition: &world.definition, scope: world.scope(), was_running }
+        let listened_with = case.indexed.then(|| (case.changes, case.context.clone()));
+        Self { case, world, definition: &world.definition, scope: world.scope(), was_running, listened_with }
+    }
+
+    /// Tells other streams what the decision has changed for them.
+    fn finish(mut self) {
+        self.write_to_family();
+        self.ask_for_early_events();
     }
 
     fn carry_out(&mut self, command: Command) -> Result<(), Refusal> {

@@ -1,0 +1,4 @@
+//! Keys, triggers, quotas and notifications, on one node and on several, among crashes.
+
+mod cluster;
+mod early;

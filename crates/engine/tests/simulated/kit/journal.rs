@@ -26,6 +26,8 @@ pub struct Journal {
     /// How often each kind of thing has happened.
     pub counts: BTreeMap<&'static str, u64>,
     pub cases: BTreeMap<CaseId, History>,
+    /// Each event of a case, by its place in that case, in the order of commits.
+    pub order: Vec<(CaseId, usize)>,
     /// The keys of the tasks whose results are on disk. A scripted agent gives its task's key in its output.
     pub results: BTreeSet<String>,
     /// How much all the commits have written.
@@ -56,6 +58,7 @@ impl Journal {
             violations: Vec::new(),
             counts: BTreeMap::new(),
             cases: BTreeMap::new(),
+            order: Vec::new(),
             results: BTreeSet::new(),
             bytes: 0,
             own_steps: 0,
@@ -118,6 +121,7 @@ impl Journal {
             let history = self.cases.entry(id.into()).or_default();
             history.tenant.clone_from(&append.key.tenant);
             history.case.apply(&event, at);
+            self.order.push((id.into(), history.events.len()));
             history.events.push((at, event));
         }
         let count = append.events.as_ref().map_or(0, |(count, _)| *count);

@@ -36,3 +36,4 @@ mod services;
 mod teams;
 mod topologies;
 mod trials;
+mod triggers;

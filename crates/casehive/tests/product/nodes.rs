@@ -12,7 +12,7 @@ use crate::evolution::{load, status};
 use crate::kit::{APPROVAL, Caller, Database, Mock, ONE_TASK, Project, RUNTIME, Scripted, Server, eventually};
 
 /// The nodes start together.
-fn cluster<const N: usize>(project: Project) -> (Database, Project, [Server; N]) {
+pub fn cluster<const N: usize>(project: Project) -> (Database, Project, [Server; N]) {
     let database = Database::new();
     let project = project.env("CASEHIVE_DATABASE", &database.url).env("CASEHIVE_TOKEN", "shared");
     let nodes =

@@ -16,7 +16,7 @@ pub fn script(name: &str) -> String {
     format!("{}/tests/peers/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
-fn interpreter(script: &str) -> String {
+pub fn interpreter(script: &str) -> String {
     match script {
         _ if script.ends_with(".mjs") => "node".into(),
         _ if script.starts_with("old_") => {

@@ -12,6 +12,8 @@ pub enum BadValue {
     Duration(String),
     #[error("`{0}` is not a size such as `64KiB` or `8MiB`")]
     Size(String),
+    #[error("`{0}` is not a rate such as `60/1m` or `5/s`")]
+    Rate(String),
     #[error("`{0}` is not a level: L0, L1, L2 or L3")]
     Level(String),
     #[error("`{0}` is not a time such as `2030-01-31T12:00:00Z`")]

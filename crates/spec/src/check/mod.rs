@@ -5,6 +5,7 @@ mod bindings;
 mod evolution;
 mod goals;
 mod groups;
+mod quotas;
 mod traps;
 mod triggers;
 
@@ -48,6 +49,7 @@ pub fn check(sources: &Sources) -> Checked {
         agents::check(&revision.project.agents, &(At::default() / "agents"), report);
         agents::check_daily_budget(&revision, report);
         groups::check(&revision, report);
+        quotas::check(&revision, whole, report);
         triggers::check(&revision, whole, report);
         evolution::check(&revision, whole, report);
         if revision.project.limits.expression_stack > Limits::EXPRESSION_STACK_MAX {
@@ -97,6 +99,7 @@ fn check_definition(definition: &Definition, revision: Option<&Revision>, report
     }
     if let Some(revision) = revision {
         agents::check_against_project(definition, revision, report);
+        quotas::check_named(&spec.workers, &revision.project, &(&at / "workers"), report);
     }
 }
 

@@ -51,6 +51,10 @@ pub struct Agent {
     /// The most attempts at once, on each node; further tasks queue. Default: 8.
     #[schemars(range(min = 1))]
     pub max_concurrent: Option<usize>,
+    /// The names of the project's `quotas` that its attempts count against.
+    #[serde(default)]
+    #[schemars(extend("x-added" = true))]
+    pub quotas: Vec<Name>,
     #[serde(default)]
     pub protocol: Protocol,
     /// How long a remote agent may stay silent before it loses a task. Default: 10s.

@@ -3,7 +3,7 @@
 //! Beyond JSON Schema, `read` understands `x-aliases` (other spellings of a key), `x-variables` (the jq variables that
 //! exist under a key), `x-zero` (a duration may be zero), `x-words` (what may stand in place of jq), `x-added` (files
 //! that loaded before this key existed may have a near miss of it), and the formats `jq`, `template`, `name`,
-//! `interval`, `size` and `json-schema`.
+//! `interval`, `size`, `rate` and `json-schema`.
 
 mod agent;
 mod binding;
@@ -15,6 +15,7 @@ mod health;
 mod intake;
 mod ladder;
 mod project;
+mod quota;
 mod routing;
 mod schema;
 mod society;
@@ -31,6 +32,7 @@ pub use health::*;
 pub use intake::*;
 pub use ladder::*;
 pub use project::*;
+pub use quota::*;
 pub use routing::*;
 pub use schema::ResultSchema;
 pub use society::*;

@@ -4,7 +4,9 @@ use casehive_expr::{Bounds, Object};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Agent, EvolutionSettings, GroupSettings, HealthSettings, Routing, Size, SocietySettings, TriggerSettings};
+use super::{
+    Agent, EvolutionSettings, GroupSettings, HealthSettings, Quota, Routing, Size, SocietySettings, TriggerSettings,
+};
 
 /// A casehive project. Every key is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -19,6 +21,8 @@ pub struct Project {
     pub agents: Vec<Agent>,
     /// Webhooks, schedules and CloudEvents that start cases.
     pub triggers: Vec<TriggerSettings>,
+    /// Limits on how often, and how many at once, agents are called.
+    pub quotas: Vec<Quota>,
     /// Agents that work as one.
     pub groups: Vec<GroupSettings>,
     pub society: SocietySettings,
@@ -38,6 +42,14 @@ impl Project {
 
     pub fn trigger(&self, name: &str) -> Option<&TriggerSettings> {
         self.triggers.iter().find(|trigger| &*trigger.name == name)
+    }
+
+    pub fn quota(&self, name: &str) -> Option<&Quota> {
+        self.quotas.iter().find(|quota| &*quota.name == name)
+    }
+
+    pub fn quotas_of(&self, agent: &Agent) -> impl Iterator<Item = &Quota> {
+        self.quotas.iter().filter(|quota| agent.quotas.contains(&quota.name))
     }
 
     pub fn agent(&self, name: &str) -> Option<&Agent> {

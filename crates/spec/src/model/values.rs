@@ -140,3 +140,4 @@ macro_rules! written_as_text {
 
 written_as_text!(Interval, {"type": "string", "format": "interval", "examples": ["30s"]});
 written_as_text!(Size, {"type": ["string", "integer"], "format": "size"});
+written_as_text!(super::Rate, {"type": "string", "format": "rate", "examples": ["60/1m"]});

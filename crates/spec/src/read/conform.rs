@@ -9,7 +9,7 @@ use super::Report;
 use super::yaml::{Entry, Node, Value};
 use crate::BadValue;
 use crate::problem::plain;
-use crate::{Interval, Problem, ResultSchema, Severity, Size, nearest};
+use crate::{Interval, Problem, Rate, ResultSchema, Severity, Size, nearest};
 
 /// Keys of CaseHub and of Serverless Workflow whose absence would change what a file does.
 const UNBUILT: &[&str] = &[
@@ -205,6 +205,7 @@ impl<'a> Conform<'a> {
             Some("interval") if !schema["x-zero"].is_null() => (text.parse::<Interval>().map(drop), "1s"),
             Some("interval") => (positive_interval(&text), "1s"),
             Some("size") => (text.parse::<Size>().map(drop), "1MiB"),
+            Some("rate") => (text.parse::<Rate>().map(drop), "1/1s"),
             Some("name") if text.is_empty() || text.len() > NAME_BYTES_MAX || text.contains(char::is_control) => (
                 Err(BadValue::Unfit {
                     what: what.into(),

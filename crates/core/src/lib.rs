@@ -18,6 +18,7 @@ pub mod pauses;
 mod plan;
 pub mod receipt;
 pub mod routing;
+pub mod semaphore;
 pub mod society;
 pub mod stats;
 mod stream;

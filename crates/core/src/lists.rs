@@ -24,6 +24,9 @@ pub const COUNCILS: &str = "councils";
 /// Streams that hold nothing of use, and may be pruned as long as that is so. The key is the time from which it is.
 pub const IDLE: &str = "idle";
 
+/// The `Load` of each semaphore that is in use. The name is its quota's.
+pub const QUOTAS: &str = "quotas";
+
 /// Those that a case's rows may be in.
 pub const ALL: [&str; 8] = [CASES, SEARCH, INBOX, QUEUE, LISTENERS, MATCHERS, PRECEDENTS, COUNCILS];
 

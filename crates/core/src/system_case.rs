@@ -6,7 +6,7 @@ use casehive_expr::Object;
 use casehive_spec::{DefinitionId, Message, Name};
 use serde::{Deserialize, Serialize};
 
-use crate::{CaseId, ENGINE, Stream, Turn};
+use crate::{CaseId, ENGINE, Stream, Time, Turn};
 
 /// The first part of a case's address.
 pub(crate) const CASE: &str = "case";
@@ -36,6 +36,12 @@ pub(crate) enum ToCase<'a> {
     },
     Cancel {
         reason: &'a str,
+    },
+    Admit {
+        binding: Name,
+        item: Option<usize>,
+        ticket: u64,
+        from: Option<Time>,
     },
     Hear {
         message: &'a Message,

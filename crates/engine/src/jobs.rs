@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use casehive_core::evolution::Command;
@@ -29,10 +30,10 @@ struct Job {
 
 static JOBS: [Job; 6] = [
     Job {
-        name: "timetable",
+        name: "revision",
         is_local: true,
-        interval: |tenant, _| tenant.has_new_schedules().then_some(RESOLUTION),
-        run: |engine, tenant| Box::pin(engine.review_timetable(tenant)),
+        interval: |tenant, _| (tenant.reviewed.load(Ordering::Relaxed) < tenant.current().number).then_some(RESOLUTION),
+        run: |engine, tenant| Box::pin(follow_revision(engine, tenant)),
     },
     Job {
         name: "caps",
@@ -90,6 +91,14 @@ pub(crate) async fn run(engine: Arc<Engine>) {
             }
         }
     }
+}
+
+async fn follow_revision(engine: &Arc<Engine>, tenant: &Arc<Tenant>) -> Result<()> {
+    let number = tenant.current().number;
+    engine.review_timetable(tenant).await?;
+    engine.review_semaphores(tenant).await?;
+    tenant.reviewed.store(number, Ordering::Relaxed);
+    Ok(())
 }
 
 async fn carry_out(job: &Job, engine: Arc<Engine>, tenant: Arc<Tenant>) {

@@ -19,6 +19,7 @@ mod listeners;
 pub mod metrics;
 mod pools;
 mod prune;
+mod quotas;
 mod reader;
 mod remote;
 mod revisions;

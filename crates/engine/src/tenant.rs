@@ -44,8 +44,8 @@ pub struct Tenant {
     pub(crate) matchers: Matchers,
     pub(crate) allowance: Allowance,
     pub(crate) heavy_agents: HeavyAgents,
-    /// The latest revision that this node has had its timetable follow.
-    pub(crate) timetabled: AtomicU64,
+    /// The latest revision that this node has had its timetable and its semaphores follow.
+    pub(crate) reviewed: AtomicU64,
 }
 
 impl Engine {
@@ -85,7 +85,7 @@ impl Engine {
             matchers: Matchers::default(),
             allowance: Allowance::default(),
             heavy_agents: HeavyAgents::default(),
-            timetabled: AtomicU64::new(0),
+            reviewed: AtomicU64::new(0),
             dispatcher: Dispatcher::new(Arc::downgrade(self), tenant.clone()),
         });
         tenant.install(self, &tenant.stored::<Config>(self, Config::ID).await?)?;

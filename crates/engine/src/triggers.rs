@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use casehive_core::case::{Case, Status};
 use casehive_core::timetable::{Review, Timetable, World};
@@ -15,15 +14,6 @@ use crate::{Engine, Request, Result, Tenant};
 /// What the name of a refusal's checkpoint starts with. Anyone can cause a refusal, so each replaces the one before.
 const REFUSAL: &str = "\trefusal\t";
 const REASON_BYTES_MAX: usize = 600;
-
-impl Tenant {
-    /// Whether it has schedules, in a revision that this node has yet to show its timetable.
-    pub(crate) fn has_new_schedules(&self) -> bool {
-        let current = self.current();
-        self.timetabled.load(Ordering::Relaxed) < current.number
-            && current.files.project.triggers.iter().any(|trigger| trigger.schedule.is_some())
-    }
-}
 
 impl Driven for Timetable {
     type Local = ();
@@ -52,8 +42,10 @@ impl Driven for Timetable {
 impl Engine {
     /// Only a server does this, so that no command starts a scheduled case on its way.
     pub(crate) async fn review_timetable(self: &Arc<Self>, tenant: &Arc<Tenant>) -> Result<()> {
-        let seen = self.send::<Timetable>(tenant, Timetable::ID, Request::new(Review)).await?;
-        tenant.timetabled.fetch_max(seen.world.number, Ordering::Relaxed);
+        // A schedule that has been removed finds that out when it is due.
+        if tenant.current().files.project.triggers.iter().any(|trigger| trigger.schedule.is_some()) {
+            self.send::<Timetable>(tenant, Timetable::ID, Request::new(Review)).await?;
+        }
         Ok(())
     }
 

@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use casehive_core::semaphore::Semaphore;
 use casehive_core::timetable::Timetable;
 use casehive_core::{CaseId, Stream, Time};
 use futures_util::future::BoxFuture;
@@ -62,6 +63,7 @@ impl Engine {
             pruning.improvements().await?;
             pruning.health().await?;
             pruning.old_events::<Timetable>().await?;
+            pruning.old_events::<Semaphore>().await?;
             pruning.cost_caps().await?;
             Ok(pruning.pruned)
         })

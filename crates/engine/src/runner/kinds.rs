@@ -1,6 +1,6 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
-use casehive_core::{access, cap, case, config, evolution, health, pauses, receipt, society, timetable};
+use casehive_core::{access, cap, case, config, evolution, health, pauses, receipt, semaphore, society, timetable};
 
 use super::Driven;
 use super::machine::{Machine, Typed};
@@ -26,6 +26,7 @@ static KINDS: &[Kind] = &[
     Kind::of::<access::Access>(),
     Kind::of::<receipt::Receipt>(),
     Kind::of::<timetable::Timetable>(),
+    Kind::of::<semaphore::Semaphore>(),
     Kind::of::<health::HealthLog>(),
     Kind::of::<health::Observations>(),
     Kind::of::<society::Society>(),

@@ -53,6 +53,8 @@ impl Fields {
             "WORK_DEFERRED" => &["node", "opening"],
             "CASE_STARTED" => &["indexed"],
             "TASK_BUSY" => &["unknown"],
+            "QUOTA_ASKED" => &["ticket", "isOverall", "isRate"],
+            "QUOTA_LEFT" => &["kept"],
             _ => &[],
         };
         Self { shown: shown.unwrap_or_default(), kept_back }
@@ -116,6 +118,10 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "TRIAL_ENTERED" => &["improvement", "arm", "binding", "item", "withRetries", "completed"],
         "TASKS_QUEUED" => &["queues"],
         "TASK_DISPATCHED" => &["binding", "item", "capability", "agent", "attempt", "domain", "routing", "node"],
+        "TASK_ROUTED" => &["binding", "item", "capability", "agent", "domain", "routing"],
+        "QUOTA_ASKED" => &["binding", "item", "quota", "value"],
+        "QUOTA_GRANTED" => &["binding", "item", "from"],
+        "QUOTA_LEFT" | "TASK_WITHDRAWN" => &["binding", "item"],
         "TASK_TAKEN_OVER" => &["binding", "item", "node"],
         "TASK_COMPLETED" => attempt_and!("output", "delegated", "state"),
         "TASK_DECLINED" | "TASK_FAILED" | "TASK_EXPIRED" => {

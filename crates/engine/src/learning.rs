@@ -72,7 +72,11 @@ impl Learning {
             Event::TaskCompleted { tried, .. } => (Ended::Completed, tried),
             Event::TaskDeclined(setback) => (Ended::Declined, &setback.tried),
             Event::TaskFailed(setback) | Event::TaskExpired(setback) => (Ended::Failed, &setback.tried),
-            Event::TaskDispatched { agent, capability, domain, .. } if let Some(agent) = world.agent(agent) => {
+            Event::TaskDispatched { agent, .. } if world.agent(agent).is_some_and(|it| !it.quotas.is_empty()) => return,
+            Event::TaskDispatched { agent, capability, domain, .. }
+            | Event::TaskRouted { agent, capability, domain, .. }
+                if let Some(agent) = world.agent(agent) =>
+            {
                 return self.roster.note_task(agent, capability, domain.as_deref());
             }
             Event::FeedbackGiven { score, credited, .. } => {

@@ -106,6 +106,26 @@ impl Case {
             }
 
             Event::TasksQueued { queues } => self.queues.clone_from(queues),
+            Event::TaskRouted { part, agent, routing, .. } => {
+                self.change_task(part, |task| task.tickets.route = Some(Box::new((agent.clone(), routing.clone()))))
+            }
+            Event::QuotaAsked { part, ticket, limit } => {
+                self.tickets = *ticket;
+                self.change_task(part, |task| {
+                    task.stage = Stage::Held;
+                    task.tickets.asked.push((*ticket, limit.clone()));
+                });
+            }
+            Event::QuotaGranted { part, from } => {
+                self.change_task(part, |task| task.stage = from.map_or(Stage::Ready, Stage::BackingOff))
+            }
+            Event::QuotaLeft { part, kept } => self.change_task(part, |task| {
+                task.tickets.keep(*kept);
+                if matches!(task.stage, Stage::Held) {
+                    task.stage = Stage::Ready;
+                }
+            }),
+            Event::TaskWithdrawn { part } => self.change_task(part, Task::take_back),
             Event::TaskTakenOver { part, node } => self.change_task(part, |task| {
                 if let Stage::InFlight(attempt) = &mut task.stage {
                     attempt.node = *node;
@@ -244,10 +264,7 @@ impl Case {
     fn suspend(&mut self, quarantine: Option<String>) {
         let taken_back = self.attempts_owed().filter(|_| quarantine.is_some()).map(|attempt| attempt.part.clone());
         for part in taken_back.collect::<Vec<_>>() {
-            self.change_task(&part, |task| {
-                (task.doubt, task.outcome_unknown) = (task.doubt_if_dropped(), true);
-                task.stage = Stage::Ready;
-            });
+            self.change_task(&part, Task::take_back);
         }
         (self.suspended, self.quarantine, self.queues) = (true, quarantine, Vec::new());
     }

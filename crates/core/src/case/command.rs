@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::carried::Carried;
 use super::event::PartId;
 use super::state::Lineage;
-use crate::CaseId;
 use crate::access::Caller;
 use crate::counter::Record;
 use crate::system_case::Principal;
+use crate::{CaseId, Time};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
@@ -61,6 +61,18 @@ pub enum Command {
     /// A crash has cut this attempt off.
     Interrupted {
         dispatch: u64,
+    },
+    /// The node that has this attempt may not make it again without waiting.
+    Withdraw {
+        node: i64,
+        dispatch: u64,
+    },
+    /// A semaphore has granted a task's ticket.
+    Admit {
+        binding: Name,
+        item: Option<usize>,
+        ticket: u64,
+        from: Option<Time>,
     },
     Suspend,
     Resume,

@@ -11,6 +11,7 @@ use crate::health::Cause;
 use crate::inbox::Question;
 use crate::plan::{Ask, Plan};
 use crate::routing::{Decision, Pool};
+use crate::semaphore::Limit;
 use crate::{CaseId, Time};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,6 +160,41 @@ pub enum Event {
     TrialEntered(Entry),
     TasksQueued {
         queues: Vec<(Name, Pool)>,
+    },
+    /// An agent that has quotas is chosen. The task is dispatched once it has a place under each.
+    TaskRouted {
+        #[serde(flatten)]
+        part: PartId,
+        capability: Name,
+        agent: Name,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        domain: Option<String>,
+        routing: Decision,
+    },
+    QuotaAsked {
+        #[serde(flatten)]
+        part: PartId,
+        ticket: u64,
+        #[serde(flatten)]
+        limit: Limit,
+    },
+    QuotaGranted {
+        #[serde(flatten)]
+        part: PartId,
+        /// Set if the place is yet to come free.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        from: Option<Time>,
+    },
+    /// The task gives up its agent, and all but its first so many tickets.
+    QuotaLeft {
+        #[serde(flatten)]
+        part: PartId,
+        kept: usize,
+    },
+    /// An attempt that a crash cut off must wait its turn to be made again.
+    TaskWithdrawn {
+        #[serde(flatten)]
+        part: PartId,
     },
     TaskDispatched {
         #[serde(flatten)]

@@ -21,6 +21,7 @@ mod recall;
 mod results;
 mod state;
 mod task;
+mod tickets;
 mod view;
 mod writes;
 

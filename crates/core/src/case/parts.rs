@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::state::{Attempt, Part};
-use super::task::Stage;
+use super::task::{Stage, Task};
 use crate::Time;
 use crate::inbox::Question;
 use crate::routing::Pool;
@@ -17,6 +17,7 @@ pub(super) struct Parts {
     index: BTreeSet<(Tag, usize)>,
     /// The ready tasks that were found to wait, by whom for. Of each lane only the first need be offered again.
     lanes: Vec<(Pool, BTreeSet<usize>)>,
+    held: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +25,7 @@ enum Tag {
     /// And in no lane.
     Ready,
     InFlight,
+    Held,
     RunningChild,
     BackingOff(Time),
     Question(u32),
@@ -37,6 +39,7 @@ fn tags(part: &Part) -> impl Iterator<Item = Tag> + use<> {
             Stage::Asking(question) => [Some(Tag::Question(question.number)), None],
             Stage::Ready => [Some(Tag::Ready), None],
             Stage::InFlight(_) => [Some(Tag::InFlight), None],
+            Stage::Held => [Some(Tag::Held), None],
             Stage::BackingOff(until) => [Some(Tag::BackingOff(*until)), None],
         },
         Part::Question(question) => [Some(Tag::Question(question.number)), question.expires_at.map(Tag::Expires)],
@@ -69,7 +72,10 @@ impl Parts {
 
     pub fn insert(&mut self, index: usize, part: Part) {
         self.remove(index);
-        self.index.extend(tags(&part).map(|tag| (tag, index)));
+        for tag in tags(&part) {
+            self.index.insert((tag, index));
+            self.held += usize::from(tag == Tag::Held);
+        }
         self.parts.insert(index, part);
     }
 
@@ -77,6 +83,7 @@ impl Parts {
         let part = self.parts.remove(&index)?;
         for tag in tags(&part) {
             self.index.remove(&(tag, index));
+            self.held -= usize::from(tag == Tag::Held);
         }
         self.leave_lane(index);
         Some(part)
@@ -125,8 +132,17 @@ impl Parts {
     pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.tagged(Tag::InFlight).filter_map(|index| match &self.get(index)?.task()?.stage {
             Stage::InFlight(attempt) => Some(attempt),
-            Stage::Ready | Stage::BackingOff(_) | Stage::Asking(_) => None,
+            Stage::Ready | Stage::Held | Stage::BackingOff(_) | Stage::Asking(_) => None,
         })
+    }
+
+    /// The tasks that wait for a quota.
+    pub fn held(&self) -> impl Iterator<Item = &Task> {
+        self.tagged(Tag::Held).filter_map(|index| self.get(index)?.task())
+    }
+
+    pub fn held_count(&self) -> usize {
+        self.held
     }
 
     pub fn questions(&self) -> impl Iterator<Item = &Question> {
@@ -155,8 +171,10 @@ impl Serialize for Parts {
 
 impl<'de> Deserialize<'de> for Parts {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parts = BTreeMap::<usize, Part>::deserialize(deserializer)?;
-        let index = parts.iter().flat_map(|(index, part)| tags(part).map(|tag| (tag, *index))).collect();
-        Ok(Self { parts, index, lanes: Vec::new() })
+        let mut parts = Self::default();
+        for (index, part) in BTreeMap::<usize, Part>::deserialize(deserializer)? {
+            parts.insert(index, part);
+        }
+        Ok(parts)
     }
 }

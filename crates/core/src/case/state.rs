@@ -82,6 +82,9 @@ pub struct Case {
     pub(super) worked: (u64, Time),
     pub(super) ledger: Ledger,
     pub(super) dispatches: u64,
+    /// How often it has asked a quota for a place.
+    #[serde(default)]
+    pub(super) tickets: u64,
     pub(super) questions: u32,
     pub(super) firings: u64,
     #[serde(default)]

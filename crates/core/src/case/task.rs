@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Class, Setback};
 use super::state::Attempt;
+use super::tickets::Tickets;
 use crate::Time;
 use crate::health::Cause;
 use crate::inbox::Question;
@@ -29,6 +30,8 @@ pub(super) struct Task {
     pub outcome_unknown: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doubt: Option<Doubt>,
+    #[serde(default, skip_serializing_if = "Tickets::is_empty")]
+    pub tickets: Tickets,
     pub busy_since: Option<Time>,
     /// Each setback in words.
     pub setbacks: Vec<String>,
@@ -40,6 +43,8 @@ pub(super) enum Stage {
     #[default]
     Ready,
     InFlight(Attempt),
+    /// It waits for a place under a quota.
+    Held,
     BackingOff(Time),
     /// A person is asked whether the last attempt had its effect.
     Asking(Box<Question>),
@@ -68,7 +73,15 @@ impl Task {
         }
     }
 
+    /// Its attempt is to be made again, at no cost and with the same key.
+    pub fn take_back(&mut self) {
+        (self.doubt, self.outcome_unknown) = (self.doubt_if_dropped(), true);
+        self.stage = Stage::Ready;
+        self.tickets.end_attempt();
+    }
+
     pub fn note_busy(&mut self, at: Time) {
+        self.tickets.end_attempt();
         self.stage = Stage::Ready;
         self.busy_since.get_or_insert(at);
         self.key += u32::from(!self.outcome_unknown);
@@ -79,6 +92,7 @@ impl Task {
         let agent = &tried.agent;
         self.stage = retry.and_then(|retry| retry.not_before).map_or(Stage::Ready, Stage::BackingOff);
         self.attempts += 1;
+        self.tickets.end_attempt();
         // An event of format 1 has no class, and the attempts that followed it must keep the keys that they had.
         if class.is_none() {
             self.outcome_unknown = *cause == Cause::Expired;

@@ -124,7 +124,15 @@ pub struct PassedOver {
 
 /// What the engine does with a ready task.
 pub enum Assignment {
-    To { agent: Name, decision: Decision },
+    To {
+        agent: Name,
+        decision: Decision,
+    },
+    /// It is for this agent, once it has a place under the agent's quotas.
+    Reserve {
+        agent: Name,
+        decision: Decision,
+    },
     Wait(Pool),
 }
 

@@ -132,13 +132,18 @@ fn offer_tasks(turn: &mut Turn<Case>, place: &Place, world: &World, permits: &mu
     let per_day = world.current.project.budget.cost_per_day;
     let hold = place.tenant.hold(turn.cost_cap.as_ref(), per_day, uncommitted, turn.now);
     let mut dispatches = turn.last_dispatch() + 1..;
-    Case::offer_tasks(turn, world, |task| {
+    Case::offer_tasks(turn, world, |task, is_admitted| {
         if hold.is_some() {
             let hold = hold.clone();
             return Assignment::Wait(Pool { edition: world.edition, agents: Vec::new(), available: false, hold });
         }
-        let (assignment, permit) = place.tenant.dispatcher.assign(task, world.edition, &mut permits.offered);
-        permits.taken.extend(permit.and_then(|permit| Some((dispatches.next()?, permit))));
+        let (assignment, permit) =
+            place.tenant.dispatcher.assign(task, is_admitted, world.edition, &mut permits.offered);
+        match assignment {
+            Assignment::To { .. } => permits.taken.extend(permit.and_then(|permit| Some((dispatches.next()?, permit)))),
+            // It marks a retest, until routing has learnt of that.
+            Assignment::Reserve { .. } | Assignment::Wait(_) => permits.held.extend(permit),
+        }
         assignment
     });
 }

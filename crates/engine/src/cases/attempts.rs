@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Handover;
 use super::pacing::pace;
+use super::rates::report_arrival;
 use crate::dispatch::Permit;
 use crate::runner::{Input, Place};
 use crate::{Current, Engine};
@@ -84,6 +85,12 @@ async fn make(
         (_, Err(failure)) => Outcome::Failed(failure.to_string()).into(),
         (Some(agent), Ok(work)) => {
             let resumed = permit.is_none();
+            // A remote agent is not called again: it goes on with what it has.
+            let is_repeated = resumed && !place.engine.agents.is_remote(agent);
+            if is_repeated && !work.rates.is_empty() {
+                return place
+                    .post([Input::tell::<Case>(Command::Withdraw { node: attempt.node, dispatch: attempt.dispatch })]);
+            }
             if resumed {
                 permit = dispatcher.reclaim(agent).await;
             }
@@ -94,7 +101,11 @@ async fn make(
             }
             let current = place.tenant.current();
             let call = Call { resumed, ..call(agent, &work, &place, &world, &current) };
-            let reply = place.engine.agents.call(call).await;
+            let reply = tokio::select! {
+                biased;
+                reply = place.engine.agents.call(call) => reply,
+                never = report_arrival(&work, &place, &world), if !work.rates.is_empty() => never,
+            };
             dispatcher.note_outcome(agent, &reply.outcome);
             reply
         }

@@ -4,13 +4,16 @@
 mod assign;
 mod attempts;
 mod pacing;
+mod rates;
 mod recall;
 mod world;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use casehive_core::case::{Case, Command, Event, Status, World};
 use casehive_core::lifecycle::Lifecycle;
+use casehive_core::semaphore::Semaphore;
 use casehive_core::{Stream, Time, Turn};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -28,6 +31,7 @@ pub struct InFlight {
     permits: Permits,
     attempts: Attempts,
     recall: Option<AbortOnDropHandle<()>>,
+    has_acted: bool,
 }
 
 impl Driven for Case {
@@ -96,6 +100,12 @@ impl Driven for Case {
             None => recall::start(features, place, world),
         });
         drop(permits.held);
+        // With no server, nothing else would take up a semaphore that a crash has left with tasks waiting.
+        if !std::mem::replace(&mut local.has_acted, true) && !place.engine.options.serving {
+            for id in self.awaited_semaphores().collect::<BTreeSet<_>>() {
+                place.engine.wake(&place.tenant, &Semaphore::address(&id));
+            }
+        }
         for pool in self.pools() {
             place.tenant.dispatcher.enqueue(pool, &self.id, &world.definition);
         }
@@ -108,6 +118,7 @@ impl Driven for Case {
         match self.status() {
             status if status.has_ended() || !self.exists() => Outlook::Over,
             Status::Running if self.wake_at().is_some() || self.pools().any(|pool| pool.available) => Outlook::Pending,
+            Status::Running if self.is_held() => Outlook::Pending,
             _ => Outlook::Idle,
         }
     }

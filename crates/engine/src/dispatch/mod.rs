@@ -123,9 +123,11 @@ impl Dispatcher {
     }
 
     /// Routes a task, and takes a permit for it if it goes anywhere. `offered` are the permits handed to its case.
+    /// Unless it `is_admitted`, it waits for an agent that has quotas at their semaphores, and not here.
     pub fn assign(
         self: &Arc<Self>,
         task: &ReadyTask,
+        is_admitted: bool,
         edition: u64,
         offered: &mut Vec<Permit>,
     ) -> (Assignment, Option<Permit>) {
@@ -144,13 +146,21 @@ impl Dispatcher {
             return wait(Vec::new(), false);
         };
         let mut scheduler = self.scheduler.lock();
-        let presence = |agent: &Agent| scheduler.presence(agent, tenant.capacity(&engine, agent), offered);
+        let needs_admission = |agent: &Agent| !is_admitted && !agent.quotas.is_empty();
+        let presence = |agent: &Agent| {
+            let presence = scheduler.presence(agent, tenant.capacity(&engine, agent), offered);
+            Presence { free: presence.free || (needs_admission(agent) && !presence.resting), ..presence }
+        };
         let routed = tenant.learning.lock().roster.route(task, presence, &scheduler.retesting, &*engine.options.router);
         let (chosen, decision, is_retest) = match routed {
             Routed::To { agent, decision, is_retest } => (agent, decision, is_retest),
             Routed::Wait(agents) => return wait(agents, true),
             Routed::Nobody(agents) => return wait(agents, false),
         };
+        let agent = chosen.name.clone();
+        if needs_admission(chosen) && !is_retest {
+            return (Assignment::Reserve { agent, decision }, None);
+        }
         let mut permit = match offered.iter().position(|permit| permit.agent == chosen.id) {
             Some(index) => offered.swap_remove(index),
             None => self.take_permit(&mut scheduler, &chosen.id),
@@ -159,7 +169,10 @@ impl Dispatcher {
             permit.is_uncommitted_retest = true;
             scheduler.retesting.push(chosen.id.clone());
         }
-        (Assignment::To { agent: chosen.name.clone(), decision }, Some(permit))
+        match needs_admission(chosen) {
+            true => (Assignment::Reserve { agent, decision }, Some(permit)),
+            false => (Assignment::To { agent, decision }, Some(permit)),
+        }
     }
 
     pub fn presence(&self, agent: &Agent) -> Presence {

@@ -13,6 +13,7 @@ mod learning;
 mod lifecycle;
 mod merge;
 mod offer;
+mod quota;
 mod react;
 mod retry;
 mod signal;
@@ -57,7 +58,7 @@ pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> 
 
 impl Case {
     /// Offers each ready task to `assign`, and records where it goes or whom it waits for.
-    pub fn offer_tasks(turn: &mut Turn<Self>, world: &World, mut assign: impl FnMut(&ReadyTask) -> Assignment) {
+    pub fn offer_tasks(turn: &mut Turn<Self>, world: &World, mut assign: impl FnMut(&ReadyTask, bool) -> Assignment) {
         // Most turns end with every task in flight or done.
         if turn.queues.is_empty() && !turn.firings().any(|(_, firing)| firing.open.has_ready()) {
             return;
@@ -143,6 +144,8 @@ impl<'a, 't> Decider<'a, 't> {
                 self.reply(dispatch, reply)?
             }
             Command::TakeOver { dispatch } => self.take_over(dispatch),
+            Command::Withdraw { node, dispatch } => self.withdraw(node, dispatch),
+            Command::Admit { binding, item, ticket, from } => self.admit(PartId { binding, item }, ticket, from),
             Command::Suspend => self.suspend()?,
             Command::Resume => self.resume()?,
             Command::Cancel { reason } => self.cancel(reason)?,
@@ -168,10 +171,13 @@ impl<'a, 't> Decider<'a, 't> {
         if self.ends_work_of_dissolving_group(&event) {
             self.case.send::<Society>(Society::ID, &society::Command::Review);
         }
-        if !self.world.experiments.trials.is_empty() {
-            return self.record_under_trial(event);
+        let tickets = self.tickets_at_stake(&event);
+        if self.world.experiments.trials.is_empty() {
+            self.case.record(event);
+        } else {
+            self.record_under_trial(event);
         }
-        self.case.record(event);
+        self.return_tickets(tickets);
     }
 
     fn bindings(&self) -> std::slice::Iter<'a, Binding> {

@@ -19,7 +19,16 @@ const LANE_CHANGES_MAX: usize = 16;
 /// What it costs to consider one agent for a task.
 const ROUTING_TICKS: u64 = 8 * TICKS_A_STEP;
 
-type Assign<'f> = &'f mut dyn FnMut(&ReadyTask) -> Assignment;
+/// Its flag says whether the task has its place under the quotas of its one agent.
+type Assign<'f> = &'f mut dyn FnMut(&ReadyTask, bool) -> Assignment;
+
+/// What came of offering a task.
+enum Offered {
+    Dispatched,
+    /// It has taken a step through its quotas.
+    Moved,
+    Waits(Pool),
+}
 
 impl<'a> Decider<'a, '_> {
     /// Breaks if a task failed without an agent, so that the case must react before the rest are offered.
@@ -65,8 +74,9 @@ impl<'a> Decider<'a, '_> {
                 has_progressed = true;
                 continue;
             }
-            let Some(pool) = self.offer_task(binding, capability, &part, lane.is_none(), assign)? else {
-                *room -= 1;
+            let offered = self.offer_task(binding, capability, &part, lane.is_none(), assign)?;
+            let Offered::Waits(pool) = offered else {
+                *room -= usize::from(matches!(offered, Offered::Dispatched));
                 has_progressed = true;
                 continue;
             };
@@ -98,7 +108,6 @@ impl<'a> Decider<'a, '_> {
         Some((firing.part_id(binding, index), lane.cloned()))
     }
 
-    /// Gives whom the task waits for, unless it has been dispatched.
     fn offer_task(
         &mut self,
         binding: &Binding,
@@ -106,10 +115,10 @@ impl<'a> Decider<'a, '_> {
         part: &PartId,
         is_first_offer: bool,
         assign: Assign,
-    ) -> ControlFlow<(), Option<Pool>> {
+    ) -> ControlFlow<(), Offered> {
         let seat = self.case.seat(part);
         let capability = seat.map_or(capability, |seat| &seat.ask.capability).clone();
-        let agents = self.eligible(binding, part);
+        let mut agents = self.eligible(binding, part);
         if seat.is_some() && agents.is_empty() {
             self.fail_part(part, EXHAUSTED, format!("no member that was asked for offers `{capability}`"));
             return Break(());
@@ -126,6 +135,16 @@ impl<'a> Decider<'a, '_> {
             self.run_out(reason);
             return Break(());
         }
+        let route = self.route_of(part, &agents);
+        let chosen = route.as_ref().map(|(agent, _)| *agent);
+        match self.pursue_tickets(part, &agents, chosen) {
+            Ok(true) => return Continue(Offered::Moved),
+            Ok(false) => agents.retain(|(agent, _)| chosen.is_none_or(|chosen| chosen.name == agent.name)),
+            Err(reason) => {
+                self.fail_part(part, EXHAUSTED, reason);
+                return Break(());
+            }
+        }
         let attempt = self.case.part(part).and_then(Part::task).map_or(0, |task| task.attempts) + 1;
         let ready = ReadyTask {
             definition: self.definition,
@@ -140,22 +159,25 @@ impl<'a> Decider<'a, '_> {
             agents,
         };
         strain(ROUTING_TICKS * ready.agents.len() as u64);
-        match assign(&ready) {
-            Assignment::Wait(pool) => Continue(Some(pool)),
-            Assignment::To { agent, decision } => {
-                let (part, node) = (part.clone(), self.world.node);
-                self.record(Event::TaskDispatched {
-                    part,
-                    capability,
-                    agent,
-                    attempt,
-                    domain,
-                    routing: decision,
-                    node,
-                });
-                Continue(None)
+        let (part, node) = (part.clone(), self.world.node);
+        Continue(match assign(&ready, route.is_some()) {
+            Assignment::Wait(pool) if (route.is_some() && pool.available) || !self.leave_route(&part) => {
+                Offered::Waits(pool)
             }
-        }
+            Assignment::Wait(_) => Offered::Moved,
+            Assignment::Reserve { agent, decision } => {
+                self.record(Event::TaskRouted { part, capability, agent, domain, routing: decision });
+                Offered::Moved
+            }
+            Assignment::To { agent, decision } => {
+                if route.is_none() && self.case.tickets_of(&part).is_some() {
+                    self.record(Event::QuotaLeft { part: part.clone(), kept: 0 });
+                }
+                let routing = route.map_or(decision, |(_, decision)| decision);
+                self.record(Event::TaskDispatched { part, capability, agent, attempt, domain, routing, node });
+                Offered::Dispatched
+            }
+        })
     }
 
     /// What a part asks for: its binding's capability, or one that a coordinator has delegated.

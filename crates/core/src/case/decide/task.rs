@@ -12,6 +12,7 @@ use crate::case::state::{Attempt, Part};
 use crate::case::task::Task;
 use crate::case::{Case, Failure, World};
 use crate::health::Cause;
+use crate::semaphore::Limit;
 use crate::{Refusal, Time};
 
 const DOMAIN_BYTES_MAX: usize = 200;
@@ -26,6 +27,8 @@ pub struct Work {
     pub may_repeat: bool,
     pub last_failure: Option<String>,
     pub input: Json,
+    /// Its tickets under rates, each with its limit.
+    pub rates: Vec<(u64, Limit)>,
     /// None for an agent that would not read it.
     pub society: Option<Briefing>,
 }
@@ -44,6 +47,7 @@ impl Case {
             capability: capability.clone(),
             attempt: task.attempts + 1,
             last_failure: task.last_failure.clone(),
+            rates: task.tickets.asked.iter().filter(|(_, limit)| limit.is_rate).cloned().collect(),
             input: self.input(part, &world.definition, &world.scope())?,
             society: world
                 .agent(&attempt.agent)
@@ -81,6 +85,14 @@ impl<'a> Decider<'a, '_> {
         let part =
             self.case.attempts_owed().find(|it| it.dispatch == dispatch && it.node != node).map(|it| it.part.clone());
         part.into_iter().for_each(|part| self.record(Event::TaskTakenOver { part, node }));
+    }
+
+    pub(super) fn withdraw(&mut self, node: i64, dispatch: u64) {
+        let part =
+            self.case.attempts_owed().find(|it| (it.dispatch, it.node) == (dispatch, node)).map(|it| it.part.clone());
+        if let Some(part) = part {
+            self.record(Event::TaskWithdrawn { part });
+        }
     }
 
     pub(super) fn reply(&mut self, dispatch: u64, reply: Reply) -> Result<(), Refusal> {

@@ -39,6 +39,7 @@ pub struct Wait {
 pub enum WaitKind {
     Attempt,
     Queue,
+    Quota,
     Backoff,
     Agent,
     Budget,
@@ -98,6 +99,10 @@ impl Case {
             }
             Part::Task(task) if let Stage::InFlight(attempt) = &task.stage => {
                 wait(WaitKind::Attempt, format!("`{}` to finish `{name}`", attempt.agent))
+            }
+            Part::Task(task) if let (Stage::Held, Some((_, limit))) = (&task.stage, task.tickets.asked.last()) => {
+                let of = if limit.is_overall { String::new() } else { format!(" of `{}`", limit.value) };
+                wait(WaitKind::Quota, format!("room in the quota `{}`{of}, for `{name}`", limit.quota))
             }
             Part::Task(task) if let Stage::BackingOff(until) = task.stage => {
                 Wait { until: Some(until), ..wait(WaitKind::Backoff, format!("the next try of `{name}`, at {until}")) }

@@ -17,6 +17,7 @@ pub mod lists;
 pub mod pauses;
 mod plan;
 pub mod receipt;
+pub mod rests;
 pub mod routing;
 pub mod semaphore;
 pub mod society;

@@ -63,7 +63,7 @@ impl Engine {
                 self.send::<Case>(tenant, &wanted.case, Request::new(failure)).await?;
                 return Err(Refusal::TooLarge(message).into());
             }
-            (outcome, _) => tenant.dispatcher.note_outcome(&agent, outcome),
+            (outcome, _) => self.note_outcome(tenant, &agent, outcome).await,
         }
         let reply = Command::Reply { dispatch: wanted.dispatch, reply: current.secrets.mask_reply(reply) };
         self.send::<Case>(tenant, &wanted.case, Request::new(reply)).await.map(drop)

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicU64;
 use casehive_core::config::Config;
 use casehive_core::evolution::Evolution;
 use casehive_core::pauses::{Pauses, Switch};
+use casehive_core::rests::Rests;
 use casehive_core::routing::{Presence, Standing};
 use casehive_core::society::Trail;
 use casehive_core::{Stream, TenantId};
@@ -91,6 +92,7 @@ impl Engine {
         tenant.install(self, &tenant.stored::<Config>(self, Config::ID).await?)?;
         tenant.load_society(self).await?;
         tenant.keep_evolution(Arc::new(tenant.stored(self, Evolution::ID).await?));
+        tenant.keep_rests(self, &tenant.stored(self, Rests::ID).await?);
         tenant.load_spending(self).await?;
         tenant.load_checkpoints(self).await?;
         *tenant.pauses.write() = Arc::new(tenant.stored(self, Pauses::ID).await?);

@@ -106,7 +106,7 @@ async fn make(
                 reply = place.engine.agents.call(call) => reply,
                 never = report_arrival(&work, &place, &world), if !work.rates.is_empty() => never,
             };
-            dispatcher.note_outcome(agent, &reply.outcome);
+            place.engine.note_outcome(&place.tenant, agent, &reply.outcome).await;
             reply
         }
     };

@@ -5,15 +5,15 @@
 //! more tasks then joins the back, so one with ten thousand does not starve one with one.
 
 mod queue;
+mod rest;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use casehive_core::CaseId;
 use casehive_core::case::Case;
 use casehive_core::routing::{Assignment, Hold, Pool, Presence, ReadyTask, Routed};
-use casehive_spec::{Agent, Definition, Name, Outcome};
+use casehive_spec::{Agent, Definition, Name};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -30,8 +30,6 @@ const REQUEUEING_MAX: usize = 128;
 /// Routing learns of a setback only once it is committed. An agent with this many still on their way to the store is
 /// given nothing more, so one that fails at once cannot take a whole burst of tasks before it is found out.
 const UNLEARNT_SETBACKS_MAX: usize = 8;
-
-const REST_MIN: Duration = Duration::from_millis(50);
 
 pub(crate) struct Dispatcher {
     engine: Weak<Engine>,
@@ -215,33 +213,6 @@ impl Dispatcher {
             .push_back((sender, agent.max_concurrent()));
         self.serve_all();
         permit.await.ok()
-    }
-
-    pub fn note_outcome(self: &Arc<Self>, agent: &Agent, outcome: &Outcome) {
-        match outcome {
-            Outcome::Busy(busy) => self.rest(agent, busy.retry_after),
-            _ => self.scheduler.lock().agents.get_mut(&agent.id).into_iter().for_each(|slots| slots.rests = 0),
-        }
-    }
-
-    /// Gives a busy agent nothing for a while. The rests grow, even if it keeps asking for none at all.
-    fn rest(self: &Arc<Self>, agent: &Agent, asked: Option<Duration>) {
-        let (Some(engine), Some(tenant)) = (self.engine.upgrade(), self.tenant.upgrade()) else { return };
-        let current = tenant.current();
-        let routing = &current.revision.project.routing;
-        let mut scheduler = self.scheduler.lock();
-        let slots = scheduler.agents.entry(agent.id.clone()).or_default();
-        slots.rests += u32::from(!slots.is_resting());
-        let first = if asked.is_some() { REST_MIN } else { routing.rest.0.max(REST_MIN) };
-        let grown =
-            first.saturating_mul(1 << slots.rests.saturating_sub(1).min(30)).min(routing.max_backoff.0.max(first));
-        let until = Instant::now() + grown.max(asked.unwrap_or_default()).min(routing.busy_limit.0);
-        slots.resting_until = slots.resting_until.max(Some(until));
-        let dispatcher = self.clone();
-        engine.spawn(async move {
-            tokio::time::sleep_until(until).await;
-            dispatcher.serve_all();
-        });
     }
 
     /// Call after the commit that records the wait, so that a queue which has spilled finds the case in the store.

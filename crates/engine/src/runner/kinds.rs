@@ -1,6 +1,8 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
-use casehive_core::{access, cap, case, config, evolution, health, pauses, receipt, semaphore, society, timetable};
+use casehive_core::{
+    access, cap, case, config, evolution, health, pauses, receipt, rests, semaphore, society, timetable,
+};
 
 use super::Driven;
 use super::machine::{Machine, Typed};
@@ -23,6 +25,7 @@ static KINDS: &[Kind] = &[
     Kind::of::<config::Config>(),
     Kind::of::<cap::CostCap>(),
     Kind::of::<pauses::Pauses>(),
+    Kind::of::<rests::Rests>(),
     Kind::of::<access::Access>(),
     Kind::of::<receipt::Receipt>(),
     Kind::of::<timetable::Timetable>(),

@@ -4,6 +4,7 @@
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod access;
+pub mod allotments;
 pub mod cap;
 pub mod case;
 pub mod config;

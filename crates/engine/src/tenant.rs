@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use casehive_core::allotments::Allotments;
 use casehive_core::config::Config;
 use casehive_core::evolution::Evolution;
 use casehive_core::pauses::{Pauses, Switch};
@@ -17,6 +18,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::{Mutex, RwLock};
 
 use crate::cases::HeavyAgents;
+use crate::cluster::Allotted;
 use crate::dispatch::Dispatcher;
 use crate::feed::Followers;
 use crate::learning::Learning;
@@ -35,6 +37,7 @@ pub struct Tenant {
     pub(crate) current: RwLock<Arc<Current>>,
     pub(crate) older: Mutex<OlderRevisions>,
     pub(crate) dispatcher: Arc<Dispatcher>,
+    pub(crate) allotted: RwLock<Allotted>,
     pub(crate) spending: Spending,
     pub(crate) learning: Mutex<Learning>,
     pub(crate) pauses: RwLock<Arc<Pauses>>,
@@ -77,6 +80,7 @@ impl Engine {
             metrics: Metrics::default(),
             current: RwLock::new(Arc::new(Current::empty(self.options.host.clone()))),
             older: Mutex::default(),
+            allotted: RwLock::default(),
             spending: Spending::default(),
             learning: Mutex::default(),
             pauses: RwLock::default(),
@@ -93,6 +97,9 @@ impl Engine {
         tenant.load_society(self).await?;
         tenant.keep_evolution(Arc::new(tenant.stored(self, Evolution::ID).await?));
         tenant.keep_rests(self, &tenant.stored(self, Rests::ID).await?);
+        if self.is_shared() {
+            tenant.keep_allotments(Arc::new(tenant.stored(self, Allotments::ID).await?));
+        }
         tenant.load_spending(self).await?;
         tenant.load_checkpoints(self).await?;
         *tenant.pauses.write() = Arc::new(tenant.stored(self, Pauses::ID).await?);
@@ -106,10 +113,11 @@ impl Tenant {
         self.pauses.read().agents.contains(&agent.id)
     }
 
-    /// How many attempts the agent can have at once; None if it is unavailable.
+    /// How many attempts the agent can have at once on this node; None if it is unavailable.
     pub(crate) fn capacity(&self, engine: &Engine, agent: &Agent) -> Option<usize> {
         let elsewhere = || (engine.agents.is_remote(agent) && engine.is_polling(&self.id, &agent.name)).then_some(0);
-        engine.agents.capacity(&self.id, agent).or_else(elsewhere).filter(|_| !self.is_paused(agent))
+        let capacity = engine.agents.capacity(&self.id, agent).or_else(elsewhere).filter(|_| !self.is_paused(agent))?;
+        Some(self.allotted(engine, agent).map_or(capacity, |allotted| allotted.min(capacity)))
     }
 
     pub fn presence(&self, agent: &Agent) -> Presence {

@@ -76,7 +76,6 @@ async fn make(
     place: Arc<Place>,
     world: World,
 ) {
-    let dispatcher = &place.tenant.dispatcher;
     let reply: Reply = match (world.agent(&attempt.agent), work) {
         (None, _) => Reply {
             is_unknown: permit.is_none(),
@@ -85,14 +84,12 @@ async fn make(
         (_, Err(failure)) => Outcome::Failed(failure.to_string()).into(),
         (Some(agent), Ok(work)) => {
             let resumed = permit.is_none();
-            // A remote agent is not called again: it goes on with what it has.
-            let is_repeated = resumed && !place.engine.agents.is_remote(agent);
-            if is_repeated && !work.rates.is_empty() {
-                return place
-                    .post([Input::tell::<Case>(Command::Withdraw { node: attempt.node, dispatch: attempt.dispatch })]);
-            }
             if resumed {
-                permit = dispatcher.reclaim(agent).await;
+                permit = reclaim(agent, &work, &place).await;
+            }
+            if permit.is_none() {
+                let withdraw = Command::Withdraw { node: attempt.node, dispatch: attempt.dispatch };
+                return place.post([Input::tell::<Case>(withdraw)]);
             }
             // Nothing may be awaited between this check and the call.
             if !may_call(&place.engine, attempt.node).await {
@@ -113,6 +110,18 @@ async fn make(
     let handover = permit.map(|permit| Input::hint::<Case>(Handover::Returned(permit)));
     let reply = Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply };
     place.post([Input::tell::<Case>(reply)].into_iter().chain(handover));
+}
+
+/// None if the attempt must wait its turn like any other: for a rate, or for a node that has room.
+async fn reclaim(agent: &Agent, work: &Work, place: &Place) -> Option<Permit> {
+    let Place { engine, tenant, .. } = place;
+    match tenant.allotted(engine, agent) {
+        // It is not called again, but goes on with what it has.
+        _ if engine.agents.is_remote(agent) => tenant.dispatcher.reclaim(agent).await,
+        _ if !work.rates.is_empty() => None,
+        Some(_) => tenant.dispatcher.try_reclaim(agent),
+        None => tenant.dispatcher.reclaim(agent).await,
+    }
 }
 
 /// Waits for as long as the reply could not be stored. Gives false if it never can be by this node.

@@ -32,8 +32,14 @@ struct Renewal {
     asked: (Instant, Time),
 }
 
-fn offer(tenant: &str, agent: &str) -> String {
+/// What a node says that a remote agent polls.
+pub(super) fn offer(tenant: &str, agent: &str) -> String {
     digest(&[tenant, agent])
+}
+
+/// What one says that has a closure for an agent, in any tenant.
+pub(super) fn closure_offer(agent: &str) -> String {
+    digest(&[agent])
 }
 
 impl Engine {
@@ -42,7 +48,8 @@ impl Engine {
         let has_left = lease.has_left.lock().await;
         let Some(cluster) = self.store.cluster().filter(|_| !*has_left) else { return Ok(()) };
         let polling = self.agents.remote.present();
-        let offers: BTreeSet<_> = polling.iter().map(|(tenant, agent)| offer(tenant, agent)).collect();
+        let mut offers: BTreeSet<_> = polling.iter().map(|(tenant, agent)| offer(tenant, agent)).collect();
+        offers.extend(self.options.closures.keys().map(|agent| closure_offer(agent)));
         let asked = (Instant::now(), self.now());
         let node = cluster.renew(self.options.serving && !self.is_stopping(), offers.into_iter().collect()).await?;
         *lease.latest.lock() = Some(Renewal { node, asked });

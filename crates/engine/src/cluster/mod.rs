@@ -4,6 +4,7 @@
 //! attempt belongs to a node, which its event names; when that node's lease lapses, another takes the attempt over. What
 //! a node keeps in memory follows the others' commits.
 
+mod allotment;
 mod lease;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +20,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::runner::{Input, Kind};
 use crate::{Engine, Error, Result};
+pub(crate) use allotment::Allotted;
 
 const RENEWAL: Duration = Duration::from_secs(1);
 /// How long a node goes without looking for changes when it hears of none, and how long it rests between looks.
@@ -27,6 +29,7 @@ const REST: Duration = Duration::from_millis(10);
 
 /// What a node has learnt from a case is saved a moment after the commit, so one look may come too early.
 const THOROUGH_LOOKS: u8 = 3;
+const ALLOTMENT_LOOK: Duration = Duration::from_millis(50);
 
 /// What a node has yet to read of a tenant.
 struct Stirring {
@@ -77,6 +80,7 @@ impl Engine {
             self.catch_up().await?;
             self.spawn(self.clone().keep_lease());
             self.spawn(self.clone().follow());
+            self.spawn(self.clone().keep_allotted());
         }
         Ok(())
     }
@@ -96,6 +100,15 @@ impl Engine {
                 if self.share(&id, is_thorough).await.is_err() {
                     self.membership.stir(&id);
                 }
+            }
+        }
+    }
+
+    /// A wish that fails is made again at the next look.
+    async fn keep_allotted(self: Arc<Self>) {
+        while timeout(ALLOTMENT_LOOK, self.halted.cancelled()).await.is_err() {
+            for tenant in self.tenants() {
+                self.reallot(&tenant).await.ok();
             }
         }
     }

@@ -193,13 +193,21 @@ impl Dispatcher {
             .sum()
     }
 
-    pub fn is_idle(&self, agent: &Name) -> bool {
-        self.scheduler.lock().agents.get(agent).is_none_or(|slots| slots.taken == 0)
+    pub fn permits_taken(&self, agent: &Name) -> usize {
+        self.scheduler.lock().agents.get(agent).map_or(0, |slots| slots.taken)
     }
 
     fn take_permit(self: &Arc<Self>, scheduler: &mut Scheduler, agent: &Name) -> Permit {
         scheduler.agents.entry(agent.clone()).or_default().taken += 1;
         Permit::new(self, agent)
+    }
+
+    /// None unless one of the agent's permits is free now, on a node that has only its part of them.
+    pub fn try_reclaim(self: &Arc<Self>, agent: &Agent) -> Option<Permit> {
+        let (engine, tenant) = self.engine.upgrade().zip(self.tenant.upgrade())?;
+        let mut scheduler = self.scheduler.lock();
+        let taken = scheduler.agents.get(&agent.id).map_or(0, |slots| slots.taken);
+        (taken < tenant.allotted(&engine, agent)?).then(|| self.take_permit(&mut scheduler, &agent.id))
     }
 
     pub async fn reclaim(self: &Arc<Self>, agent: &Agent) -> Option<Permit> {

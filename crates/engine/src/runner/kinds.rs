@@ -1,7 +1,7 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
 use casehive_core::{
-    access, cap, case, config, evolution, health, pauses, receipt, rests, semaphore, society, timetable,
+    access, allotments, cap, case, config, evolution, health, pauses, receipt, rests, semaphore, society, timetable,
 };
 
 use super::Driven;
@@ -26,6 +26,7 @@ static KINDS: &[Kind] = &[
     Kind::of::<cap::CostCap>(),
     Kind::of::<pauses::Pauses>(),
     Kind::of::<rests::Rests>(),
+    Kind::of::<allotments::Allotments>(),
     Kind::of::<access::Access>(),
     Kind::of::<receipt::Receipt>(),
     Kind::of::<timetable::Timetable>(),

@@ -85,7 +85,7 @@ impl Engine {
             let idle = terms.idle.unwrap_or(Interval::seconds(300)).0;
             for member in group.members.iter().filter(|it| it.provisioned.is_some() && now.since(it.since) >= idle) {
                 // Counters say what every node has given it, and outlast a restart.
-                if tenant.dispatcher.is_idle(&member.name)
+                if tenant.dispatcher.permits_taken(&member.name) == 0
                     && self.counters(tenant, &counter::of_agent(Some(&member.name)), now - idle, None).await?.is_empty()
                 {
                     self.govern(tenant, Command::Idle { group: group.name.clone(), agent: member.name.clone() })

@@ -48,7 +48,7 @@ pub struct Agent {
     /// Another way to write `timeout` and `retries`.
     #[serde(default)]
     pub execution_policy: ExecutionPolicy,
-    /// The most attempts at once, on each node; further tasks queue. Default: 8.
+    /// The most attempts at once, on all nodes together; further tasks queue. Default: 8 on each node.
     #[schemars(range(min = 1))]
     pub max_concurrent: Option<usize>,
     /// The names of the project's `quotas` that its attempts count against.

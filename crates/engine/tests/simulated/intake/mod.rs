@@ -3,4 +3,5 @@
 mod cluster;
 mod deliveries;
 mod early;
+mod quotas;
 mod schedules;

@@ -12,6 +12,7 @@ mod history;
 mod improvements;
 mod inbox;
 mod project;
+mod quotas;
 mod remote;
 mod steer;
 mod store;
@@ -31,6 +32,7 @@ pub use history::*;
 pub use improvements::*;
 pub use inbox::*;
 pub use project::*;
+pub use quotas::*;
 pub use remote::*;
 pub use steer::*;
 pub use store::*;
@@ -63,6 +65,7 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<ListAgents>(),
     Described::of::<GetAgent>(),
     Described::of::<GetTraffic>(),
+    Described::of::<ListQuotas>(),
     Described::of::<PauseAgent>(),
     Described::of::<ResumeAgent>(),
     Described::of::<ListGroups>(),

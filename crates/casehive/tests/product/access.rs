@@ -29,6 +29,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "getContext",
             "getTraffic",
             "listTriggers",
+            "listQuotas",
             "getEvolution",
             "listImprovements",
             "getImprovement",

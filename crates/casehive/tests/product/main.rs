@@ -28,6 +28,7 @@ mod programs;
 mod providers;
 mod pruning;
 mod python;
+mod quotas;
 mod released;
 mod remote;
 mod routing;

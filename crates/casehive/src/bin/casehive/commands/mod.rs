@@ -12,6 +12,7 @@ mod improve;
 mod inbox;
 mod init;
 mod mcp;
+mod quota;
 mod run;
 mod serve;
 mod store;
@@ -54,6 +55,9 @@ pub enum Command {
     /// See how agents are doing, and pause them
     #[command(subcommand)]
     Agent(agent::Agent),
+    /// See the limits on how agents are called
+    #[command(subcommand)]
+    Quota(quota::Quota),
     /// See groups and teams, and change groups
     #[command(subcommand)]
     Group(group::Group),
@@ -134,6 +138,7 @@ impl Command {
             Self::Inbox(inbox) => inbox.run(options).await,
             Self::Trigger(trigger) => trigger.run(options).await,
             Self::Agent(agent) => agent.run(options).await,
+            Self::Quota(quota) => quota.run(options).await,
             Self::Group(group) => group.run(options).await,
             Self::Health(health) => health.run(options).await,
             Self::Readiness(readiness) => readiness.run(options).await,

@@ -51,7 +51,7 @@ fn next_step(wait: &Wait, id: &str) -> Option<String> {
             format!("raise `budget` in casehive.yaml and apply it, or casehive case resume {id} --max-cost COST")
         }
         WaitKind::Resume => format!("casehive case resume {id}"),
-        WaitKind::Quota => return None,
+        WaitKind::Quota => "casehive quota list".into(),
         WaitKind::Timer => {
             format!("`casehive serve` keeps timers; with no server, casehive case resume {id} once it is due")
         }

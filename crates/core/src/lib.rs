@@ -15,6 +15,7 @@ mod id;
 pub mod inbox;
 pub mod lifecycle;
 pub mod lists;
+pub mod notifier;
 pub mod pauses;
 mod plan;
 pub mod receipt;

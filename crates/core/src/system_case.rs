@@ -20,6 +20,7 @@ pub type CaseResult = Result<Object, String>;
 pub enum Principal {
     Society,
     Evolution,
+    Notifier,
 }
 
 /// What a stream that is no case may tell one. Each is stored as the case's own command of that name.

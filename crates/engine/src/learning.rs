@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_core::Time;
 use casehive_core::case::{Case, Event, World};
 use casehive_core::evolution::Recent;
 use casehive_core::routing::{Ended, Observation, Roster};
+use casehive_core::{Principal, Time};
 use casehive_expr::to_json;
 use casehive_spec::{Agent, Name};
 use casehive_store::Checkpoint;
@@ -147,7 +147,15 @@ impl Place {
         }
         let mut learning = self.tenant.learning.lock();
         for event in events {
+            let setback = event.setback().filter(|_| case.system != Some(Principal::Notifier));
+            let tried = setback.and_then(|it| Some((world.agent(&it.tried.agent)?, &it.tried.capability)));
+            let sound = tried.filter(|(agent, capability)| !learning.roster.is_failing(agent, capability));
             learning.learn(case, event, world, at);
+            if let Some((agent, capability)) =
+                sound.filter(|(agent, capability)| learning.roster.is_failing(agent, capability))
+            {
+                self.raise_degraded(agent, capability);
+            }
         }
         if !learning.unsaved.is_empty() && !learning.is_saving {
             learning.is_saving = true;

@@ -17,6 +17,7 @@ mod jobs;
 mod learning;
 mod listeners;
 pub mod metrics;
+mod notices;
 mod pools;
 mod prune;
 mod quotas;

@@ -22,6 +22,7 @@ mod library;
 mod mcp_servers;
 mod models;
 mod nodes;
+mod notifications;
 mod pages;
 mod peers;
 mod programs;

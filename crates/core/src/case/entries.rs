@@ -8,7 +8,7 @@ use crate::inbox::{InboxEntry, Question};
 use crate::{Entries, lists};
 
 impl Case {
-    pub(super) fn inbox_id(&self, question: &Question) -> String {
+    pub fn inbox_id(&self, question: &Question) -> String {
         format!("{}-{}", self.id, question.number)
     }
 

@@ -153,7 +153,7 @@ impl Improvement {
         (self.stage == Stage::Watched).then(|| Watch { improvement: self.id.clone(), since: self.since })
     }
 
-    pub(super) fn entry(&self) -> Option<InboxEntry> {
+    pub fn entry(&self) -> Option<InboxEntry> {
         let Self { id, target, category, reason, .. } = self;
         let what = format!(
             "{} {}",

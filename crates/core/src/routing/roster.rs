@@ -111,6 +111,11 @@ impl Roster {
         (evidence, field.clock)
     }
 
+    /// Whether a run of failures has degraded it.
+    pub fn is_failing(&self, agent: &Agent, capability: &str) -> bool {
+        self.evidence(agent, capability).0.failing
+    }
+
     pub fn standing(&self, agent: &Agent, capability: &str, presence: Presence, settings: &Routing) -> Standing {
         let (evidence, clock) = self.evidence(agent, capability);
         let probe =

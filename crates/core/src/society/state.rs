@@ -138,6 +138,11 @@ impl Group {
 }
 
 impl Society {
+    /// That of a motion which waits for the operator.
+    pub fn inbox_entry(&self, number: u32) -> Option<InboxEntry> {
+        Some(self.pending.get(&number)?.entry(number))
+    }
+
     /// What the ids of its inbox entries start with.
     pub const ENTRY: &str = "motion-";
 

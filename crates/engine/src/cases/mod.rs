@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use casehive_core::case::{Case, Command, Event, Status, World};
 use casehive_core::lifecycle::Lifecycle;
+use casehive_core::notifier::Notice;
 use casehive_core::semaphore::Semaphore;
 use casehive_core::{Stream, Time, Turn};
 use tokio_util::task::AbortOnDropHandle;
@@ -22,8 +23,8 @@ use assign::Permits;
 use attempts::Attempts;
 pub(crate) use pacing::HeavyAgents;
 
-use crate::Result;
 use crate::runner::{Driven, Outlook, Place};
+use crate::{Result, notices};
 
 /// What a case has under way on this node.
 #[derive(Default)]
@@ -57,6 +58,10 @@ impl Driven for Case {
         if let Some(world) = world {
             local.attempts.prepare(turn, world);
         }
+    }
+
+    fn notice(&self, event: &Event, _: &Place) -> Option<Notice> {
+        notices::of_case(self, event)
     }
 
     fn is_progress(event: &Event) -> bool {

@@ -5,10 +5,11 @@ mod research;
 
 use std::sync::Arc;
 
-use casehive_core::evolution::{BreakerState, Command, Evolution, Improvement, Trial, TrialCommand, World};
+use casehive_core::evolution::{BreakerState, Command, Event, Evolution, Improvement, Trial, TrialCommand, World};
+use casehive_core::notifier::Notice;
 
 use crate::runner::{Driven, Outlook, Place};
-use crate::{Engine, Request, Result, Tenant};
+use crate::{Engine, Request, Result, Tenant, notices};
 
 impl Engine {
     pub async fn evolve(self: &Arc<Self>, tenant: &Arc<Tenant>, command: Command) -> Result<Arc<Evolution>> {
@@ -51,6 +52,10 @@ impl Driven for Evolution {
         let facts =
             if commands.is_none_or(<[_]>::is_empty) { None } else { Some(Box::pin(facts::gather(place, self)).await?) };
         Ok(World { files: current.files.clone(), number: current.number, facts })
+    }
+
+    fn notice(&self, event: &Event, place: &Place) -> Option<Notice> {
+        notices::of_evolution(&place.tenant.current().evolution, self, event)
     }
 
     fn keep(self: &Arc<Self>, place: &Place) {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_core::allotments::Allotments;
+use casehive_core::notifier::Notifier;
 use casehive_core::rests::Rests;
 use casehive_core::semaphore::Semaphore;
 use casehive_core::timetable::Timetable;
@@ -67,6 +68,7 @@ impl Engine {
             pruning.old_events::<Timetable>().await?;
             pruning.old_events::<Semaphore>().await?;
             pruning.old_events::<Rests>().await?;
+            pruning.old_events::<Notifier>().await?;
             pruning.old_events::<Allotments>().await?;
             pruning.cost_caps().await?;
             Ok(pruning.pruned)

@@ -1,7 +1,8 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
 use casehive_core::{
-    access, allotments, cap, case, config, evolution, health, pauses, receipt, rests, semaphore, society, timetable,
+    access, allotments, cap, case, config, evolution, health, notifier, pauses, receipt, rests, semaphore, society,
+    timetable,
 };
 
 use super::Driven;
@@ -30,6 +31,7 @@ static KINDS: &[Kind] = &[
     Kind::of::<access::Access>(),
     Kind::of::<receipt::Receipt>(),
     Kind::of::<timetable::Timetable>(),
+    Kind::of::<notifier::Notifier>(),
     Kind::of::<semaphore::Semaphore>(),
     Kind::of::<health::HealthLog>(),
     Kind::of::<health::Observations>(),

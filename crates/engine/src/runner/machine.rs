@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use super::request::Wait;
 use super::{Driven, Outlook, Place, Request, Seen, replay};
 use crate::reader::parse;
-use crate::{Error, Result};
+use crate::{Error, Result, notices};
 
 /// How many commits of unknown outcome are remembered, the latest.
 const UNCONFIRMED_MAX: usize = 8;
@@ -245,6 +245,7 @@ impl<S: Driven> Machine for Typed<S> {
             entry.outcome = outcome.map(|()| turn.recorded().len() > before).map_err(Error::from);
         }
         S::conclude(&mut turn, &mut self.local, place, world, take(&mut self.hints));
+        notices::raise(&mut turn, place);
 
         let reach =
             Reach { messages, is_cut: turn.is_cut(), has_progressed: turn.recorded().iter().any(S::is_progress) };

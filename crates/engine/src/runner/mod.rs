@@ -17,6 +17,7 @@ mod watch;
 
 use std::sync::Arc;
 
+use casehive_core::notifier::Notice;
 use casehive_core::{Stream, Time, Turn};
 use casehive_store::Key;
 
@@ -51,6 +52,11 @@ pub trait Driven: Stream {
 
     /// The last word of a turn, which goes into the same commit.
     fn conclude(_: &mut Turn<Self>, _: &mut Self::Local, _: &Place, _: &Self::World, _: Vec<Self::Hint>) {}
+
+    /// What people may be told of one of the turn's events.
+    fn notice(&self, _: &Self::Event, _: &Place) -> Option<Notice> {
+        None
+    }
 
     /// False for an event that may be recorded again and again on the way to the same end.
     fn is_progress(_: &Self::Event) -> bool {

@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use casehive_core::lifecycle::Lifecycle;
+use casehive_core::notifier::Notice;
 use casehive_core::society::{Command, Event, GroupState, GroupTopology, Groups, Society, Stance, Trail, World};
 use casehive_core::{Time, lists};
 use casehive_spec::{Agent, Name, Revision, Routing};
@@ -15,7 +16,7 @@ use casehive_store::Query;
 pub(crate) use monitor::GroupMonitor;
 
 use crate::runner::{Driven, Input, Place};
-use crate::{Current, Engine, Request, Result, Tenant};
+use crate::{Current, Engine, Request, Result, Tenant, notices};
 
 impl Engine {
     /// The tenant's groups as they are now, with no member rated.
@@ -99,6 +100,10 @@ impl Driven for Society {
     type Hint = ();
     const IS_ERASABLE: bool = true;
     const IS_KEPT: bool = true;
+
+    fn notice(&self, event: &Event, _: &Place) -> Option<Notice> {
+        notices::of_society(self, event)
+    }
 
     async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<World> {
         let Place { engine, tenant, .. } = &**place;

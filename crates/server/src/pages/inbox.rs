@@ -9,9 +9,12 @@ use super::parts::{case_link, empty, heading, json, link, plain, time, url};
 use super::{Page, Visit, evolution};
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
-    let entries = visit.call(ListInbox { case_id: None, limit: Some(20), after: visit.text("after") }).await?;
+    let entries =
+        visit.call(ListInbox { case_id: visit.text("caseId"), limit: Some(20), after: visit.text("after") }).await?;
     let content = html! {
-        (heading("Inbox", "What waits for a person, the oldest first", html! {}))
+        (heading("Inbox", "What waits for a person, the oldest first", html! {
+            @if let Some(case) = visit.text("caseId") { span.soft { "Of the case " (case_link(&case)) } a.button href="/inbox" { "Show all" } }
+        }))
         @if entries.items.is_empty() {
             section.card { (empty("Nothing waits for you", html! { "A binding with a " code { "humanTask" } " asks here, as do improvements at L2 and groups that need leave." })) }
         }

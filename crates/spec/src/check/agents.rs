@@ -56,9 +56,13 @@ fn check_service(url: Option<(&TextTemplate, &str)>, auth: &Option<Auth>, at: &A
 }
 
 fn check_url(url: &TextTemplate, at: &At, report: &mut Report) {
-    if let Some(url) =
-        url.as_literal().filter(|url| !url.is_empty() && !url.starts_with("http://") && !url.starts_with("https://"))
-    {
+    if let Some(url) = url.as_literal().filter(|url| !url.is_empty()) {
+        check_scheme(url, at, report);
+    }
+}
+
+pub(super) fn check_scheme(url: &str, at: &At, report: &mut Report) {
+    if !url.starts_with("http://") && !url.starts_with("https://") {
         report.error(at, format!("`{url}` is not a URL")).help("it must start with `http://` or `https://`");
     }
 }

@@ -49,6 +49,7 @@ pub fn check(sources: &Sources) -> Checked {
         agents::check(&revision.project.agents, &(At::default() / "agents"), report);
         agents::check_daily_budget(&revision, report);
         groups::check(&revision, report);
+        check_notify(&revision, report);
         quotas::check(&revision, whole, report);
         triggers::check(&revision, whole, report);
         evolution::check(&revision, whole, report);
@@ -76,6 +77,20 @@ pub fn check(sources: &Sources) -> Checked {
     let problems: Vec<_> = reports.flat_map(Report::into_problems).collect();
     let sound = problems.iter().all(|problem| problem.severity != Severity::Error);
     Checked { revision: sound.then_some(revision), problems, files }
+}
+
+fn check_notify(revision: &Revision, report: &mut Report) {
+    for (index, notify) in revision.project.notify.iter().enumerate() {
+        evolution::check_offered(
+            &notify.capability,
+            revision,
+            &(At::default() / "notify" / index / "capability"),
+            report,
+        );
+    }
+    if let Some(url) = &revision.project.public_url {
+        agents::check_scheme(url, &(At::default() / "publicUrl"), report);
+    }
 }
 
 fn check_definition(definition: &Definition, revision: Option<&Revision>, report: &mut Report) {

@@ -1,11 +1,14 @@
 //! `casehive.yaml`.
 
+use std::collections::BTreeSet;
+
 use casehive_expr::{Bounds, Object};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Agent, EvolutionSettings, GroupSettings, HealthSettings, Quota, Routing, Size, SocietySettings, TriggerSettings,
+    Agent, EvolutionSettings, GroupSettings, HealthSettings, Name, Notify, Occasion, Quota, Routing, Size,
+    SocietySettings, TriggerSettings,
 };
 
 /// A casehive project. Every key is optional.
@@ -23,6 +26,10 @@ pub struct Project {
     pub triggers: Vec<TriggerSettings>,
     /// Limits on how often, and how many at once, agents are called.
     pub quotas: Vec<Quota>,
+    /// What people are told of, and through which capability.
+    pub notify: Vec<Notify>,
+    /// Where people reach the pages, for the links in notifications. Default: the server's own address.
+    pub public_url: Option<String>,
     /// Agents that work as one.
     pub groups: Vec<GroupSettings>,
     pub society: SocietySettings,
@@ -42,6 +49,11 @@ impl Project {
 
     pub fn trigger(&self, name: &str) -> Option<&TriggerSettings> {
         self.triggers.iter().find(|trigger| &*trigger.name == name)
+    }
+
+    /// The capabilities that hear of it.
+    pub fn notified_of(&self, occasion: Occasion) -> BTreeSet<&Name> {
+        self.notify.iter().filter(|it| it.on.contains(&occasion)).map(|it| &it.capability).collect()
     }
 
     pub fn quota(&self, name: &str) -> Option<&Quota> {

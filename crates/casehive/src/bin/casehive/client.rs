@@ -162,6 +162,9 @@ impl Client {
     pub async fn finish(&self) {
         if let Self::Local { session, .. } = self {
             session.engine.quiet().await;
+            // What cannot be told now stays in the store, for the next command or server.
+            session.engine.flush_notices(&session.tenant).await.ok();
+            session.engine.quiet().await;
             // History is a convenience, and the command has done what it was asked.
             session.engine.record_health(&session.tenant).await.ok();
             session.engine.close().await;

@@ -154,7 +154,7 @@ impl<'a> Decider<'a, '_> {
             (None, Some(Principal::Society)) => {
                 self.case.send::<Society>(Society::ID, &society::Command::ErrandEnded { case, result });
             }
-            (Some(_), _) | (None, None) => {}
+            (Some(_), _) | (None, None | Some(Principal::Notifier)) => {}
         }
     }
 

@@ -3,5 +3,6 @@
 mod cluster;
 mod deliveries;
 mod early;
+mod notices;
 mod quotas;
 mod schedules;

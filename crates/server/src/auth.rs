@@ -66,6 +66,11 @@ fn token(headers: &HeaderMap) -> Result<String> {
     Ok(token)
 }
 
+/// A browser reads `//host` and `/\host` as another site.
+pub(crate) fn is_own_path(path: &str) -> bool {
+    path.starts_with('/') && !path[1..].starts_with(['/', '\\']) && path.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
 fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     let mut cookies = header(headers, COOKIE)?.split(';');
     let value = cookies.find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))?;
@@ -85,8 +90,9 @@ impl Server {
         (self.engine.now() < invitation.expires_at).then_some(invitation.token)
     }
 
-    /// Moves a token, a tenant or both into cookies, and so out of the address. An empty token signs out.
-    pub(crate) async fn sign_in(&self, token: Option<&str>, tenant: Option<&str>) -> Result<Response> {
+    /// Moves a token, a tenant or both into cookies, and so out of the address, and goes on to the page `next`. An
+    /// empty token signs out.
+    pub(crate) async fn sign_in(&self, token: Option<&str>, tenant: Option<&str>, next: &str) -> Result<Response> {
         let redeemed = token.and_then(|code| self.redeem(code));
         let token = redeemed.as_deref().or(token);
         if let Some(token) = token.filter(|token| !token.is_empty()) {
@@ -99,12 +105,14 @@ impl Server {
                 format!("{name}={}; Path=/; HttpOnly; SameSite=Strict", utf8_percent_encode(value, NON_ALPHANUMERIC)),
             )
         };
+        // A link may have chosen the tenant just before its reader was asked to sign in.
+        let tenant = tenant.or(Some("").filter(|_| next == "/"));
         let cookies =
-            token.map(|token| (TOKEN_COOKIE, token)).into_iter().chain([(TENANT_COOKIE, tenant.unwrap_or_default())]);
+            token.map(|token| (TOKEN_COOKIE, token)).into_iter().chain(tenant.map(|name| (TENANT_COOKIE, name)));
         Ok((
             StatusCode::SEE_OTHER,
             AppendHeaders(cookies.map(set)),
-            [(LOCATION, "/"), (REFERRER_POLICY, "no-referrer")],
+            [(LOCATION, if is_own_path(next) { next } else { "/" }), (REFERRER_POLICY, "no-referrer")],
         )
             .into_response())
     }

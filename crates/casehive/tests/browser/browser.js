@@ -7,7 +7,7 @@ export async function inBrowser(walk) {
   const link = new URL(process.argv[2]);
   const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-  const page = await browser.newPage({ baseURL: link.origin });
+  const page = await (await browser.newContext({ baseURL: link.origin })).newPage();
   const faults = [];
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => faults.push(error.message));

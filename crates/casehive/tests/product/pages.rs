@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::examples::init;
-use crate::kit::{Caller, Project, eventually, repository};
+use crate::kit::{Caller, Mock, Project, Scripted, eventually, repository};
 
 const SECTIONS: [&str; 7] = ["/", "/readiness", "/cases", "/agents", "/society", "/evolution", "/inbox"];
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
@@ -79,6 +79,28 @@ fn pages_escape_what_users_wrote_forbid_all_else_and_offer_only_what_the_token_m
 #[ignore = "needs Chromium"]
 fn every_action_works_in_a_browser() {
     browse("act.js", &project().serve(), &[], "");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_link_from_another_site_opens_its_page_in_its_tenant() {
+    let chat = Mock::answering(vec![Scripted::new(200, "")]);
+    let project = crate::notifications::telling(&chat);
+    let server = project.serve_with(&["--tenant", "acme"]);
+    server.header("casehive-tenant", "acme").start(json!({"ask": "Pay Bo?"}));
+    chat.await_requests(1);
+    browse("follow.js", &server, &[chat.received()[0].body["link"].as_str().unwrap(), "Pay Bo?"], "");
+}
+
+#[test]
+fn signing_in_leads_to_no_other_site() {
+    let project = project();
+    let server = project.serve();
+    for (next, to) in
+        [("/cases%3Fq=a", "/cases?q=a"), ("//example.com", "/"), ("/%5Cexample.com", "/"), ("/%09/example.com", "/")]
+    {
+        assert_eq!(server.send("GET", &format!("//?token={}&next={next}", server.token), "").headers["location"], to);
+    }
 }
 
 #[test]

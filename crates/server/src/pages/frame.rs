@@ -89,11 +89,13 @@ pub(super) fn trouble(problem: &Problem) -> Page {
     )
 }
 
-pub(super) fn sign_in(problem: Option<&Problem>) -> Markup {
+/// It leads on to `next`. If the reader `may_be_known`, the script looks whether that is so.
+pub(super) fn sign_in(problem: Option<&Problem>, next: &str, may_be_known: bool) -> Markup {
     let body = html! {
         main.door {
             (brand())
-            form.card action="/" {
+            form.card action="/" data-resume[may_be_known] {
+                input type="hidden" name="next" value=(next);
                 h1 { "Sign in" }
                 p.soft { "Open the link that " code { "casehive serve" } " prints, or paste a token. The operator's is in " code { ".casehive/operator.token" } "." }
                 @if let Some(problem) = problem { p.bad role="alert" { (problem.detail) } }

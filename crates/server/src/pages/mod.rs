@@ -38,6 +38,7 @@ use maud::Markup;
 use serde::de::DeserializeOwned;
 
 use crate::Server;
+use crate::auth::is_own_path;
 use crate::routes::Failure;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -92,11 +93,12 @@ async fn serve(server: Arc<Server>, render: Render, uri: Uri, headers: HeaderMap
     let query: HashMap<_, _> =
         form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
     let [token, tenant] = ["token", "tenant"].map(|key| query.get(key).map(|value| value.trim()));
-    if uri.path() == "/" && token.or(tenant).is_some() {
-        return server
-            .sign_in(token, tenant)
-            .await
-            .unwrap_or_else(|problem| respond(problem.status, frame::sign_in(Some(&problem))));
+    let token = token.filter(|_| uri.path() == "/");
+    let next = query.get("next").filter(|next| is_own_path(next)).cloned().unwrap_or_else(|| without_sign_in(&uri));
+    if token.or(tenant).is_some() {
+        let signed_in = server.sign_in(token, tenant, &next).await;
+        return signed_in
+            .unwrap_or_else(|problem| respond(problem.status, frame::sign_in(Some(&problem), &next, false)));
     }
     let opened = async {
         let session = server.session(&headers).await?;
@@ -105,7 +107,10 @@ async fn serve(server: Arc<Server>, render: Render, uri: Uri, headers: HeaderMap
     };
     let (session, waiting) = match opened.await {
         Ok(opened) => opened,
-        Err(problem) => return respond(problem.status, frame::sign_in(Some(&problem).filter(|it| it.status != 401))),
+        Err(problem) => {
+            let shown = Some(&problem).filter(|it| it.status != 401);
+            return respond(problem.status, frame::sign_in(shown, &next, matches!(problem.status, 401 | 403)));
+        }
     };
     let id = percent_encoding::percent_decode_str(uri.path().rsplit('/').next().unwrap_or_default())
         .decode_utf8_lossy()
@@ -114,6 +119,16 @@ async fn serve(server: Arc<Server>, render: Render, uri: Uri, headers: HeaderMap
     let (status, page) =
         render(&visit).await.map_or_else(|problem| (problem.status, frame::trouble(&problem)), |page| (200, page));
     respond(status, frame::around(&visit, uri.path(), waiting, page))
+}
+
+/// The page's address, less what only signs in.
+fn without_sign_in(uri: &Uri) -> String {
+    let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let kept = pairs.filter(|(name, _)| !["token", "tenant", "next"].contains(&&**name));
+    match form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish() {
+        query if query.is_empty() => uri.path().to_owned(),
+        query => format!("{}?{query}", uri.path()),
+    }
 }
 
 fn respond(status: u16, page: Markup) -> Response {

@@ -117,6 +117,10 @@ document.addEventListener("submit", async (event) => {
   sending.delete(form);
 });
 
+// A link from another site comes without the cookie. A request from this page has it.
+const door = document.querySelector("form[data-resume]");
+if (door && (await fetch("/api/v1/session")).ok) location.replace(door.elements.next.value);
+
 showTimes(document);
 if (link) {
   notice.addEventListener("click", () => (notice.textContent = ""));

@@ -41,9 +41,12 @@ fn each_link_opens_the_page_that_it_is_about() {
     let (faulted, page) = told(2);
     assert!(faulted["kind"] == "faulted" && faulted["entryId"].is_null() && page.contains(&id));
 
-    server.post("/improvements", json!({"target": "agents/chat", "patch": {"timeout": "2m"}, "trial": false})).is(201);
-    let (kept, page) = told(3);
-    assert!(kept["title"].as_str().unwrap().contains("imp-1 to agents/chat is kept") && page.contains("timeout: 2m"));
+    server.post("/improvements", json!({"target": "agents/chat", "patch": {"timeout": "2m"}})).is(201);
+    server.post("/improvements/imp-1/revert", json!({})).is(200);
+    let (ended, page) = told(3);
+    assert!(
+        ended["title"].as_str().unwrap().contains("imp-1 to agents/chat is reverted") && page.contains("timeout: 2m")
+    );
 }
 
 #[test]

@@ -18,7 +18,9 @@ fn a_rate_outlasts_a_kill_and_a_case_says_which_quota_it_waits_for() {
     let service = Mock::answering(vec![Scripted::new(200, 1)]);
     let project = limited(&service, "rate: 2/1h");
     let server = project.serve();
-    [0; 2].map(|_| server.await_status(&server.start(json!({})), "COMPLETED"));
+    for _ in 0..2 {
+        server.await_status(&server.start(json!({})), "COMPLETED");
+    }
     drop(server);
     let server = project.serve();
     let id = server.start(json!({}));

@@ -10,6 +10,7 @@ mod commands;
 mod corpus;
 mod crashes;
 mod effects;
+mod environment;
 mod evolution;
 mod examples;
 mod full_disk;

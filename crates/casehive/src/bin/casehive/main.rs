@@ -2,6 +2,7 @@
 
 mod client;
 mod commands;
+mod environment;
 mod home;
 mod show;
 
@@ -32,7 +33,12 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let mut cli = Cli::parse();
+    let named = cli.command.named_path().map(|path| cli.options.locate(path)).filter(|path| path.exists());
+    if environment::load(named.as_deref().unwrap_or(cli.options.start())) {
+        // The file may have set some of the options.
+        cli = Cli::parse();
+    }
     raise_open_file_limit();
     let outcome = runtime(&cli.command).map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(cli.command.run(&cli.options));

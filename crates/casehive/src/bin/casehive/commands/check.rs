@@ -1,28 +1,31 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use casehive_spec::{PROJECT_FILE, Revision, Severity, SourceFile, Sources, find_project};
 
 use super::Exit;
+use crate::environment;
 use crate::home::Options;
 use crate::show::{self, count};
 
 #[derive(clap::Args)]
 pub struct Check {
     /// Project folders, folders of definitions, or definition files [default: this project]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
 }
 
 impl Check {
     pub fn run(self, options: &Options) -> Result<Exit> {
         let (mut problems, mut definitions, mut autonomous) = (Vec::new(), 0, Vec::new());
+        let mut unset = BTreeSet::new();
         for (folder, only) in self.units(options)? {
             let sources = Sources::read(&folder, only.as_deref().unwrap_or_default())?;
             let named = only.map(|paths| paths.iter().map(|path| SourceFile::name(&folder, path)).collect::<Vec<_>>());
             let asked = |file: &str| named.as_ref().is_none_or(|named| named.iter().any(|name| name == file));
             definitions += sources.definitions.iter().filter(|file| asked(&file.path)).count();
             let checked = casehive_spec::check(&sources);
+            unset.extend(checked.revision.iter().flat_map(environment::unset_secrets));
             if let Some(Revision { project, .. }) = checked.revision.filter(|_| asked(PROJECT_FILE)) {
                 autonomous.extend(
                     project.health.area_ids().filter(|id| project.terms(id).allow_autonomy()).map(str::to_owned),
@@ -33,10 +36,13 @@ impl Check {
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         if options.json {
             show::json(
-                &serde_json::json!({"ok": errors == 0, "definitions": definitions, "problems": problems, "allowsL3": autonomous}),
+                &serde_json::json!({"ok": errors == 0, "definitions": definitions, "problems": problems, "allowsL3": autonomous, "unsetSecrets": unset}),
             );
         } else {
             show::problems(&problems);
+            for name in unset {
+                show::note(format_args!("note: {}", environment::describe_unset(&name)));
+            }
             if !autonomous.is_empty() {
                 let areas = autonomous.join(", ");
                 show::note(format_args!("note: these settings allow L3, where changes need no person, in {areas}"));

@@ -1,5 +1,6 @@
 use std::fs;
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
@@ -7,7 +8,7 @@ use casehive_spec::{PROJECT_FILE, definition_schema, project_schema};
 
 use super::Exit;
 use crate::home::Options;
-use crate::show;
+use crate::{environment, show};
 
 /// Each file's path, which starts with its example's name, and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
@@ -24,6 +25,17 @@ fn editor_hint(path: &str) -> &'static str {
         _ if path.starts_with("cases/") => "# yaml-language-server: $schema=../.schemas/definition.json\n",
         _ => "",
     }
+}
+
+/// The file may be there already, and is then added to.
+fn ignore_secrets(path: &Path) -> std::io::Result<()> {
+    let mut file = fs::File::options().create(true).read(true).append(true).open(path)?;
+    let text = std::io::read_to_string(&file)?;
+    if text.lines().any(|line| line.trim() == environment::FILE) {
+        return Ok(());
+    }
+    let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    writeln!(file, "{gap}{}", environment::FILE)
 }
 
 #[derive(clap::Args)]
@@ -54,6 +66,8 @@ impl Init {
             written.with_context(|| format!("cannot write {}", path.display()))?;
             show::note(format_args!("wrote {}", path.display()));
         }
+        let ignored = folder.join(".gitignore");
+        ignore_secrets(&ignored).with_context(|| format!("cannot write {}", ignored.display()))?;
         match &*self.example {
             DEFAULT => show::note(format_args!("\nNext: casehive run {}", folder.display())),
             _ => show::note(format_args!("\nNext: read the top of {}", folder.join(PROJECT_FILE).display())),

@@ -21,6 +21,7 @@ mod token;
 mod trigger;
 
 use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use casehive_core::case::Status;
@@ -118,6 +119,15 @@ impl From<Status> for Exit {
 }
 
 impl Command {
+    /// An argument that may lead to another project than the one around the working folder.
+    pub fn named_path(&self) -> Option<&Path> {
+        match self {
+            Self::Run(run) => run.target.as_deref().map(Path::new),
+            Self::Check(check) => check.paths.first().map(|path| &**path),
+            _ => None,
+        }
+    }
+
     pub async fn run(self, options: &Options) -> Result<Exit> {
         if !matches!(self, Self::Serve(_)) {
             tracing_subscriber::fmt()

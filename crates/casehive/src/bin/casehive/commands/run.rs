@@ -16,7 +16,7 @@ use crate::show::{self, cases};
 #[derive(clap::Args)]
 pub struct Run {
     /// A definition's name or file, or a project's folder [default: this project's one definition]
-    target: Option<String>,
+    pub target: Option<String>,
     /// The starting context: JSON, @FILE, or - for stdin
     #[arg(long, short, value_name = "JSON", conflicts_with = "each")]
     input: Option<String>,

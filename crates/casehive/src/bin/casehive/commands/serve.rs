@@ -16,7 +16,7 @@ use tracing_subscriber::prelude::*;
 use super::Exit;
 use crate::client::{Writer, find_writer};
 use crate::home::{Address, Home, Options};
-use crate::show;
+use crate::{environment, show};
 
 const TOKEN_FILE: &str = "operator.token";
 
@@ -78,6 +78,9 @@ impl Serve {
             for warning in applied.problems {
                 tracing::warn!(file = warning.file, line = warning.line, "{}", warning.message);
             }
+        }
+        for name in environment::unset_secrets(&session.tenant.current().revision) {
+            tracing::warn!("{}", environment::describe_unset(&name));
         }
         // Only now, so that what was interrupted goes on with the agents as they are today.
         engine.resume_all();

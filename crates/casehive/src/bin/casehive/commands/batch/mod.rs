@@ -17,9 +17,9 @@ use casehive_expr::{Json, Object};
 use casehive_spec::Limits;
 use tokio::sync::{Semaphore, mpsc};
 
-use super::Exit;
-use super::target::Target;
 use crate::client::{Client, WAIT};
+use crate::commands::Exit;
+use crate::commands::target::Target;
 use crate::home::Options;
 use crate::show::summary::{LineResult, Summary};
 

@@ -20,8 +20,6 @@ pub struct Run {
     /// The starting context: JSON, @FILE, or - for stdin
     #[arg(long, short, value_name = "JSON", conflicts_with = "each")]
     input: Option<String>,
-    #[command(flatten)]
-    batch: Batch,
     /// Pause, rather than start another task, once this much is spent. A batch counts its earlier runs too
     #[arg(long, value_name = "COST", value_parser = super::cost)]
     max_cost: Option<f64>,
@@ -31,6 +29,8 @@ pub struct Run {
     /// Show no progress
     #[arg(long, short)]
     quiet: bool,
+    #[command(flatten)]
+    batch: Batch,
 }
 
 impl Run {

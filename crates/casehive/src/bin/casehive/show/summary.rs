@@ -28,6 +28,9 @@ pub struct Summary {
     began: Instant,
     statuses: BTreeMap<&'static str, usize>,
     reused: usize,
+    /// The one in force, and how many reused results are of an earlier one.
+    revision: u64,
+    outdated: usize,
     refused: usize,
     cost: f64,
     agents: Vec<Record>,
@@ -43,7 +46,7 @@ struct Printed<'a> {
 }
 
 impl Summary {
-    pub fn new(total: Option<u64>, readable: bool) -> Self {
+    pub fn new(total: Option<u64>, revision: u64, readable: bool) -> Self {
         let style =
             ProgressStyle::with_template("{bar:40} {pos}/{len}  {eta} left").unwrap_or(ProgressStyle::default_bar());
         Self {
@@ -52,6 +55,8 @@ impl Summary {
             began: Instant::now(),
             statuses: BTreeMap::new(),
             reused: 0,
+            revision,
+            outdated: 0,
             refused: 0,
             cost: 0.0,
             agents: Vec::new(),
@@ -82,6 +87,7 @@ impl Summary {
         }
         *self.statuses.entry(status.as_str()).or_default() += 1;
         self.reused += usize::from(reused);
+        self.outdated += usize::from(reused && case.revision < self.revision);
         self.cost = add_cost(self.cost, summary.usage.cost);
         case.agents.iter().for_each(|record| record.add_to(&mut self.agents));
         self.traffic.add(line, &case.agents);
@@ -113,6 +119,10 @@ impl Summary {
         parts.extend([format!("{} reused", self.reused), format!("cost {}", self.cost)]);
         let (lines, seconds) = (count(cases + self.refused, "line"), self.began.elapsed().as_secs_f64());
         styled_note(format_args!("\n{BOLD}{lines}{BOLD:#} in {seconds:.1}s: {}", parts.join(", ")));
+        if self.outdated > 0 {
+            let (results, revision) = (count(self.outdated, "reused result"), self.revision);
+            note(format_args!("{results} came from an older revision than {revision}; --fresh runs every line again"));
+        }
         if !self.agents.is_empty() {
             self.agents.sort_by(|a, b| a.name.cmp(&b.name));
             styled_note(format_args!("\n{}", cases::agents(&self.agents)));

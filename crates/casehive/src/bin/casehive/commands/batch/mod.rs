@@ -1,20 +1,24 @@
-//! `run --each`: a case for each line of a file.
+//! `run --each`: a case for each line, row or item of a file.
 //!
 //! A line's case is found again by its idempotency key, which follows from the definition, the line's content, and how
 //! often that content has come before. So running again needs no record of its own, and survives the file being edited.
 
+mod input;
+mod json;
+mod sheet;
+
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, IsTerminal, Read};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use casehive_api::{GetCase, GetHealth, ListAgents, Problem, RetryCase, StartCase, StartedCase, new_secret};
+use casehive_api::{
+    GetCase, GetHealth, ListAgents, ListDefinitions, Problem, RetryCase, StartCase, StartedCase, new_secret,
+};
 use casehive_core::case::Status;
 use casehive_core::digest;
 use casehive_expr::{Json, Object};
-use casehive_spec::Limits;
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::client::{Client, WAIT};
@@ -22,15 +26,19 @@ use crate::commands::Exit;
 use crate::commands::target::Target;
 use crate::home::Options;
 use crate::show::summary::{LineResult, Summary};
+use input::{Entry, Format, Input};
 
 /// How many finished lines may wait behind a slow one, to be printed in order.
 const HELD_BACK_MAX: usize = 1024;
 
 #[derive(clap::Args)]
 pub struct Batch {
-    /// Run a case for each line of a JSONL file, or of stdin with -
+    /// Run a case for each row of a CSV or TSV file, each line of JSONL or each item of a JSON array. - is stdin
     #[arg(long, value_name = "FILE")]
     each: Option<PathBuf>,
+    /// The file's format [default: by its extension, or else jsonl]
+    #[arg(long, requires = "each")]
+    format: Option<Format>,
     /// How many lines run at once
     #[arg(long, value_name = "N", default_value_t = 32, requires = "each", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     parallel: u32,
@@ -40,10 +48,9 @@ pub struct Batch {
     /// Reuse nothing from earlier runs
     #[arg(long, requires = "each", conflicts_with = "retry_faulted")]
     fresh: bool,
+    #[command(flatten)]
+    hints: sheet::Hints,
 }
-
-/// A line's number, and its context with the key that names its case.
-type Line = (usize, Result<(Object, String), String>);
 
 impl Batch {
     pub fn is_asked_for(&self) -> bool {
@@ -52,20 +59,30 @@ impl Batch {
 
     pub async fn run(&self, mut target: Target, options: &Options, apply: bool, quiet: bool) -> Result<Exit> {
         let path = options.locate(self.each.as_deref().unwrap_or(Path::new("-")));
-        let (input, total) = open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let unreadable = || format!("cannot read {}", path.display());
+        let mut input = Input::open(&path, self.format.unwrap_or(Format::of(&path))).with_context(unreadable)?;
+        let total = input.lines().with_context(unreadable)?;
         let client = target.connect(options, apply).await?;
         let (series, cap) = self.series(&target, &path)?;
         target.cap(&client, cap).await?;
 
         let (line_sender, mut lines) = mpsc::channel(64);
-        let limits = target.limits.clone();
-        let reader = tokio::task::spawn_blocking(move || read_lines(input, &series, &limits, &line_sender));
+        let (schema, revision) = definition(&client, &target.start).await?;
+        let (limits, hints) = (target.limits.clone(), self.hints.clone());
+        let reader = tokio::task::spawn_blocking(move || {
+            let mut keys = Keys { series, repeats: HashMap::new() };
+            input.read(&hints, &schema, &limits, &mut |entry| {
+                line_sender.blocking_send((keys.of(&entry), entry)).is_ok()
+            })
+        });
 
         let (sender, mut started) = mpsc::channel(self.parallel as usize + HELD_BACK_MAX);
         let slots = Arc::new(Semaphore::new(self.parallel as usize));
         let (starter, retry_faulted) = (client.clone(), self.retry_faulted);
         tokio::spawn(async move {
-            while let (Some((number, line)), Ok(slot)) = (lines.recv().await, slots.clone().acquire_owned().await) {
+            while let (Some((key, entry)), Ok(slot)) = (lines.recv().await, slots.clone().acquire_owned().await) {
+                let Entry { number, context, .. } = entry;
+                let line = context.map(|context| (context, key));
                 let (client, start) = (starter.clone(), target.start.clone());
                 let task = tokio::spawn(async move {
                     let _slot = slot;
@@ -77,11 +94,12 @@ impl Batch {
             }
         });
 
-        let mut summary = Summary::new(total.filter(|_| !quiet), !options.json && std::io::stdout().is_terminal());
+        let mut summary =
+            Summary::new(total.filter(|_| !quiet), revision, !options.json && std::io::stdout().is_terminal());
         while let Some((number, task)) = started.recv().await {
             summary.add(number, task.await?.context("the batch has stopped; the same command finishes the rest")?);
         }
-        reader.await?.with_context(|| format!("cannot read {}", path.display()))?;
+        reader.await?.with_context(unreadable)?;
         client.finish().await;
         Ok(summary.finish(&client.call(ListAgents {}).await?.items, &client.call(GetHealth::default()).await?))
     }
@@ -102,50 +120,30 @@ impl Batch {
     }
 }
 
-/// The input, and how many lines it has if a progress bar could show that.
-fn open(path: &Path) -> std::io::Result<(Box<dyn Read + Send>, Option<u64>)> {
-    if path == Path::new("-") {
-        return Ok((Box::new(std::io::stdin()), None));
-    }
-    let file = File::open(path)?;
-    let mut total = None;
-    if file.metadata()?.is_file() && std::io::stderr().is_terminal() {
-        let bytes = BufReader::new(File::open(path)?).bytes().map_while(std::io::Result::ok);
-        total = Some(bytes.filter(|byte| *byte == b'\n').count() as u64);
-    }
-    Ok((Box::new(file), total))
+/// The `startSchema` of what is to be started, and the revision in force.
+async fn definition(client: &Client, start: &StartCase) -> Result<(Json, u64)> {
+    let fits = |wanted: &Option<String>, actual: &str| wanted.as_deref().is_none_or(|wanted| wanted == actual);
+    let mut all = client.call(ListDefinitions {}).await?.items;
+    all.retain(|it| {
+        *it.id.name == start.name && fits(&start.namespace, &it.id.namespace) && fits(&start.version, &it.id.version)
+    });
+    Ok(all.pop().map(|it| (it.start_schema, it.revision)).unwrap_or_default())
 }
 
-fn read_lines(input: impl Read, series: &str, limits: &Limits, lines: &mpsc::Sender<Line>) -> std::io::Result<()> {
-    let (mut input, mut bytes, limit) = (BufReader::new(input), Vec::new(), limits.request);
-    let mut repeats: HashMap<u128, u32> = HashMap::new();
-    for number in 1.. {
-        bytes.clear();
-        if input.by_ref().take(limit.0 as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
-            break;
-        }
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        let context = match text {
-            _ if bytes.len() > limit.0 && !bytes.ends_with(b"\n") => Err(format!(
-                "it has {} bytes; the limit is {limit} (limits.request)",
-                bytes.len() + input.skip_until(b'\n')?
-            )),
-            [] => continue,
-            text => casehive_expr::from_slice::<Object>(text, limits.json_depth).map_err(|error| {
-                format!("it is not a JSON object: {}", error.to_string().replace(" at line 1 ", " at "))
-            }),
-        };
-        let line = context.map(|context| {
-            let content = digest(&[series, &Json::from(context.clone()).canonical().to_string()]);
-            let repeat = repeats.entry(u128::from_str_radix(&content, 16).unwrap_or_default()).or_default();
-            *repeat += 1;
-            (context, format!("line-{content}-{repeat}"))
-        });
-        if lines.blocking_send((number, line)).is_err() {
-            break;
-        }
+/// Gives each entry the idempotency key that names its case.
+struct Keys {
+    series: String,
+    repeats: HashMap<u128, u32>,
+}
+
+impl Keys {
+    fn of(&mut self, entry: &Entry) -> String {
+        let Ok(context) = &entry.context else { return String::new() };
+        let content = digest(&[&self.series, &Json::from(context.clone()).canonical().to_string()]);
+        let repeat = self.repeats.entry(u128::from_str_radix(&content, 16).unwrap_or_default()).or_default();
+        *repeat += 1;
+        format!("line-{content}-{repeat}")
     }
-    Ok(())
 }
 
 /// Fails only for a reason that would meet every other line too.

@@ -36,6 +36,7 @@ mod remote;
 mod routing;
 mod search;
 mod services;
+mod spreadsheets;
 mod teams;
 mod topologies;
 mod trials;

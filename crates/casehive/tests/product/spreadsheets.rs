@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::kit::{Project, Ran};
+use crate::kit::{Mock, Project, Ran, Scripted};
 
 const TYPED: &str = "
 spec:
@@ -107,4 +107,62 @@ fn a_batch_says_when_it_reuses_the_results_of_an_older_revision() {
     assert!(!project.run("run --each in.csv").says(0, "2 completed").stderr.contains("older"));
     project.write("casehive.yaml", "config: {new: true}");
     project.run("run --each in.csv").says(0, "2 reused results came from an older revision than 2");
+}
+
+const ECHO: &str = "
+spec:
+  bindings: [{name: b, signal: {said: '${ .text }', status: done, n: '${ -.n }'}}]
+  completion: {failure: .n == -3, success: .said != null}";
+
+fn written(project: &Project) -> Vec<Vec<String>> {
+    let mut sheet = csv::ReaderBuilder::new().has_headers(false).from_path(project.path("out.csv")).unwrap();
+    sheet.deserialize().map(Result::unwrap).collect()
+}
+
+#[test]
+fn out_has_each_row_with_its_status_and_result_and_no_cell_starts_a_formula() {
+    let project = Project::new("", ECHO).with("in.csv", "n,text,@x\n01,x,y,z\n2,=1+1,-2+3\n3,\"a,\n\"\"b\"\"\",-4\n");
+    project.run("run --each in.csv --out out.csv").says(2, "1 completed, 1 faulted, 1 invalid");
+    let mut rows = written(&project);
+    assert!(rows[2..].iter_mut().all(|row| std::mem::take(&mut row[5]).len() == 24));
+    assert_eq!(
+        rows,
+        [
+            ["n", "text", "'@x", "status", "reason", "caseId", "result.n", "said", "result.status"],
+            ["01", "x", "y", "INVALID", "it has 4 cells, and the header has 3", "", "", "", ""],
+            ["2", "'=1+1", "'-2+3", "COMPLETED", "", "", "-2", "'=1+1", "done"],
+            ["3", "a,\n\"b\"", "-4", "FAULTED", "failure: its condition holds", "", "-3", "a,\n\"b\"", "done"],
+        ]
+    );
+    project.run("run --each in.csv --out out.csv --columns {twice:(.n*2)}").says(2, "2 reused");
+    assert_eq!(written(&project).iter().map(|row| &row[6]).collect::<Vec<_>>(), ["twice", "", "-4", "-6"]);
+}
+
+#[test]
+fn an_out_that_cannot_be_written_is_refused_before_anything_runs() {
+    let project = Project::new("", ECHO).with("in.csv", "n\n1\n");
+    for (flags, message) in [
+        ("in.csv", "replace the input"),
+        ("no/out.csv", "cannot write"),
+        ("out.csv --columns {", "not usable jq"),
+        ("out.xlsx", ".csv or .tsv"),
+    ] {
+        project.run(&format!("run --each in.csv --out {flags}")).says(2, message);
+    }
+    assert!(!project.path(".casehive").exists() && !project.path("out.csv").exists());
+}
+
+#[test]
+fn a_sheet_is_finished_after_a_kill_and_nothing_that_was_done_is_done_again() {
+    let service =
+        Mock::new(|_, before| if before == 20 { Scripted::new(200, 1).held() } else { Scripted::new(200, 1) });
+    let rows: String = (0..40).map(|n| format!("{n};x\n")).collect();
+    let project =
+        Project::with_agent(&format!("http: {{url: '{}'}}", service.url)).with("in.csv", &format!("n;text\n{rows}"));
+    let killed = project.spawn("run --each in.csv --out out.csv --parallel 1");
+    service.await_requests(21);
+    drop(killed);
+    assert!(!project.path("out.csv").exists());
+    project.run("run --each in.csv --out out.csv").says(0, "40 completed, 20 reused");
+    assert_eq!((written(&project).len(), service.received().len()), (41, 41));
 }

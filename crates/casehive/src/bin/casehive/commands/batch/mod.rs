@@ -5,6 +5,7 @@
 
 mod input;
 mod json;
+mod out;
 mod sheet;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ use crate::commands::target::Target;
 use crate::home::Options;
 use crate::show::summary::{LineResult, Summary};
 use input::{Entry, Format, Input};
+use out::Out;
 
 /// How many finished lines may wait behind a slow one, to be printed in order.
 const HELD_BACK_MAX: usize = 1024;
@@ -39,6 +41,12 @@ pub struct Batch {
     /// The file's format [default: by its extension, or else jsonl]
     #[arg(long, requires = "each")]
     format: Option<Format>,
+    /// Also write a row for each to this CSV or TSV file: its columns, its status and its result
+    #[arg(long, value_name = "FILE", requires = "each")]
+    out: Option<PathBuf>,
+    /// jq on a case's last context, giving the result's columns [default: all that the case wrote]
+    #[arg(long, value_name = "JQ", requires = "out")]
+    columns: Option<String>,
     /// How many lines run at once
     #[arg(long, value_name = "N", default_value_t = 32, requires = "each", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     parallel: u32,
@@ -62,6 +70,7 @@ impl Batch {
         let unreadable = || format!("cannot read {}", path.display());
         let mut input = Input::open(&path, self.format.unwrap_or(Format::of(&path))).with_context(unreadable)?;
         let total = input.lines().with_context(unreadable)?;
+        let mut out = self.out.as_deref().map(|out| Out::new(out, self.columns.as_deref(), &path)).transpose()?;
         let client = target.connect(options, apply).await?;
         let (series, cap) = self.series(&target, &path)?;
         target.cap(&client, cap).await?;
@@ -81,14 +90,13 @@ impl Batch {
         let (starter, retry_faulted) = (client.clone(), self.retry_faulted);
         tokio::spawn(async move {
             while let (Some((key, entry)), Ok(slot)) = (lines.recv().await, slots.clone().acquire_owned().await) {
-                let Entry { number, context, .. } = entry;
-                let line = context.map(|context| (context, key));
+                let line = entry.context.clone().map(|context| (context, key));
                 let (client, start) = (starter.clone(), target.start.clone());
                 let task = tokio::spawn(async move {
                     let _slot = slot;
                     run_line(&client, start, line, retry_faulted).await
                 });
-                if sender.send((number, task)).await.is_err() {
+                if sender.send((entry, task)).await.is_err() {
                     return;
                 }
             }
@@ -96,10 +104,16 @@ impl Batch {
 
         let mut summary =
             Summary::new(total.filter(|_| !quiet), revision, !options.json && std::io::stdout().is_terminal());
-        while let Some((number, task)) = started.recv().await {
-            summary.add(number, task.await?.context("the batch has stopped; the same command finishes the rest")?);
+        while let Some((entry, task)) = started.recv().await {
+            let (number, result) =
+                (entry.number, task.await?.context("the batch has stopped; the same command finishes the rest")?);
+            if let Some(out) = &mut out {
+                out.add(entry, &result).context("cannot keep the rows for --out")?;
+            }
+            summary.add(number, result);
         }
         reader.await?.with_context(unreadable)?;
+        out.map(Out::finish).transpose()?;
         client.finish().await;
         Ok(summary.finish(&client.call(ListAgents {}).await?.items, &client.call(GetHealth::default()).await?))
     }

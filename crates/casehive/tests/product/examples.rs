@@ -50,6 +50,23 @@ fn the_triage_example_goes_from_the_cheap_model_to_the_strong_one_to_a_person() 
 }
 
 #[test]
+fn the_support_desk_opens_a_ticket_joins_a_follow_up_tells_a_person_and_sums_up() {
+    let project = init("support-desk");
+    let server = project.serve();
+    for text in ["Our invoice is wrong", "It is number 17"] {
+        let message = json!({"ticket": "T-1", "from": "Acme", "text": text});
+        server.with_token("try-me").post("/hooks/default/messages", message).is(202);
+    }
+    project.run("case list -q acme").says(0, "messages=2 latest=It is number 17");
+    let entry = server.all("/inbox").remove(0);
+    project.run(&format!("inbox resolve {} SOLVED", entry["id"].as_str().unwrap())).says(0, "COMPLETED");
+    project.run("trigger fire nightly").says(0, "COMPLETED");
+    crate::kit::eventually("a person is told", || project.read("team.jsonl").contains("Answer Acme on T-1"));
+    assert!(project.read("team.jsonl").contains("Tickets opened on"));
+    assert_eq!(server.all("/cases?name=summary").len(), 1);
+}
+
+#[test]
 fn the_incident_example_has_a_hive_and_a_swarm_in_one_case() {
     let project = init("incident");
     project.run("run").says(0, "deploy v214").says(0, "client certificate").says(0, "raters agree on major");

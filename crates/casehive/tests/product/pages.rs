@@ -93,6 +93,18 @@ fn a_link_from_another_site_opens_its_page_in_its_tenant() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
+fn a_case_is_started_from_its_schema_s_form_and_found_by_a_field() {
+    let definition = "spec:
+  startSchema: {properties: {customer: {type: string, title: Customer's name}, total: {type: number}, urgent: {type: boolean}, tags: {}}}
+  doneWhen: .closed";
+    let project = Project::new("", definition);
+    let server = project.serve();
+    browse("find.js", &server, &[], "");
+    browse("look.js", &server, &["/cases?since=1h"], "form");
+}
+
+#[test]
 fn signing_in_leads_to_no_other_site() {
     let project = project();
     let server = project.serve();

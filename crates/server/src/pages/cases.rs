@@ -5,7 +5,7 @@ use casehive_core::case::{CaseFilter, CaseSummary, Status};
 use maud::{Markup, html};
 
 use super::parts::{badge, case_link, choices, empty, heading, plain, span, table, time};
-use super::{Page, Visit};
+use super::{Page, Visit, start};
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
     let filter = filter(visit)?;
@@ -25,15 +25,10 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
         ),
         () => empty("No cases yet", html! { "Start one above, or with " code { "casehive run" } "." }),
     };
-    let start = html! {
-        label { "Definition" select name="name" { (choices(names.iter().copied(), name.as_deref(), str::to_owned)) } }
-        label.grow { "Context, as JSON" textarea name="context" data-json rows="1" spellcheck="false" placeholder="{}" {} }
-        button.primary { "Start" }
-    };
     let content = html! {
         (heading("Cases", "The newest first", html! {}))
         @if visit.may::<StartCase>() && !names.is_empty() {
-            section.card { h2 { "Start a case" } (visit.form::<StartCase>("", Some("/cases"), start)) }
+            (start::form(visit, &definitions, name.as_deref()))
         }
         section.card {
             div.row.filters {

@@ -15,6 +15,7 @@ mod overview;
 mod parts;
 mod readiness;
 mod society;
+mod start;
 
 use std::collections::HashMap;
 use std::convert::Infallible;

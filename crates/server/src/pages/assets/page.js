@@ -78,19 +78,27 @@ function listen() {
 }
 
 // JSON is sent as it was typed, since parsing it here would round large numbers.
+function encode(form, name, text) {
+  const json = form.elements[name].dataset?.json;
+  if (json === undefined) return JSON.stringify(text);
+  try {
+    JSON.parse(text);
+    return text;
+  } catch (error) {
+    if (json !== "or-text" || /^\s*[[{"]/.test(text)) throw new Error(`The ${name} is not JSON: ${error.message}`);
+    return JSON.stringify(text);
+  }
+}
+
+// A field named `context.KEY` goes into the object `context`.
 function bodyOf(form, submitter) {
-  const fields = [...new FormData(form, submitter)].filter(([, text]) => text.trim() !== "");
-  const encoded = fields.map(([name, text]) => {
-    const json = form.elements[name].dataset?.json;
-    try {
-      if (json !== undefined) JSON.parse(text);
-    } catch (error) {
-      if (json !== "or-text" || /^\s*[[{"]/.test(text)) throw new Error(`The ${name} is not JSON: ${error.message}`);
-      return `"${name}":${JSON.stringify(text)}`;
-    }
-    return `"${name}":${json === undefined ? JSON.stringify(text) : text}`;
-  });
-  return `{${encoded.join(",")}}`;
+  const [top, context] = [[], []];
+  for (const [name, text] of new FormData(form, submitter)) {
+    const key = name.replace(/^context\./, "");
+    if (text.trim() !== "") (key === name ? top : context).push(`${JSON.stringify(key)}:${encode(form, name, text)}`);
+  }
+  if (context.length > 0) top.push(`"context":{${context.join(",")}}`);
+  return `{${top.join(",")}}`;
 }
 
 const sending = new WeakSet();

@@ -179,7 +179,7 @@ spec:
                         scene.journal.lock().note("hang", name);
                         std::future::pending().await
                     }
-                    3..7 => scene.lose("lost reply"),
+                    4..7 => scene.lose("lost reply"),
                     _ => Outcome::Output(Object::default().with("paid", true).into()).into(),
                 }
             })

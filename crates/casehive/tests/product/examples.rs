@@ -134,6 +134,9 @@ fn every_yaml_sample_in_the_docs_passes_check() {
                     .with("sample.yaml", &format!("spec:\n bindings:\n  {}", sample.replace('\n', "\n  "))),
                 _ => Project::empty().with("casehive.yaml", sample),
             };
+            for started in sample.split("start: ").skip(1).filter_map(|rest| rest.split(['\n', '}']).next()) {
+                project.write(&format!("cases/{started}.yaml"), "spec: {doneWhen: .done}");
+            }
             let ran = project.run("check .").says(0, "0 errors");
             assert!(!ran.stderr.contains("unknown key"), "{}: {}", page.display(), ran.stderr);
             samples += 1;

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod growth;
+mod intake;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/product/kit/mod.rs"]
 mod kit;
@@ -25,7 +26,7 @@ const CALLGRIND: &str = "valgrind --tool=callgrind --compress-strings=no --callg
 
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 12] = [
+    let parts: [(&str, fn()); 15] = [
         ("work", work),
         ("throughput", throughput),
         ("steps", long_cases),
@@ -38,6 +39,9 @@ fn main() {
         ("tenfold", growth::tenfold),
         ("wide", growth::wide_across_a_kill),
         ("neighbours", neighbours::run),
+        ("search", intake::search),
+        ("sheet", intake::sheet),
+        ("quota", intake::quota),
     ];
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     parts.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, part)| part());

@@ -63,7 +63,8 @@ fn three_nodes_and_a_restart_keep_to_one_rate() {
     let log = arrivals.clone();
     let service = Mock::new(move |_, _| {
         log.lock().unwrap().push(Instant::now());
-        Scripted::new(200, 1)
+        // Longer than a request is given to arrive in.
+        Scripted::new(200, 1).after(Duration::from_millis(400))
     });
     let (_database, project, [one, other, restarted]) = cluster(limited(&service, "rate: 12/4s"));
     let ids: Vec<_> = [&one, &other, &restarted].iter().cycle().take(30).map(|node| node.start(json!({}))).collect();

@@ -1,4 +1,5 @@
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, Response, Uri};
@@ -30,6 +31,7 @@ pub struct Scripted {
     /// None drops the connection.
     body: Option<Vec<u8>>,
     held: bool,
+    delay: Duration,
 }
 
 impl Scripted {
@@ -43,7 +45,7 @@ impl Scripted {
 
     /// The request is read, and the connection then closed with no answer.
     pub fn dropped() -> Self {
-        Self { status: 200, headers: Vec::new(), body: None, held: false }
+        Self { status: 200, headers: Vec::new(), body: None, held: false, delay: Duration::ZERO }
     }
 
     pub fn json(&self) -> Value {
@@ -53,6 +55,10 @@ impl Scripted {
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
         self.headers.push((name, value.into()));
         self
+    }
+
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
     }
 
     /// Not sent until [`Mock::release`] lets it through.
@@ -79,6 +85,9 @@ impl Mock {
                 log.push(request.clone());
                 script(&request, log.len() - 1)
             };
+            if !scripted.delay.is_zero() {
+                tokio::time::sleep(scripted.delay).await;
+            }
             if scripted.held {
                 held.acquire().await.unwrap().forget();
             }

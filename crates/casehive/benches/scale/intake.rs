@@ -1,0 +1,102 @@
+//! Finding a case among a million, a large spreadsheet across a kill, and a quota on three nodes.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::kit::{Database, Mock, ONE_TASK, Project, RUNTIME, Scripted, eventually};
+use crate::{median_ms, three_steps};
+
+const CASES: usize = 1_000_000;
+const CLIENTS: usize = 250;
+
+pub fn search() {
+    let definition = "spec: {key: .order, fields: {customer: .customer, total: .total}, doneWhen: .closed}";
+    let database = Database::new();
+    for (store, url) in [("SQLite", ""), ("PostgreSQL", &*database.url)] {
+        let project = Project::new("", definition).env("CASEHIVE_DATABASE", url);
+        let server = project.serve();
+        let client = |first: usize| {
+            let caller = server.with_token(&server.token);
+            RUNTIME.spawn(async move {
+                for n in (first..CASES).step_by(CLIENTS) {
+                    let customer = if n == 0 { "Zebedee Quill".into() } else { format!("Customer {} Ltd", n % 50_000) };
+                    let body = json!({"name": "main", "context": {"order": format!("ORD-{n}"), "customer": customer, "total": n % 997}});
+                    let response = caller.request("POST", "/cases").body(body.to_string()).send().await.unwrap();
+                    response.error_for_status().unwrap().bytes().await.unwrap();
+                }
+            })
+        };
+        (0..CLIENTS).map(client).collect::<Vec<_>>().into_iter().for_each(|client| RUNTIME.block_on(client).unwrap());
+        let find = |query: &str| {
+            median_ms(21, || assert_eq!(server.get(&format!("/cases?{query}"))["items"].as_array().unwrap().len(), 1))
+        };
+        println!(
+            "{CASES} open cases in {store}: by key {:.2} ms, by a rare value {:.0} ms",
+            find("key=ORD-500000"),
+            find("q=zebedee")
+        );
+    }
+}
+
+pub fn sheet() {
+    let rows: String = (0..100_000).map(|n| format!("{n},{}\n", "x".repeat(180))).collect();
+    let project = three_steps().with("in.csv", &format!("n,text\n{rows}"));
+    for is_killed in [true, false] {
+        let (began, mut run, mut peak) = (Instant::now(), project.spawn("run --each in.csv --out out.csv"), 0);
+        while run.0.try_wait().unwrap().is_none() && !(is_killed && began.elapsed() > Duration::from_secs(3)) {
+            peak = run.status("VmHWM").unwrap_or(peak);
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let (seconds, written) = (began.elapsed().as_secs_f64(), project.read("out.csv").matches("COMPLETED").count());
+        println!(
+            "100000 rows of CSV, killed {is_killed}: {seconds:.1} s, peak {} MB, {written} rows written",
+            peak / 1000
+        );
+    }
+}
+
+/// One customer has 10,000 tasks, and 200 others then come with five each. A call takes 50 ms.
+pub fn quota() {
+    const RATE: usize = 50;
+    let log = Arc::new(Mutex::new(Vec::new()));
+    let calls = log.clone();
+    let service = Mock::new(move |request, _| {
+        calls.lock().unwrap().push((Instant::now(), request.body["customer"].to_string()));
+        Scripted::new(200, 1).after(Duration::from_millis(50))
+    });
+    let settings = format!(
+        "quotas: [{{name: crm, rate: {RATE}/1s}}, {{name: each, maxConcurrent: 1, per: .customer}}]
+agents: [{{name: ada, capabilities: [work], quotas: [crm, each], http: {{url: '{}'}}}}]",
+        service.url
+    );
+    let large =
+        "spec: {bindings: [{name: b, forEach: '[range(10000)]', worker: {capability: work, input: '{customer: 0}'}}]}";
+    let database = Database::new();
+    let project = Project::new(&settings, ONE_TASK).with("cases/large.yaml", large);
+    let project = project.env("CASEHIVE_DATABASE", &database.url).env("CASEHIVE_TOKEN", "shared");
+    let [one, other, restarted] = [(); 3].map(|()| project.serve());
+    one.post("/cases", json!({"name": "large"})).is(201);
+    let began = Instant::now();
+    for (n, node) in (0..1000).zip([&one, &other, &restarted].iter().cycle()) {
+        node.start(json!({"customer": 1 + n % 200}));
+    }
+    restarted.stop();
+    let _restarted = project.serve();
+    let small = || log.lock().unwrap().iter().filter(|(_, customer)| customer != "0").count();
+    eventually("the small customers are served", || small() >= 1000);
+
+    let (log, waited) = (log.lock().unwrap().clone(), began.elapsed().as_secs_f64());
+    let shortest = log.windows(RATE + 1).map(|span| span[RATE].0 - span[0].0).min().unwrap();
+    let mut latest = BTreeMap::new();
+    let closest = log.iter().filter_map(|(at, customer)| Some(*at - latest.insert(customer, *at)?)).min().unwrap();
+    let (first, last) = (2 * RATE, log.len() - 2 * RATE);
+    let used = (last - first) as f64 / (log[last].0 - log[first].0).as_secs_f64() / RATE as f64;
+    println!(
+        "{RATE}/1s on three nodes: {} calls in {shortest:?} at the least, {:.0}% of the rate used, one customer's calls {closest:?} apart at the least, 1000 small tasks done in {waited:.1} s",
+        RATE + 1,
+        100.0 * used
+    );
+}

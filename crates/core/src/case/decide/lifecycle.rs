@@ -1,6 +1,6 @@
 //! Starting, pausing and ending a case.
 
-use casehive_spec::EndStatus;
+use casehive_spec::{DefinitionId, EndStatus};
 
 use super::Decider;
 use crate::Refusal;
@@ -11,8 +11,10 @@ use crate::case::{CaseKey, Command, DEATHS_MAX, KeyCommand, Start, Status};
 impl Decider<'_, '_> {
     pub(super) fn start(&mut self, mut start: Start) -> Result<(), Refusal> {
         if self.case.exists() {
-            // Its key may just have been taken for it again.
-            self.release_key();
+            // A key has just been taken for this start, which nothing else would give back.
+            if start.key != self.case.key || self.case.ended.is_some() {
+                self.release(&start.definition, start.key.as_deref());
+            }
             let reused = "this idempotency key was used before, for a different request";
             return if start.fingerprint == self.case.fingerprint {
                 Ok(())
@@ -88,14 +90,14 @@ impl Decider<'_, '_> {
             EndStatus::Faulted => Event::CaseFaulted(ending),
             EndStatus::Cancelled => Event::CaseCancelled(ending),
         });
-        self.release_key();
+        self.release(&self.case.definition.clone(), self.case.key.clone().as_deref());
         self.pass_on_deliveries();
         self.report_end();
     }
 
-    fn release_key(&mut self) {
-        if let Some(key) = self.case.key.as_ref().filter(|_| self.case.ended.is_some()) {
-            let id = CaseKey::id(&self.case.definition, key);
+    fn release(&mut self, definition: &DefinitionId, key: Option<&str>) {
+        if let Some(key) = key {
+            let id = CaseKey::id(definition, key);
             self.case.send::<CaseKey>(&id, &KeyCommand::Release { case: self.case.id.clone() });
         }
     }

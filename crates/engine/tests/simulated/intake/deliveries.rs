@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_agents::Closure;
+use casehive_api::PruneStore;
 use casehive_core::case::Event;
 use casehive_spec::Outcome;
 use parking_lot::Mutex;
@@ -93,4 +94,20 @@ fn check_keys(cluster: &Cluster) {
             journal.violation(format_args!("{id} began while another had its key"));
         }
     }
+}
+
+#[test]
+fn an_event_id_that_comes_again_for_another_key_leaves_that_key_free() {
+    virtual_time().block_on(async {
+        let cluster = Cluster::new(0, 1, &[]).await;
+        cluster.apply(PROJECT, TICKET).await;
+        cluster.call(event("post", "reused", json!({"ticket": 1}))).await;
+        pass("1s").await;
+        cluster.call::<PruneStore>(serde_json::from_value(json!({"olderThan": "0s"})).unwrap()).await;
+        for id in ["reused", "new"] {
+            cluster.call(event("post", id, json!({"ticket": 2}))).await;
+            pass("1s").await;
+        }
+        assert_eq!(Vec::from_iter(cluster.cases().into_iter().filter_map(|case| case.key)), ["1", "2"]);
+    });
 }

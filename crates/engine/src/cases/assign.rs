@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use casehive_agents::Agents;
 use casehive_core::case::{Attempt, Case, Command, Event, World};
-use casehive_core::routing::{Assignment, Pool};
+use casehive_core::routing::Assignment;
 use casehive_core::{Stream, Turn};
 use casehive_spec::Outcome;
 
@@ -132,11 +132,7 @@ fn offer_tasks(turn: &mut Turn<Case>, place: &Place, world: &World, permits: &mu
     let per_day = world.current.project.budget.cost_per_day;
     let hold = place.tenant.hold(turn.cost_cap.as_ref(), per_day, uncommitted, turn.now);
     let mut dispatches = turn.last_dispatch() + 1..;
-    Case::offer_tasks(turn, world, |task, is_admitted| {
-        if hold.is_some() {
-            let hold = hold.clone();
-            return Assignment::Wait(Pool { edition: world.edition, agents: Vec::new(), available: false, hold });
-        }
+    Case::offer_tasks(turn, world, hold, |task, is_admitted| {
         let (assignment, permit) =
             place.tenant.dispatcher.assign(task, is_admitted, world.edition, &mut permits.offered);
         match assignment {

@@ -36,7 +36,6 @@ impl Decider<'_, '_> {
         self.must_be_open()?;
         if !self.case.suspended {
             self.record(Event::CaseSuspended { reason: None });
-            self.leave_quotas();
             self.tell_children(None, &Command::Suspend);
         }
         Ok(())
@@ -48,7 +47,6 @@ impl Decider<'_, '_> {
             let reason =
                 format!("casehive died {DEATHS_MAX} times while deciding this case, perhaps for want of memory");
             self.record(Event::CaseSuspended { reason: Some(reason) });
-            self.leave_quotas();
             self.tell_children(None, &Command::Suspend);
         }
     }

@@ -28,7 +28,7 @@ pub use task::Work;
 
 use super::event::{Event, PartId};
 use super::{Case, Command, Failure, Status, World};
-use crate::routing::{Assignment, ReadyTask};
+use crate::routing::{Assignment, Hold, ReadyTask};
 use crate::society::{self, Society};
 use crate::{Refusal, Turn};
 
@@ -41,6 +41,8 @@ struct Decider<'a, 't> {
     was_running: bool,
     /// If it listens for CloudEvents through the index: its count of changes and its context, before this decision.
     listened_with: Option<(u64, Object)>,
+    /// The budget that keeps every task waiting, if one is spent.
+    hold: Option<Hold>,
 }
 
 pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> Result<(), Refusal> {
@@ -58,12 +60,17 @@ pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &World) -> 
 
 impl Case {
     /// Offers each ready task to `assign`, and records where it goes or whom it waits for.
-    pub fn offer_tasks(turn: &mut Turn<Self>, world: &World, mut assign: impl FnMut(&ReadyTask, bool) -> Assignment) {
+    pub fn offer_tasks(
+        turn: &mut Turn<Self>,
+        world: &World,
+        hold: Option<Hold>,
+        mut assign: impl FnMut(&ReadyTask, bool) -> Assignment,
+    ) {
         // Most turns end with every task in flight or done.
         if turn.queues.is_empty() && !turn.firings().any(|(_, firing)| firing.open.has_ready()) {
             return;
         }
-        let mut decider = Decider::new(turn, world);
+        let mut decider = Decider { hold, ..Decider::new(turn, world) };
         decider.replace_lost_members();
         while decider.case.is_active() && decider.offer(&mut assign).is_break() {
             decider.react();
@@ -114,11 +121,22 @@ impl<'a, 't> Decider<'a, 't> {
     fn new(case: &'a mut Turn<'t, Case>, world: &'a World) -> Self {
         let was_running = !case.exists() || (case.lineage.is_some() && case.status() == Status::Running);
         let listened_with = case.indexed.then(|| (case.changes, case.context.clone()));
-        Self { case, world, definition: &world.definition, scope: world.scope(), was_running, listened_with }
+        Self {
+            case,
+            world,
+            definition: &world.definition,
+            scope: world.scope(),
+            was_running,
+            listened_with,
+            hold: None,
+        }
     }
 
     /// Tells other streams what the decision has changed for them.
     fn finish(mut self) {
+        if self.case.suspended {
+            self.leave_quotas();
+        }
         self.write_to_family();
         self.ask_for_early_events();
     }

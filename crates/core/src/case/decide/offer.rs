@@ -10,7 +10,7 @@ use super::firing::EXHAUSTED;
 use crate::case::EXPERIENCES;
 use crate::case::event::{Event, PartId};
 use crate::case::state::Part;
-use crate::routing::{Assignment, Pool, ReadyTask};
+use crate::routing::{Assignment, Hold, Pool, ReadyTask};
 
 /// Whom a task waits for may differ by chance from one offer to the next. Only so many tasks of a firing change their
 /// lane for that reason in one turn.
@@ -135,10 +135,20 @@ impl<'a> Decider<'a, '_> {
             self.run_out(reason);
             return Break(());
         }
+        if let Some(hold) = self.hold.clone() {
+            return Continue(Offered::Waits(self.wait_for_budget(part, hold)));
+        }
         let route = self.route_of(part, &agents);
         let chosen = route.as_ref().map(|(agent, _)| *agent);
         match self.pursue_tickets(part, &agents, chosen) {
-            Ok(true) => return Continue(Offered::Moved),
+            Ok(true) => {
+                // A ticket that it held out of order goes with its route, and it would only take that ticket again.
+                if let Some((agent, routing)) = route.filter(|_| self.route_of(part, &agents).is_none()) {
+                    let (part, agent) = (part.clone(), agent.name.clone());
+                    self.record(Event::TaskRouted { part, capability, agent, domain, routing });
+                }
+                return Continue(Offered::Moved);
+            }
             Ok(false) => agents.retain(|(agent, _)| chosen.is_none_or(|chosen| chosen.name == agent.name)),
             Err(reason) => {
                 self.fail_part(part, EXHAUSTED, reason);
@@ -178,6 +188,14 @@ impl<'a> Decider<'a, '_> {
                 Offered::Dispatched
             }
         })
+    }
+
+    /// That may be for days, so it keeps no place under a quota.
+    fn wait_for_budget(&mut self, part: &PartId, hold: Hold) -> Pool {
+        if self.case.tickets_of(part).is_some() {
+            self.record(Event::QuotaLeft { part: part.clone(), kept: 0 });
+        }
+        Pool { edition: self.world.edition, agents: Vec::new(), available: false, hold: Some(hold) }
     }
 
     /// What a part asks for: its binding's capability, or one that a coordinator has delegated.

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_agents::Closure;
-use casehive_api::{CancelCase, ExplainCase, ResumeCase, SuspendCase};
+use casehive_api::{CancelCase, ExplainCase, ResumeCase, SetCostCap, StartCase, SuspendCase};
 use casehive_core::case::Status;
 use casehive_expr::Json;
 use casehive_spec::{Busy, Outcome};
@@ -243,4 +243,45 @@ fn an_agent_s_own_limit_holds_across_nodes_as_they_come_and_go() {
         cluster.finish().await
     };
     check_seeds(0..15, &["crash"], |seed| virtual_time().block_on(run(seed)));
+}
+
+#[test]
+fn a_task_whose_agent_has_more_quotas_than_the_others_is_dispatched() {
+    virtual_time().block_on(async {
+        let agent = Log::default().agent("10ms", done);
+        let cluster = Cluster::new(0, 1, &[("ada", agent.clone()), ("bo", agent)]).await;
+        let project = "
+quotas: [{name: a, maxConcurrent: 1, per: .customer}, {name: b, maxConcurrent: 1, per: .customer}]
+agents: [{name: ada, capabilities: [work], quotas: [a, b]}, {name: bo, capabilities: [work], quotas: [b]}]";
+        cluster.apply(project, &ONE.replace("name: b,", "name: b, agents: [ada, bo],")).await;
+        let id = cluster.start(json!({})).await;
+        pass("2s").await;
+        assert_eq!(cluster.case(&id).status(), Status::Completed);
+    });
+}
+
+#[test]
+fn a_case_that_is_suspended_or_over_its_cost_cap_keeps_no_other_waiting() {
+    virtual_time().block_on(async {
+        let flaky = Log::default()
+            .agent("1s", |before| if before == 0 { Outcome::Failed("boom".into()) } else { done(before) });
+        let cluster = Cluster::new(0, 1, &[("ada", flaky)]).await;
+        cluster.apply(&project("maxConcurrent: 1, per: .customer", &["ada"]), ONE).await;
+        let is_free = async || {
+            let other = cluster.start(json!({})).await;
+            pass("5s").await;
+            cluster.case(&other).status() == Status::Completed
+        };
+
+        let id = cluster.start(json!({})).await;
+        pass("500ms").await;
+        cluster.call(SuspendCase { id }).await;
+        assert!(is_free().await);
+
+        cluster.call(SetCostCap { id: "spent".into(), max_cost: Some(0.0), ..SetCostCap::default() }).await;
+        let capped = StartCase { name: "main".into(), cost_cap: Some("spent".into()), ..StartCase::default() };
+        let id = cluster.call(capped).await.case.summary.id;
+        assert!(is_free().await);
+        assert_eq!(cluster.case(&id).status(), Status::Waiting);
+    });
 }

@@ -74,3 +74,15 @@ fn three_nodes_and_a_restart_keep_to_one_rate() {
     let arrivals = arrivals.lock().unwrap();
     assert!(arrivals.windows(13).all(|span| span[12] - span[0] >= Duration::from_secs(4)), "{arrivals:?}");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn with_no_server_one_command_does_not_wait_for_another_s_part_of_an_agent() {
+    let (database, service) = (crate::kit::Database::new(), Mock::answering(vec![Scripted::new(200, 1).held()]));
+    let project = Project::with_agent(&format!("maxConcurrent: 1, http: {{url: '{}'}}", service.url));
+    let project = project.env("CASEHIVE_DATABASE", &database.url);
+    let _first = project.spawn("run");
+    service.await_requests(1);
+    let _second = project.spawn("run");
+    service.await_requests(2);
+}

@@ -31,7 +31,7 @@ impl Tenant {
         match allotted.aims.get(&agent.id) {
             Some((aim, _)) => Some(allotted.stored.of(engine.nodes().own, &agent.id).min(*aim)),
             None if allotted.basis.0 != self.current().edition => Some(0),
-            // It belongs to a definition that has been removed.
+            // No server can call it, or it belongs to a definition that has been removed.
             None => None,
         }
     }
@@ -51,8 +51,9 @@ impl Tenant {
         // A trial may have set another limit, for its share of the cases.
         let (mut aims, with_trials) = (BTreeMap::new(), current.revision_for(|_| true));
         for agent in current.revision.agents().chain(with_trials.agents()) {
-            let Some(all) = agent.max_concurrent else { continue };
-            let aim = (self.share_of(agent, all, nodes), all);
+            let Some(aim) = agent.max_concurrent.and_then(|all| Some((self.share_of(agent, all, nodes)?, all))) else {
+                continue;
+            };
             aims.entry(agent.id.clone()).and_modify(|known| *known = aim.max(*known)).or_insert(aim);
         }
         let mut allotted = self.allotted.write();
@@ -60,18 +61,19 @@ impl Tenant {
         true
     }
 
-    /// Among the nodes that can call the agent; and of those, among the servers if there are any.
-    fn share_of(&self, agent: &Agent, all: usize, nodes: &Nodes) -> usize {
+    /// Among the servers that can call the agent. None if only commands can, since those serve no other's queue.
+    fn share_of(&self, agent: &Agent, all: usize, nodes: &Nodes) -> Option<usize> {
         let offers = [offer(&self.id, &agent.name), closure_offer(&agent.name)];
         let mut able: Vec<_> = nodes.alive.iter().collect();
         able.retain(|peer| !matches!(agent.body(), Body::Remote) || offers.iter().any(|it| peer.offers.contains(it)));
-        if able.iter().any(|peer| peer.serving) {
-            able.retain(|peer| peer.serving);
+        if !able.is_empty() && able.iter().all(|peer| !peer.serving) {
+            return None;
         }
-        let Some(rank) = able.iter().position(|peer| peer.id == nodes.own) else { return 0 };
+        able.retain(|peer| peer.serving);
+        let Some(rank) = able.iter().position(|peer| peer.id == nodes.own) else { return Some(0) };
         // So that what is left over does not fall to one node for every agent.
         let turn = agent.id.bytes().map(usize::from).sum::<usize>();
-        all / able.len() + usize::from((rank + turn) % able.len() < all % able.len())
+        Some(all / able.len() + usize::from((rank + turn) % able.len() < all % able.len()))
     }
 }
 

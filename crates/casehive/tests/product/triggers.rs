@@ -139,6 +139,7 @@ fn a_faulty_trigger_is_a_located_error() {
         ("schedule: {every: 1h}", "needs `start`"),
         ("start: main", "exactly one of"),
         ("webhook: {verify: gitlab, secret: s}", "cannot be `gitlab`"),
+        ("webhook: {verify: token, secret: $secret.a}", "needs `${ }` around"),
         ("cloudEvent: a, start: main, context: '{a: $secret.b}'", "`$secret` works only in"),
     ] {
         let project = Project::new(&format!("triggers:\n- {{name: t, {trigger}}}"), "spec: {doneWhen: .a}");

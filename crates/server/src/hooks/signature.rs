@@ -108,7 +108,7 @@ impl Signed<'_> {
 
     /// One good signature is enough: a sender whose secret is being changed gives two.
     fn check(&self, key: &[u8], prefix: &str, signatures: impl IntoIterator<Item = Vec<u8>>) -> Result<(), Unverified> {
-        let mac = Hmac::<Sha256>::new_from_slice(key).map_err(|_| Unverified::BadSecret)?;
+        let mac = Hmac::<Sha256>::new_from_slice(key).ok().filter(|_| !key.is_empty()).ok_or(Unverified::BadSecret)?;
         let mac = mac.chain_update(prefix).chain_update(self.body);
         let is_good = signatures.into_iter().any(|signature| mac.clone().verify_slice(&signature).is_ok());
         if is_good { Ok(()) } else { Err(Unverified::Wrong) }

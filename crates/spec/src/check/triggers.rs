@@ -24,8 +24,7 @@ pub(super) fn check(revision: &Revision, whole: bool, report: &mut Report) {
 
 fn check_shape(trigger: &TriggerSettings, at: &At, report: &mut Report) {
     let (name, has_start) = (&trigger.name, trigger.start.is_some());
-    let is_blank =
-        trigger.webhook.as_ref().and_then(|it| it.secret.as_literal()).is_some_and(|it| it.trim().is_empty());
+    let secret = trigger.webhook.as_ref().and_then(|it| it.secret.as_literal());
     let faults = [
         (trigger.kinds().count() != 1, "name", "needs exactly one of `webhook`, `schedule` and `cloudEvent`"),
         (!has_start && trigger.webhook.is_none(), "name", "needs `start`, the definition to start"),
@@ -35,7 +34,8 @@ fn check_shape(trigger: &TriggerSettings, at: &At, report: &mut Report) {
             "overlap",
             "has an `overlap`, which needs a `schedule`",
         ),
-        (is_blank, "webhook", "has an empty `secret`"),
+        (secret.is_some_and(|it| it.trim().is_empty()), "webhook", "has an empty `secret`"),
+        (secret.is_some_and(|it| it.starts_with("$secret")), "webhook", "needs `${ }` around its `$secret`"),
     ];
     for (_, key, fault) in faults.into_iter().filter(|fault| fault.0) {
         report.error(&(at / key), format!("the trigger `{name}` {fault}"));

@@ -34,8 +34,7 @@ agents:
 
   - name: counter
     capabilities: [count-tickets]
-    env: {DAY: '${ .day }'}
-    command: touch tickets.jsonl; grep -c "\"day\":\"$DAY\"" tickets.jsonl || true
+    command: day=$(tr -dc 0-9-); touch tickets.jsonl; grep -c "\"day\":\"$day\"" tickets.jsonl || true
 
   # It stands in for a chat's incoming webhook.
   - name: team-chat

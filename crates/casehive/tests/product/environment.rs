@@ -35,3 +35,8 @@ fn init_keeps_the_file_out_of_git() {
     project.run("init").says(0, "casehive.yaml");
     assert_eq!(project.read(".gitignore"), "target\n.env\n");
 }
+
+#[test]
+fn check_says_that_env_cannot_read_the_input() {
+    Project::with_agent("command: echo $DAY, env: {DAY: '${ .day }'}").run("check").says(0, "so `DAY` lacks it");
+}

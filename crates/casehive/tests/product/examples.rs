@@ -63,7 +63,10 @@ fn the_support_desk_opens_a_ticket_joins_a_follow_up_tells_a_person_and_sums_up(
     project.run("trigger fire nightly").says(0, "COMPLETED");
     crate::kit::eventually("a person is told", || project.read("team.jsonl").contains("Answer Acme on T-1"));
     assert!(project.read("team.jsonl").contains("Tickets opened on"));
-    assert_eq!(server.all("/cases?name=summary").len(), 1);
+    let [summary, ticket] = ["summary", "ticket"].map(|name| {
+        server.settled(server.all(&format!("/cases?name={name}"))[0]["id"].as_str().unwrap())["context"].take()
+    });
+    assert_eq!(summary["tickets"], u8::from(summary["day"] == ticket["day"]));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use casehive_expr::TextTemplate;
+use casehive_expr::{Jq, TextTemplate};
 
 use super::unique;
 use crate::read::{At, Report};
@@ -36,6 +36,11 @@ fn check_settings_apply(agent: &Agent, at: &At, report: &mut Report) {
     let starts_a_process = agent.command.is_some() || agent.mcp.as_ref().is_some_and(|mcp| mcp.command.is_some());
     if !agent.env.is_empty() && !starts_a_process {
         report.warning(&(at / "env"), "`env` has no effect on an agent that starts no command".into());
+    }
+    for (name, _) in agent.env.iter().filter(|(_, value)| value.expressions().any(Jq::uses_input)) {
+        let problem =
+            report.warning(&(at / "env" / name), format!("`env` cannot read the task's input, so `{name}` lacks it"));
+        problem.help("a command gets its input on stdin");
     }
     if agent.lease.is_some() && !matches!(agent.body(), Body::Remote) {
         report.warning(&(at / "lease"), "`lease` has no effect on an agent that is not remote".into());

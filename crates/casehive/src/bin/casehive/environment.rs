@@ -23,7 +23,7 @@ pub fn load(start: &Path) -> bool {
                 (std::fs::read_to_string(&path).unwrap_or_default(), text.lines().next().unwrap_or_default());
             let line = file.lines().position(|line| line.contains(first)).map_or(1, |index| index + 1);
             show::note(format_args!(
-                "warning: {}:{line} is not NAME=value, so nothing from there on is read; put 'single quotes' around a value that has spaces",
+                "warning: {}:{line} is not NAME=value, so nothing from there on is read; put 'single quotes' around a value that has a space, a `$` or a `\\`",
                 path.display()
             ));
         }

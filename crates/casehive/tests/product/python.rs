@@ -81,6 +81,7 @@ fn the_client_in_the_docs_runs() {
 #[ignore = "needs the Python peers"]
 fn the_schemas_that_editors_get_accept_the_examples_and_refuse_a_wrong_type() {
     let check = "import glob, json, jsonschema, os, yaml
+del yaml.SafeLoader.yaml_implicit_resolvers['o']  # In YAML 1.2, which editors read, `on` is a word.
 for path in glob.glob('**/*.yaml', recursive=True):
     schema = json.load(open(os.path.join(os.path.dirname(path), open(path).readline().strip().split('=')[1])))
     jsonschema.validate(yaml.safe_load(open(path)), schema)

@@ -1,15 +1,24 @@
 //! Starting a case whose definition has a `key`.
 
 use casehive_core::CaseId;
-use casehive_core::case::{Case, CaseKey, KeyCommand, Start};
+use casehive_core::case::{Case, CaseKey, KeyCommand, Start, Status};
 use casehive_engine::{Request, Seen};
 use casehive_spec::Interval;
 
 use crate::{Problem, Result, Session};
 
+/// How long a start waits for the case that has its key.
+const PATIENCE: Interval = Interval::seconds(45);
+
 impl Session {
     /// Gives the case that has the key: the one that `start` asks for, or one that was open.
-    pub(crate) async fn take_key(&self, key: &str, start: Start, wait: Option<Interval>) -> Result<Seen<Case>> {
+    pub(crate) async fn take_key(
+        &self,
+        key: &str,
+        start: Start,
+        awaits_key: bool,
+        wait: Option<Interval>,
+    ) -> Result<Seen<Case>> {
         let id = CaseKey::id(&start.definition, key);
         let tell = |command| self.engine.send::<CaseKey>(&self.tenant, &id, Request::new(command));
         loop {
@@ -17,9 +26,14 @@ impl Session {
             let earlier = taken.state.reused_by(&start.id);
             let holder = earlier.unwrap_or(&taken.state.holder);
             if earlier.is_none() && *holder != start.id {
-                if self.has_ended(holder).await? {
+                let Some(status) = self.status_if_open(holder, awaits_key.then_some(PATIENCE)).await? else {
                     tell(KeyCommand::Release { case: holder.clone() }).await?;
                     continue;
+                };
+                if awaits_key {
+                    let detail =
+                        format!("the open case {} has the key `{key}`; try again once it has ended", holder.short());
+                    return Err(Problem::new(if status == Status::Running { 429 } else { 409 }, detail));
                 }
                 if !start.fingerprint.is_empty() {
                     tell(KeyCommand::NoteReuse { start: start.id.clone(), case: holder.clone() }).await?;
@@ -46,8 +60,8 @@ impl Session {
         Ok(seen.state.is_held.then(|| seen.state.holder.clone()))
     }
 
-    async fn has_ended(&self, id: &CaseId) -> Result<bool> {
-        let case = self.engine.send::<Case>(&self.tenant, id, Request::look()).await?.state;
-        Ok(!case.exists() || case.status().has_ended())
+    async fn status_if_open(&self, id: &CaseId, wait: Option<Interval>) -> Result<Option<Status>> {
+        let case = self.drive(id, Request::look(), wait).await?.state;
+        Ok(Some(case.status()).filter(|status| case.exists() && !status.has_ended()))
     }
 }

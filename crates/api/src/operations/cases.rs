@@ -33,8 +33,15 @@ pub struct StartCase {
     pub context: Object,
     /// The same key from the same caller gives the same case, until that case is pruned.
     pub idempotency_key: Option<String>,
+    /// Stands for the context in telling a repeat from another request under the same idempotency key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
     /// The name of a cost cap to share with other cases; see `setCostCap`.
     pub cost_cap: Option<String>,
+    /// If an open case has the key, this one starts once that has ended. The answer is 409 if that case waits for
+    /// something outside, and 429 if it is still running after 45 seconds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub await_key: bool,
     /// Holds the answer for up to this long, until the case ends or waits for something outside.
     pub wait: Option<Interval>,
 }
@@ -103,7 +110,7 @@ impl Operation for StartCase {
             start = session.engine.compute(&session.tenant, admit).await??;
         }
         let seen = match start.key.clone() {
-            Some(key) => Box::pin(session.take_key(&key, start, self.wait)).await?,
+            Some(key) => Box::pin(session.take_key(&key, start, self.await_key, self.wait)).await?,
             None => session.drive(&id, Request::new(Command::Start(Box::new(start))).probably_new(), self.wait).await?,
         };
         Ok(StartedCase { case: view(&seen)?, reused: !seen.changed })
@@ -114,7 +121,9 @@ impl StartCase {
     fn fingerprint(&self) -> String {
         let (namespace, version) =
             (self.namespace.as_deref().unwrap_or_default(), self.version.as_deref().unwrap_or_default());
-        digest(&[&self.name, namespace, version, &Json::from(self.context.clone()).canonical().to_string()])
+        let content =
+            self.fingerprint.clone().unwrap_or_else(|| Json::from(self.context.clone()).canonical().to_string());
+        digest(&[&self.name, namespace, version, &content])
     }
 }
 

@@ -166,3 +166,36 @@ fn a_sheet_is_finished_after_a_kill_and_nothing_that_was_done_is_done_again() {
     project.run("run --each in.csv --out out.csv").says(0, "40 completed, 20 reused");
     assert_eq!((written(&project).len(), service.received().len()), (41, 41));
 }
+
+#[test]
+fn an_accountant_s_figures_are_numbers_and_a_row_of_totals_starts_nothing() {
+    let ran = untyped("in.csv", "id,who,sum,fee\n1,a,(3.75),$1\n2,b,2.50-,$2\n3,c,１２．５,$3\nTotal,,6.25,\n", "");
+    let ran = ran.says(2, "line 5: it is a row of totals").says(2, "`fee` is read as text");
+    let sums: Vec<_> = ran.lines().iter().map(|line| line["context"]["sum"].as_f64()).collect();
+    assert_eq!(sums, [Some(-3.75), Some(-2.5), Some(12.5), None]);
+    let listed = "spec: {startSchema: {properties: {zone: {enum: ['1', '2']}}}, doneWhen: 'true'}";
+    assert_eq!(contexts(run(listed, "in.csv", "zone\n1\n", "")), json!([{"zone": "1"}]));
+}
+
+#[test]
+fn a_row_is_not_run_again_when_another_changes_its_column_s_type_or_the_file_is_saved_anew() {
+    let project = Project::new("", "spec: {doneWhen: 'true'}").with("in.csv", "who,sum,ok\n101,12.50,true\n");
+    project.run("run --each in.csv").says(0, "1 completed");
+    project.write("in.csv", "who;sum;ok\n101;12,5;TRUE\nT103;soon;perhaps\n");
+    project.run("run --each in.csv").says(0, "2 completed, 1 reused");
+}
+
+#[test]
+fn rows_with_one_key_each_get_a_case_or_say_why_not() {
+    let definition = "spec: {key: .t, bindings: [{name: b, worker: {capability: work, output: '{done: true}'}}], doneWhen: .done and .v > 0}";
+    let project = Project::with_agent("command: sleep 0.2").with("cases/main.yaml", definition);
+    project.write("in.csv", "t,v\nY,1\nY,2\nY,3\n");
+    let ran = project.run("run --each in.csv").says(0, "3 completed, 0 reused");
+    assert_eq!(Vec::from_iter(ran.lines().iter().map(|line| line["context"]["v"].clone())), [1, 2, 3]);
+
+    let open = project.case(json!({"t": "Z", "v": 0}));
+    project.write("in.csv", "t,v\nZ,1\n");
+    project.run("run --each in.csv").says(2, "has the key `Z`");
+    project.run(&format!("case cancel {}", open["id"].as_str().unwrap())).says(0, "CANCELLED");
+    project.run("run --each in.csv").says(0, "1 completed, 0 reused");
+}

@@ -23,7 +23,8 @@ pub enum Format {
 impl Format {
     pub fn of(path: &Path) -> Self {
         match path.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
-            Some("csv") => Self::Csv,
+            // The reader of sheets knows a workbook, and says what to do with it.
+            Some("csv" | "xlsx" | "ods") => Self::Csv,
             Some("tsv" | "tab") => Self::Tsv,
             Some("json") => Self::Json,
             _ => Self::Jsonl,
@@ -37,6 +38,8 @@ pub struct Entry {
     pub number: usize,
     /// As it was written.
     pub columns: Object,
+    /// What it is known by in a later run. No other entry has a bearing on it.
+    pub content: Object,
     /// Or why it has none.
     pub context: Result<Object, String>,
 }

@@ -17,7 +17,8 @@ const TRIED_MAX: usize = 100;
 fn entry(number: usize, text: &[u8], limits: &Limits) -> Entry {
     let context = casehive_expr::from_slice::<Object>(text, limits.json_depth)
         .map_err(|error| format!("it is not a JSON object: {}", error.to_string().replace(" at line 1 ", " at ")));
-    Entry { number, columns: context.clone().unwrap_or_default(), context }
+    let content = context.clone().unwrap_or_default();
+    Entry { number, columns: content.clone(), content, context }
 }
 
 pub fn read_lines(input: impl Read, limits: &Limits, sink: Sink) -> Result<()> {
@@ -35,7 +36,7 @@ pub fn read_lines(input: impl Read, limits: &Limits, sink: Sink) -> Result<()> {
             _ if bytes.len() > limit.0 && !bytes.ends_with(b"\n") => {
                 let size = bytes.len() + input.skip_until(b'\n')?;
                 let context = Err(format!("it has {size} bytes; the limit is {limit} (limits.request)"));
-                Entry { number, columns: Object::default(), context }
+                Entry { number, columns: Object::default(), content: Object::default(), context }
             }
             [] => continue,
             text => entry(number, text, limits),

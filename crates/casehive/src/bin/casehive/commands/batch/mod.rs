@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use casehive_api::{
@@ -19,7 +20,7 @@ use casehive_api::{
 };
 use casehive_core::case::Status;
 use casehive_core::digest;
-use casehive_expr::{Json, Object};
+use casehive_expr::Json;
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::client::{Client, WAIT};
@@ -90,11 +91,10 @@ impl Batch {
         let (starter, retry_faulted) = (client.clone(), self.retry_faulted);
         tokio::spawn(async move {
             while let (Some((key, entry)), Ok(slot)) = (lines.recv().await, slots.clone().acquire_owned().await) {
-                let line = entry.context.clone().map(|context| (context, key));
-                let (client, start) = (starter.clone(), target.start.clone());
+                let (client, line) = (starter.clone(), start_of(&entry, key, target.start.clone()));
                 let task = tokio::spawn(async move {
                     let _slot = slot;
-                    run_line(&client, start, line, retry_faulted).await
+                    run_line(&client, line, retry_faulted).await
                 });
                 if sender.send((entry, task)).await.is_err() {
                     return;
@@ -152,31 +152,41 @@ struct Keys {
 
 impl Keys {
     fn of(&mut self, entry: &Entry) -> String {
-        let Ok(context) = &entry.context else { return String::new() };
-        let content = digest(&[&self.series, &Json::from(context.clone()).canonical().to_string()]);
+        if entry.context.is_err() {
+            return String::new();
+        }
+        let content = digest(&[&self.series, &Json::from(entry.content.clone()).canonical().to_string()]);
         let repeat = self.repeats.entry(u128::from_str_radix(&content, 16).unwrap_or_default()).or_default();
         *repeat += 1;
         format!("line-{content}-{repeat}")
     }
 }
 
+fn start_of(entry: &Entry, key: String, start: StartCase) -> Result<StartCase, String> {
+    let context = entry.context.clone()?;
+    let fingerprint = (context != entry.content).then(|| Json::from(entry.content.clone()).canonical().to_string());
+    Ok(StartCase { context, idempotency_key: Some(key), fingerprint, await_key: true, wait: None, ..start })
+}
+
 /// Fails only for a reason that would meet every other line too.
-async fn run_line(
-    client: &Client,
-    start: StartCase,
-    line: Result<(Object, String), String>,
-    retry: bool,
-) -> Result<LineResult, Problem> {
-    let (context, key) = match line {
-        Ok(line) => line,
+async fn run_line(client: &Client, line: Result<StartCase, String>, retry: bool) -> Result<LineResult, Problem> {
+    let start = match line {
+        Ok(start) => start,
         Err(reason) => return Ok(Err(reason)),
     };
-    let StartedCase { mut case, mut reused } =
-        match client.call(StartCase { context, idempotency_key: Some(key), wait: None, ..start }).await {
-            Ok(started) => started,
-            Err(refused @ Problem { status: 400 | 403 | 413 | 422, .. }) => return Ok(Err(refused.detail)),
-            Err(other) => return Err(other),
-        };
+    match finish_line(client, start, retry).await {
+        Err(refused @ Problem { status: 400 | 403 | 409 | 413 | 422, .. }) => Ok(Err(refused.detail)),
+        outcome => outcome.map(Ok),
+    }
+}
+
+async fn finish_line(client: &Client, start: StartCase, retry: bool) -> Result<StartedCase, Problem> {
+    let StartedCase { mut case, mut reused } = loop {
+        match client.call(start.clone()).await {
+            Err(Problem { status: 429, .. }) => tokio::time::sleep(Duration::from_secs(1)).await,
+            started => break started?,
+        }
+    };
     while let Some(id) = case.retried_as.take() {
         case = client.call(GetCase { id: id.to_string(), wait: WAIT }).await?;
     }
@@ -185,5 +195,5 @@ async fn run_line(
     }
     // One that an earlier run left unfinished is finished by this one, and so is not counted as reused.
     reused &= case.summary.status != Status::Running;
-    Ok(Ok(StartedCase { case: client.settle(case).await?, reused }))
+    Ok(StartedCase { case: client.settle(case).await?, reused })
 }

@@ -12,7 +12,7 @@ use casehive_spec::Limits;
 use indexmap::IndexSet;
 use tempfile::NamedTempFile;
 
-use super::input::{Entry, Format};
+use super::input::Entry;
 use crate::show::cases::gist;
 use crate::show::summary::LineResult;
 
@@ -36,10 +36,10 @@ pub struct Out {
 impl Out {
     /// Fails now for whatever would fail at the end.
     pub fn new(path: &Path, columns: Option<&str>, input: &Path) -> Result<Self> {
-        let delimiter = match Format::of(path) {
-            Format::Csv => b',',
-            Format::Tsv => b'\t',
-            Format::Json | Format::Jsonl => bail!("--out writes a .csv or .tsv file; for JSONL, redirect stdout"),
+        let delimiter = match path.extension().map(|it| it.to_string_lossy().to_lowercase()).as_deref() {
+            Some("csv") => b',',
+            Some("tsv" | "tab") => b'\t',
+            _ => bail!("--out writes a .csv or .tsv file; for JSONL, redirect stdout"),
         };
         ensure!(
             !path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|it| it == path)),
@@ -61,6 +61,9 @@ impl Out {
         let (status, id, reason, picked) = match result {
             Ok(StartedCase { case, .. }) => {
                 let (summary, picked) = (&case.summary, self.result(case, &entry.context.unwrap_or_default()));
+                if let Err(failure) = &picked {
+                    crate::show::note(format_args!("line {}: {failure}", entry.number));
+                }
                 let reason = [gist(summary)].into_iter().chain(picked.clone().err()).filter(|it| !it.is_empty());
                 (
                     summary.status.as_str(),
@@ -90,7 +93,7 @@ impl Out {
             Ok(Json::Object(columns)) => Ok(columns),
             Ok(Json::Null) => Ok(Object::default()),
             Ok(value) => Ok(Object::default().with("result", value)),
-            Err(error) => Err(format!("--columns failed: {error}")),
+            Err(error) => Err(format!("the jq of --columns failed: {error}")),
         }
     }
 

@@ -7,6 +7,8 @@ use casehive_spec::Limits;
 use super::number::{Mark, Number};
 use crate::show::{self, brief};
 
+const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '%'];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Text,
@@ -32,6 +34,21 @@ impl Column {
     }
 }
 
+/// The same however a spreadsheet has respelled it in saving.
+pub fn read_alone(cell: &str, mark: Mark) -> Json {
+    match mark.read(cell).filter(|number| !number.may_be_code) {
+        Some(number) => {
+            number.value.as_f64().filter(|it| it.abs() < 1e15).map_or(number.value, |it| it.to_string().into())
+        }
+        None if is_truth_word(cell) => cell.to_lowercase().into(),
+        None => cell.into(),
+    }
+}
+
+fn is_truth_word(cell: &str) -> bool {
+    ["true", "false"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
 fn truth(cell: &str) -> Option<bool> {
     match &*cell.to_lowercase() {
         "true" | "yes" | "y" | "1" => Some(true),
@@ -50,6 +67,7 @@ pub struct Survey {
     declared: Option<Kind>,
     cells: usize,
     truths: usize,
+    /// Those with a currency or percent sign too.
     numbers: usize,
     no_number: Example,
     /// The first that is a number only with a decimal point, only with a comma, and another with each.
@@ -65,8 +83,10 @@ pub struct Survey {
 
 impl Survey {
     pub fn new(name: &str, property: &Json) -> Self {
-        let allows =
-            |kind: &str| property["type"].as_str() == Some(kind) || property["type"].items().contains(&kind.into());
+        let allows = |kind: &str| {
+            let is_listed = kind == "string" && property["enum"].items().iter().any(|it| it.as_str().is_some());
+            is_listed || property["type"].as_str() == Some(kind) || property["type"].items().contains(&kind.into())
+        };
         let number = Kind::Number(Mark::Point);
         let kinds = [
             ("string", Kind::Text),
@@ -88,10 +108,14 @@ impl Survey {
             return;
         }
         self.cells += 1;
-        self.truths += usize::from(["true", "false"].iter().any(|word| cell.eq_ignore_ascii_case(word)));
+        self.truths += usize::from(is_truth_word(cell));
         let read = |mark: Mark| mark.read(cell).filter(|number| self.declared.is_some() || !number.may_be_code);
         let (example, number): (_, Number) = match (read(Mark::Point), read(Mark::Comma)) {
             (None, None) => {
+                let bare = cell.replace(SIGNS, "");
+                self.numbers += usize::from(
+                    bare != cell && [Mark::Point, Mark::Comma].iter().any(|it| it.read(bare.trim()).is_some()),
+                );
                 self.no_number.get_or_insert_with(|| (line, cell.into()));
                 return;
             }
@@ -112,7 +136,7 @@ impl Survey {
             (Some(Kind::Number(_)), _) => Kind::Number(self.mark(given, delimiter)?),
             (Some(declared), _) => declared,
             _ if self.truths == self.cells => Kind::Truth,
-            (None, Some((line, cell))) if self.numbers > self.cells / 2 => {
+            (None, Some((line, cell))) if 2 * self.numbers >= self.cells => {
                 let (name, cell) = (&self.name, brief(cell, 60));
                 show::note(format_args!(
                     "`{name}` is read as text, since line {line} has `{cell}`; `startSchema` can say otherwise"

@@ -45,7 +45,7 @@ impl Layout {
         Ok(rows(file, self.delimiter, hints)?.filter(move |row| row.as_ref().map_or(true, is_data)))
     }
 
-    /// Why its cells cannot be trusted to stand under the right names.
+    /// Why it is no record, or its cells cannot be trusted to stand under the right names.
     pub fn fault_of(&self, row: &Row) -> Option<String> {
         let named = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let is_unnamed =
@@ -54,10 +54,19 @@ impl Layout {
             Some((index, _)) if index < self.names.len() => {
                 Some(format!("its cell {} is in a column that has no header", index + 1))
             }
-            None if row.cells.len() >= named => None,
+            None if row.cells.len() >= named => is_totals(row, named).then(|| "it is a row of totals".into()),
             _ => Some(format!("it has {}, and the header has {named}", show::count(row.cells.len(), "cell"))),
         }
     }
+}
+
+/// It has such a word first, then only figures, and a gap.
+fn is_totals(row: &Row, columns: usize) -> bool {
+    let mut filled = row.cells.iter().filter(|cell| !cell.is_empty());
+    let label = filled.next().map(|cell| cell.trim_end_matches(':').to_lowercase()).unwrap_or_default();
+    ["total", "totals", "subtotal", "grand total", "sum"].contains(&&*label)
+        && filled.all(|cell| !cell.contains(char::is_alphabetic))
+        && row.filled() < columns
 }
 
 /// The number of cells that most rows have, and how many have it.

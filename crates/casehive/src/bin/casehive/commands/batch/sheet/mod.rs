@@ -63,21 +63,24 @@ pub fn read(file: &File, usual: u8, hints: &Hints, schema: &Json, sink: Sink) ->
     }
     let columns =
         surveys.into_iter().map(|it| it.conclude(hints.decimal, layout.delimiter)).collect::<Result<Vec<_>>>()?;
+    let mark = hints.decimal.unwrap_or(if layout.delimiter == b';' { Mark::Comma } else { Mark::Point });
     for row in layout.rows(file, hints)? {
-        if !sink(entry(&row?, &layout, &columns)) {
+        if !sink(entry(&row?, &layout, &columns, mark)) {
             break;
         }
     }
     Ok(())
 }
 
-fn entry(row: &Row, layout: &Layout, columns: &[Column]) -> Entry {
+/// A new row may change a column's type, so the content that a row is known by has each cell read by itself.
+fn entry(row: &Row, layout: &Layout, columns: &[Column], mark: Mark) -> Entry {
     let cells = || columns.iter().zip(&row.cells).filter(|(column, _)| !column.name.is_empty());
-    let values =
-        cells().filter(|(_, cell)| !cell.is_empty()).map(|(column, cell)| Ok((&*column.name, column.read(cell)?)));
+    let filled = || cells().filter(|(_, cell)| !cell.is_empty());
+    let values = filled().map(|(column, cell)| Ok((&*column.name, column.read(cell)?)));
     Entry {
         number: row.line,
         columns: cells().map(|(column, cell)| (&*column.name, &**cell)).collect(),
+        content: filled().map(|(column, cell)| (&*column.name, column::read_alone(cell, mark))).collect(),
         context: layout.fault_of(row).map_or_else(|| values.collect::<Result<Object, _>>(), Err),
     }
 }

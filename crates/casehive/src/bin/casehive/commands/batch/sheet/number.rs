@@ -25,8 +25,12 @@ impl Mark {
     /// None also if it could not be kept exactly.
     pub fn read(self, cell: &str) -> Option<Number> {
         let (decimal, other) = if self == Self::Point { ('.', ',') } else { (',', '.') };
-        let (sign, unsigned) =
-            cell.strip_prefix(['-', '−']).map_or(("", cell.strip_prefix('+').unwrap_or(cell)), |rest| ("-", rest));
+        let cell: String = cell.chars().map(narrow).collect();
+        let in_brackets = || cell.strip_prefix('(')?.strip_suffix(')');
+        // As accountants write it too, but not a dialling code such as `(030)` or `555-`.
+        let as_debit = || in_brackets().or(cell.strip_suffix('-')).filter(|rest| rest.contains(['.', ',']));
+        let negated = cell.strip_prefix(['-', '−']).or_else(as_debit);
+        let (sign, unsigned) = negated.map_or(("", cell.strip_prefix('+').unwrap_or(&cell)), |rest| ("-", rest));
         let exponent_at = unsigned.find(['e', 'E']).filter(|at| unsigned[at + 1..].starts_with(['+', '-']));
         let (digits, exponent) = unsigned.split_at(exponent_at.unwrap_or(unsigned.len()));
         let (whole, fraction) =
@@ -50,4 +54,9 @@ impl Mark {
             may_be_code: cell.starts_with('+') || (whole.len() > 1 && whole.starts_with('0')),
         })
     }
+}
+
+/// The ASCII character that a full-width one stands for.
+fn narrow(c: char) -> char {
+    if ('！'..='～').contains(&c) { char::from((c as u32 - 0xFEE0) as u8) } else { c }
 }

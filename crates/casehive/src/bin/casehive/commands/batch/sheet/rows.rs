@@ -48,7 +48,8 @@ fn row(record: &csv::ByteRecord, next: usize) -> Result<Row> {
             }
             Ok(cell) if !cell.contains('\0') => cells.push(cell.trim().to_owned()),
             _ if record[0].starts_with(b"PK\x03\x04") => bail!("it is a workbook; save it as CSV"),
-            _ => bail!(
+            Ok(_) => bail!("line {line} has a NUL character; if the file is UTF-16, give --encoding utf-16le"),
+            Err(_) => bail!(
                 "line {line} is not UTF-8; say what it is, as with --encoding windows-1252 or --encoding utf-16le"
             ),
         }

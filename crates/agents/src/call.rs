@@ -2,7 +2,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use casehive_expr::{Json, Object, ParseError, Scope};
-use casehive_spec::{Agent, Body, Briefing, Capability, GroupActions, Limits, Outcome, Protocol, Reply, Role, Usage};
+use casehive_spec::{
+    Agent, Body, Briefing, Capability, GroupActions, Limits, Outcome, Protocol, Recording, Reply, Role, Usage,
+};
 use parking_lot::Mutex;
 
 use crate::{Envelope, Secrets, envelope, reading, unreadable};
@@ -35,8 +37,9 @@ pub struct Call<'a> {
     pub secrets: &'a Secrets,
     /// Where commands run.
     pub folder: &'a Path,
-    /// Kept outside the call's future, so that what was spent before a timeout still counts.
+    /// Kept outside the call's future, so that what was said and spent before a timeout still counts.
     pub used: Mutex<Usage>,
+    pub recording: Mutex<Recording>,
     /// What a body that speaks no envelope has to say beside its outcome.
     pub actions: Mutex<GroupActions>,
     /// Set once the work may have been done, whatever the outcome says.
@@ -58,8 +61,8 @@ impl Call<'_> {
     /// The same attempt, as if it were another agent's.
     pub(crate) fn by<'b>(&'b self, agent: &'b Agent) -> Call<'b> {
         let (input, scope, society, colleagues) = (Json::Null, self.scope.clone(), None, Vec::new());
-        let (used, actions, is_unknown) = Default::default();
-        Call { agent, input, scope, society, colleagues, used, actions, is_unknown, ..*self }
+        let (used, recording, actions, is_unknown) = Default::default();
+        Call { agent, input, scope, society, colleagues, used, recording, actions, is_unknown, ..*self }
     }
 
     /// Marks an outcome as one after which the work, or part of it, may have been done.
@@ -79,6 +82,8 @@ impl Call<'_> {
             other => Reply { actions: Box::new(std::mem::take(&mut self.actions.lock())), ..other.into() },
         };
         reply.usage += *self.used.lock();
+        let recording = std::mem::take(&mut *self.recording.lock());
+        reply.recording = (!recording.exchanges.is_empty()).then(|| Box::new(recording));
         reply.is_unknown |= self.is_unknown.load(Ordering::Relaxed);
         reply
     }

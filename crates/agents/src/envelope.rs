@@ -99,7 +99,7 @@ impl Answer {
             _ => return Err(BadReply::NotOneOutcome),
         };
         self.actions.check()?;
-        Ok(Reply { outcome, usage, actions: Box::new(self.actions), is_unknown })
+        Ok(Reply { outcome, usage, actions: Box::new(self.actions), is_unknown, recording: None })
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use casehive_expr::{Json, KeyPath, Object, Scope, TextTemplate};
-use casehive_spec::{Busy, Outcome, Reply, secret_variable};
+use casehive_spec::{Busy, Outcome, Recording, Reply, secret_variable};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Call, failed};
@@ -90,7 +90,14 @@ impl Secrets {
         };
         let actions =
             if *reply.actions == Default::default() { reply.actions } else { self.mask_within(&reply.actions) };
-        Reply { outcome, actions, ..reply }
+        let mut recording = reply.recording;
+        if let Some(Recording { output, exchanges }) = recording.as_deref_mut() {
+            for value in exchanges.iter_mut().flat_map(|it| [&mut it.request, &mut it.response]).chain([output]) {
+                *value = self.mask_json(value);
+            }
+            exchanges.iter_mut().for_each(|exchange| exchange.model = self.mask(&exchange.model));
+        }
+        Reply { outcome, actions, recording, ..reply }
     }
 
     /// A value that masking leaves unreadable is dropped, rather than let a secret through.

@@ -52,6 +52,7 @@ impl Fields {
             "MESSAGE_POSTED" | "MESSAGE_HEARD" => &["body"],
             "WORK_DEFERRED" => &["node", "opening"],
             "CASE_STARTED" => &["indexed"],
+            "ATTEMPT_RECORDED" => &["recording"],
             "TASK_BUSY" => &["unknown"],
             "QUOTA_ASKED" => &["ticket", "isOverall", "isRate"],
             "QUOTA_LEFT" => &["kept"],
@@ -131,7 +132,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "OUTCOME_SETTLED" => &["binding", "item", "happened", "output", "by"],
         "WRITE_LOST" => &["binding", "key", "of"],
         "TASK_BUSY" => attempt_and!("reason", "sameKey"),
-        "TASK_READY" => &["binding", "item"],
+        "TASK_READY" | "ATTEMPT_RECORDED" => &["binding", "item"],
 
         "HUMAN_TASK_OPENED" | "OUTCOME_ASKED" => &[
             "binding",

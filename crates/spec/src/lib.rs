@@ -25,7 +25,7 @@ pub use files::{FileError, PROJECT_FILE, SourceFile, Sources, find_project};
 pub use model::*;
 pub use patch::{Edit, ROUTING};
 pub use problem::{Problem, Severity, nearest};
-pub use protocol::{Busy, Outcome, Reply, Tokens, Usage, add_cost};
+pub use protocol::{Busy, Exchange, Outcome, Recording, Reply, Tokens, Usage, add_cost};
 pub use revision::{Documents, Revision};
 
 /// The JSON Schema of a definition file.

@@ -15,6 +15,36 @@ pub struct Reply {
     pub actions: Box<GroupActions>,
     /// Whatever the outcome says, the work or part of it may have been done under the attempt's key.
     pub is_unknown: bool,
+    #[serde(default)]
+    pub recording: Option<Box<Recording>>,
+}
+
+/// What an attempt's outcome does not show of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recording {
+    /// As the agent gave it, if it was then projected or refused.
+    #[serde(skip_serializing_if = "Json::is_null")]
+    pub output: Json,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exchanges: Vec<Exchange>,
+}
+
+/// One request to a model, and what came back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Exchange {
+    pub provider: String,
+    pub model: String,
+    pub request: Json,
+    /// The HTTP status. Null if no answer came.
+    pub status: Option<u16>,
+    pub response: Json,
+    /// From the beginning of the attempt.
+    pub after_ms: u64,
+    pub duration_ms: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +76,7 @@ pub struct Busy {
 
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, usage: Usage::default(), actions: Box::default(), is_unknown: false }
+        Self { outcome, usage: Usage::default(), actions: Box::default(), is_unknown: false, recording: None }
     }
 }
 

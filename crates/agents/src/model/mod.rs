@@ -1,6 +1,7 @@
 //! An agent that is a language model. Each provider's wire format has a file; the conversation is the same for all.
 
 mod anthropic;
+mod exchange;
 mod extract;
 mod gemini;
 mod ollama;
@@ -17,6 +18,7 @@ use reqwest::StatusCode;
 
 use crate::web::{Response, Web, header};
 use crate::{Call, Ended, failed, lasting};
+use exchange::OpenExchange;
 use prompt::{Prompt, run, wanted_schema};
 use wire::{Request, Said, Trouble, Wire};
 
@@ -43,7 +45,12 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> E
             }
         }
     };
-    let project = |output: &Json| run("outputProjection", &model.output_projection, output.clone(), call);
+    let project = |output: &Json| {
+        if model.output_projection.is_some() {
+            call.recording.lock().output = output.clone();
+        }
+        run("outputProjection", &model.output_projection, output.clone(), call)
+    };
     if !call.speaks_envelope() {
         return project(&answer).map(Outcome::Output);
     }
@@ -73,7 +80,7 @@ async fn ask(prompt: &mut Prompt<'_>, model: &LanguageModel, call: &Call<'_>, we
         }
     };
     let (said, tokens) = (Wire::of(prompt.provider, prompt.api).success)(&body);
-    *call.used.lock() += usage(tokens, &said, prompt, model, &response);
+    call.note_usage(usage(tokens, &said, prompt, model, &response));
     match said {
         Said::Text(text) if text.trim().is_empty() => Err(failed("the model's answer is empty")),
         Said::Text(text) => Ok(text),
@@ -97,7 +104,11 @@ async fn send(prompt: &Prompt<'_>, call: &Call<'_>, web: &Web) -> Result<(Respon
     let Request { url, headers, body } = (Wire::of(prompt.provider, prompt.api).request)(prompt);
     let headers =
         headers.into_iter().filter_map(|(name, value)| Some(header(name, &value?))).collect::<Result<_, _>>()?;
-    let mut response = web.exchange(web.request(Method::Post, url, Some(&body.into()))?.headers(headers), call).await?;
+    let body = Json::from(body);
+    let request = web.request(Method::Post, url, Some(&body))?.headers(headers);
+    let exchange = OpenExchange::begin(prompt, body, call);
+    let mut response = web.exchange(request, call).await?;
+    exchange.note_response(&response);
     let body =
         if response.status.is_success() { response.json(call)? } else { response.json(call).unwrap_or_default() };
     let inner = body["error"]["code"].to_text().parse::<StatusCode>().ok();

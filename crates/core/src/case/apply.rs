@@ -73,7 +73,8 @@ impl Case {
                 self.change_seat(part, |seat| (seat.error, seat.ended_at) = (Some(reason.clone()), Some(at)));
                 self.settle(part, Json::Null);
             }
-            Event::WriteRefused { .. }
+            Event::AttemptRecorded { .. }
+            | Event::WriteRefused { .. }
             | Event::WriteLost { .. }
             | Event::AgreementReached { .. }
             | Event::RoleOverstepped { .. } => {}

@@ -1,7 +1,7 @@
 //! What can happen to a case. These are stored: a field may be added, and nothing else may change.
 
 use casehive_expr::{Json, List, Object};
-use casehive_spec::{Delegation, Message, Name, Usage};
+use casehive_spec::{Delegation, Message, Name, Recording, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
@@ -220,6 +220,12 @@ pub enum Event {
         part: PartId,
         agent: Name,
     },
+    /// It comes just before the end of its attempt.
+    AttemptRecorded {
+        #[serde(flatten)]
+        part: PartId,
+        recording: Box<Recording>,
+    },
     TaskCompleted {
         #[serde(flatten)]
         tried: Tried,
@@ -313,6 +319,10 @@ pub enum Event {
 impl Event {
     pub fn ends_case(&self) -> bool {
         matches!(self, Self::CaseCompleted(_) | Self::CaseFaulted(_) | Self::CaseCancelled(_))
+    }
+
+    pub fn sets_definition(&self) -> bool {
+        matches!(self, Self::CaseStarted(_))
     }
 
     pub fn setback(&self) -> Option<&Setback> {

@@ -152,6 +152,7 @@ pub(super) fn call<'a>(
         is_unknown: Default::default(),
         began: place.engine.now().timestamp(),
         used: Default::default(),
+        recording: Default::default(),
         case: place.id(),
         key: &work.key,
         capability: &work.capability,

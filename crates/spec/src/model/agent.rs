@@ -57,6 +57,9 @@ pub struct Agent {
     pub quotas: Vec<Name>,
     #[serde(default)]
     pub protocol: Protocol,
+    /// `false` keeps neither its exchanges with a model nor an output that was projected or refused. Default: true.
+    #[schemars(extend("x-added" = true))]
+    pub record: Option<bool>,
     /// How long a remote agent may stay silent before it loses a task. Default: 10s.
     pub lease: Option<Interval>,
     /// Its traits, which the router holds against a capability's `cognitiveDemand`.

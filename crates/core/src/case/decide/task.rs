@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use casehive_expr::Json;
-use casehive_spec::{Agent, Binding, Briefing, Delegation, Interval, Name, Outcome, Reaction, Reply};
+use casehive_spec::{Agent, Binding, Briefing, Delegation, Interval, Name, Outcome, Reaction, Recording, Reply};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
@@ -96,7 +96,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     pub(super) fn reply(&mut self, dispatch: u64, reply: Reply) -> Result<(), Refusal> {
-        let Reply { outcome, usage, actions, is_unknown } = reply;
+        let Reply { outcome, usage, actions, is_unknown, recording } = reply;
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
         let Attempt { part, capability, agent, domain, since, .. } =
             self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
@@ -123,9 +123,12 @@ impl<'a> Decider<'a, '_> {
         if !matches!(outcome, Outcome::Busy(_)) {
             self.take_actions(&tried, &actions);
         }
+        let mut recording = recording.map_or_else(Recording::default, |it| *it);
+        if !matches!(outcome, Outcome::Output(_)) {
+            self.keep_recording(&tried, std::mem::take(&mut recording));
+        }
         let (cause, reason) = match outcome {
-            Outcome::Output(output) => match self.accept(binding, &tried.part, &tried.agent, &tried.capability, output)
-            {
+            Outcome::Output(output) => match self.take_output(binding, &tried, output, recording) {
                 Ok(output) => {
                     self.complete_task(tried, output, Vec::new(), actions.state);
                     return Ok(());
@@ -157,6 +160,29 @@ impl<'a> Decider<'a, '_> {
         };
         self.set_back(binding, Setback { tried, reason, cause, retry: None, class: Some(class), same_key });
         Ok(())
+    }
+
+    /// Keeps the output as it was given, unless it is accepted unchanged.
+    fn take_output(
+        &mut self,
+        binding: &Binding,
+        tried: &Tried,
+        given: Json,
+        mut recording: Recording,
+    ) -> Result<Json, Failure> {
+        let accepted = self.accept(binding, &tried.part, &tried.agent, &tried.capability, given.clone());
+        if recording.output.is_null() && accepted.as_ref().ok() != Some(&given) {
+            recording.output = given;
+        }
+        self.keep_recording(tried, recording);
+        accepted
+    }
+
+    fn keep_recording(&mut self, tried: &Tried, recording: Recording) {
+        let has_any = !recording.output.is_null() || !recording.exchanges.is_empty();
+        if has_any && self.world.agent(&tried.agent).is_some_and(|agent| agent.record != Some(false)) {
+            self.record(Event::AttemptRecorded { part: tried.part.clone(), recording: Box::new(recording) });
+        }
     }
 
     fn complete_task(&mut self, tried: Tried, output: Json, delegated: Vec<Delegation>, state: Json) {

@@ -1,6 +1,7 @@
 //! The one list of operations. A request's doc comment is its description in OpenAPI.
 
 mod agents;
+mod attempts;
 mod caps;
 mod cases;
 mod channels;
@@ -21,6 +22,7 @@ mod traffic;
 mod triggers;
 
 pub use agents::*;
+pub use attempts::*;
 pub use caps::*;
 pub use cases::*;
 pub use channels::*;
@@ -47,6 +49,7 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<ListCases>(),
     Described::of::<GetCase>(),
     Described::of::<ListCaseEvents>(),
+    Described::of::<ListAttempts>(),
     Described::of::<GetContext>(),
     Described::of::<ExplainCase>(),
     Described::of::<SignalCase>(),

@@ -4,6 +4,7 @@
 mod access;
 mod answers;
 mod api;
+mod attempts;
 mod batches;
 mod bounds;
 mod commands;

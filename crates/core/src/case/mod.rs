@@ -39,7 +39,7 @@ pub use intake::{CaseKey, Delivery, EarlyCommand, EarlyEvent, EarlyEvents, KeyCo
 pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use state::{Attempt, Case, Contribution, Status};
-pub use view::{BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind, Why};
+pub use view::{AttemptLog, AttemptView, BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind, Why};
 
 use crate::counter::Counters;
 use crate::evolution::Experiments;

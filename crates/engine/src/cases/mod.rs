@@ -6,6 +6,7 @@ mod attempts;
 mod pacing;
 mod rates;
 mod recall;
+mod replay;
 mod world;
 
 use std::collections::BTreeSet;

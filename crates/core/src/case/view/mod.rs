@@ -1,5 +1,6 @@
 //! A case as users see it. These types are the API's JSON.
 
+mod attempts;
 mod fields;
 mod waiting;
 mod why;
@@ -9,6 +10,7 @@ use casehive_spec::{DefinitionId, Name, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use attempts::{AttemptLog, AttemptView};
 pub(super) use fields::default_paths;
 pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};

@@ -1,7 +1,7 @@
 use anyhow::{Context, Result};
 use casehive_api::{
-    CancelCase, ExplainCase, GetCase, GiveFeedback, ListCaseEvents, ListCases, ResumeCase, RetryCase, SetCostCap,
-    SignalCase, SuspendCase,
+    CancelCase, ExplainCase, GetCase, GiveFeedback, ListAttempts, ListCaseEvents, ListCases, ResumeCase, RetryCase,
+    SetCostCap, SignalCase, SuspendCase,
 };
 use casehive_core::case::{CaseFilter, CaseView};
 
@@ -27,6 +27,13 @@ pub enum Case {
     Show { id: String },
     /// Show everything that has happened to a case
     Events { id: String },
+    /// Show what each agent was sent and what it said, with each exchange with a model
+    Attempts {
+        id: String,
+        /// Cut no value short
+        #[arg(long)]
+        full: bool,
+    },
     /// Say why each binding has or has not fired, and why each agent was chosen
     Why { id: String },
     /// Write a value into a case's context, and let the case go on
@@ -71,7 +78,10 @@ pub enum Case {
 
 impl Case {
     pub async fn run(self, options: &Options) -> Result<Exit> {
-        let reads = matches!(self, Self::List { .. } | Self::Show { .. } | Self::Events { .. } | Self::Why { .. });
+        let reads = matches!(
+            self,
+            Self::List { .. } | Self::Show { .. } | Self::Events { .. } | Self::Attempts { .. } | Self::Why { .. }
+        );
         let client = Client::connect(options, if reads { Intent::Read } else { Intent::Write }).await?;
         match self {
             Self::List { filter, limit, after: first } => {
@@ -85,6 +95,7 @@ impl Case {
             }
             Self::Show { id } => show::answer(options, &client.call(GetCase { id, wait: None }).await?, cases::one),
             Self::Events { id } => events(&client, id, options).await?,
+            Self::Attempts { id, full } => attempts(&client, id, full, options).await?,
             Self::Why { id } => show::answer(options, &client.call(ExplainCase { id }).await?, cases::why),
             Self::Signal { id, path, value, append } => {
                 let value = json_or_text_argument("the value", &value, options)?;
@@ -145,6 +156,27 @@ async fn events(client: &Client, id: String, options: &Options) -> Result<()> {
         json.end()
     } else {
         cases::events(rows)
+    }
+    Ok(())
+}
+
+async fn attempts(client: &Client, id: String, is_whole: bool, options: &Options) -> Result<()> {
+    let (mut request, mut json) = (ListAttempts { id, limit: None, after: None }, show::JsonPage::default());
+    loop {
+        let page = client.call(request.clone()).await?;
+        for attempt in &page.items {
+            if options.json { json.item(attempt) } else { show::attempts::one(attempt, is_whole) }
+        }
+        if page.items.is_empty() && !options.json {
+            show::note("no agent has been called");
+        }
+        request.after = page.next;
+        if request.after.is_none() {
+            break;
+        }
+    }
+    if options.json {
+        json.end();
     }
     Ok(())
 }

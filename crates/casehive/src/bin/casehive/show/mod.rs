@@ -1,6 +1,7 @@
 //! Writing to the terminal. Data goes to stdout, and all else to stderr.
 
 pub mod agents;
+pub mod attempts;
 pub mod cases;
 pub mod evolution;
 pub mod groups;

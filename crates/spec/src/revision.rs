@@ -119,20 +119,31 @@ impl Revision {
 
     /// The models with no `price` that a case of `definition`, or a sub-case of one, may call.
     pub fn unpriced_models<'a>(&'a self, definition: &'a Definition) -> BTreeSet<&'a Name> {
-        let (mut reached, mut names) = (vec![definition], BTreeSet::new());
-        let mut next = 0;
-        while let Some(&definition) = reached.get(next) {
+        let agents = self
+            .family(definition)
+            .into_iter()
+            .flat_map(|definition| definition.all_bindings().flat_map(|binding| self.candidates(definition, binding)));
+        agents.filter(|agent| agent.lacks_price()).map(|agent| &agent.name).collect()
+    }
+
+    /// Whether a case of `definition`, or a sub-case of one, may do work that can be undone.
+    pub fn may_undo(&self, definition: &Definition) -> bool {
+        self.family(definition).iter().flat_map(|it| &it.spec.bindings).any(Binding::can_be_undone)
+    }
+
+    /// A definition, and those of its sub-cases at any depth.
+    fn family<'a>(&'a self, definition: &'a Definition) -> Vec<&'a Definition> {
+        let (mut reached, mut next) = (vec![definition], 0);
+        while let Some(&parent) = reached.get(next) {
             next += 1;
-            for binding in &definition.spec.bindings {
-                let unpriced = self.candidates(definition, binding).into_iter().filter(|agent| agent.lacks_price());
-                names.extend(unpriced.map(|agent| &agent.name));
-                let child = binding.sub_case.as_ref().and_then(|child| self.find_child(definition, child).ok());
+            for child in parent.spec.bindings.iter().filter_map(|binding| binding.sub_case.as_ref()) {
+                let child = self.find_child(parent, child).ok();
                 if let Some(child) = child.filter(|child| reached.iter().all(|seen| seen.id != child.id)) {
                     reached.push(child);
                 }
             }
         }
-        names
+        reached
     }
 
     /// What every expression sees in a case of `definition`.

@@ -6,6 +6,7 @@ pub(super) fn check(definition: &Definition, revision: Option<&Revision>, at: &A
         let at = at / index;
         check_trigger(binding, &(&at / "on"), report);
         check_shape(binding, &at, report);
+        super::undo::check(binding, definition, revision, &at, report);
         match (binding.target(), revision) {
             (Some(Target::Capability(name)), Some(revision)) if let Some(group) = &binding.group => {
                 super::groups::check_binding(binding, name, group, revision, &at, report);

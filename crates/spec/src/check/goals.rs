@@ -28,6 +28,9 @@ fn check_rule(rule: &GoalRule, spec: &Spec, at: &At, report: &mut Report) {
                 GoalTerm::Rule(inner) if inner.status.is_some() => {
                     report.error(&(at / "status"), "`status` belongs to the kind, not to a nested rule".into());
                 }
+                GoalTerm::Rule(inner) if inner.undo => {
+                    report.error(&(at / "undo"), "`undo` belongs to the kind, not to a nested rule".into());
+                }
                 GoalTerm::Rule(inner) => check_rule(inner, spec, &at, report),
                 GoalTerm::Goal(name) if spec.goals.iter().all(|goal| goal.name != *name) => {
                     let problem =

@@ -8,6 +8,7 @@ mod groups;
 mod quotas;
 mod traps;
 mod triggers;
+mod undo;
 
 use casehive_expr::Json;
 

@@ -55,7 +55,7 @@ fn writes_lost(definition: &Definition, at: &At, report: &mut Report) {
 fn firing_condition(binding: &Binding) -> Option<Vec<&str>> {
     let filter = binding.on.context_change.as_ref().and_then(|change| change.filter());
     let sources = binding.when.iter().chain(filter).map(|jq| jq.source().trim());
-    (binding.on.schedule.is_none() && binding.on.cloud_event.is_none()).then(|| sources.collect())
+    (binding.follows_context() && !binding.compensation).then(|| sources.collect())
 }
 
 fn exhaustion_looked_for_elsewhere(comparison: &Comparison, definition: &Definition, at: &At, report: &mut Report) {

@@ -60,6 +60,16 @@ pub struct Binding {
     /// Contracts whose violation does not demote an agent for this binding.
     #[serde(default)]
     pub tolerate: Vec<Dimension>,
+    /// The capability that takes its work back if the case faults or is cancelled. It gets `{input, output, reason}`.
+    #[schemars(extend("x-added" = true))]
+    pub undo: Option<Name>,
+    /// As `undo`, but naming a binding that has `compensation: true`.
+    #[schemars(extend("x-added" = true))]
+    pub compensated_by: Option<Name>,
+    /// It fires only to undo the work of others.
+    #[serde(default)]
+    #[schemars(extend("x-added" = true))]
+    pub compensation: bool,
 }
 
 /// What a binding does.
@@ -99,6 +109,7 @@ impl Binding {
     pub fn firings_max(&self) -> u32 {
         let recurs = self.on.cloud_event.is_some() || self.on.schedule.as_ref().is_some_and(|on| on.cron.is_some());
         match self.repeat.unwrap_or(Repeat::Always(recurs)) {
+            _ if self.compensation => 0,
             Repeat::Always(true) => u32::MAX,
             Repeat::Always(false) => 1,
             Repeat::UpTo { max } => max,
@@ -109,9 +120,18 @@ impl Binding {
         self.on_item_exhausted.or(self.outcome_policy.on_item_exhausted) == Some(OnItemExhausted::Skip)
     }
 
+    pub fn can_be_undone(&self) -> bool {
+        self.undo.is_some() || self.compensated_by.is_some()
+    }
+
+    /// Whether it undoes work, or has work that can be undone. Either shows that it has effects.
+    pub fn is_in_saga(&self) -> bool {
+        self.can_be_undone() || self.compensation
+    }
+
     /// Whether it says that its work must not be done twice, so that an answer which is of no use leaves it in doubt.
     pub fn guards_effects(&self) -> bool {
-        matches!(self.outcome_policy.on_unknown, Some(OnUnknown::Repeat | OnUnknown::Ask))
+        self.is_in_saga() || matches!(self.outcome_policy.on_unknown, Some(OnUnknown::Repeat | OnUnknown::Ask))
     }
 
     pub fn asks_when_unknown(&self) -> bool {

@@ -55,6 +55,9 @@ pub enum Completion {
 pub struct GoalRule {
     /// The status that a kind of your own ends with.
     pub status: Option<EndStatus>,
+    /// The case's work is undone before it ends, even if it ends as `COMPLETED`.
+    #[schemars(extend("x-added" = true))]
+    pub undo: bool,
     pub all_of: Vec<GoalTerm>,
     pub any_of: Vec<GoalTerm>,
 }
@@ -75,6 +78,10 @@ pub enum EndStatus {
 }
 
 impl Completion {
+    pub fn undoes(&self) -> bool {
+        matches!(self, Self::Goals(GoalRule { undo: true, .. }))
+    }
+
     /// The status that this ends a case with, when it is listed as `kind`.
     pub fn status(&self, kind: &str) -> Option<EndStatus> {
         match (self, kind) {

@@ -8,6 +8,7 @@ use casehive_expr::{Jq, Json};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{
     Agent, Binding, Completion, Goal, Interval, Milestone, Name, ResultSchema, SocietyDefaults, Target, Traits, Weights,
@@ -37,6 +38,8 @@ pub struct Definition {
     pub spec: Spec,
     #[serde(skip)]
     human_keys: OnceLock<BTreeSet<String>>,
+    #[serde(skip)]
+    implied_undoers: OnceLock<Vec<Binding>>,
 }
 
 /// What tells one definition from another.
@@ -180,7 +183,24 @@ pub struct Recall {
 
 impl Definition {
     pub fn binding(&self, name: &str) -> Option<&Binding> {
-        self.spec.bindings.iter().find(|binding| &*binding.name == name)
+        self.all_bindings().find(|binding| &*binding.name == name)
+    }
+
+    /// Those that are written, and then one for each `undo`, as if that were a `compensatedBy`.
+    pub fn all_bindings(&self) -> impl Iterator<Item = &Binding> + Clone {
+        let imply = |binding: &Binding| {
+            let undoer =
+                json!({"name": undoer_name(binding), "capability": binding.undo.as_ref()?, "compensation": true});
+            serde_json::from_value(undoer).ok()
+        };
+        let implied = self.implied_undoers.get_or_init(|| self.spec.bindings.iter().filter_map(imply).collect());
+        self.spec.bindings.iter().chain(implied)
+    }
+
+    /// The binding that takes back the work of this one.
+    pub fn undoer(&self, name: &str) -> Option<&Binding> {
+        let binding = self.binding(name)?;
+        self.binding(&binding.compensated_by.as_ref().map_or_else(|| undoer_name(binding), Name::to_string))
     }
 
     pub fn capability(&self, name: &str) -> Option<&Capability> {
@@ -239,4 +259,8 @@ impl Definition {
             keys.into_iter().map(str::to_owned).collect()
         })
     }
+}
+
+fn undoer_name(binding: &Binding) -> String {
+    format!("undo {}", binding.name)
 }

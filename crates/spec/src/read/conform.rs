@@ -12,20 +12,8 @@ use crate::problem::plain;
 use crate::{Interval, Problem, Rate, ResultSchema, Severity, Size, nearest};
 
 /// Keys of CaseHub and of Serverless Workflow whose absence would change what a file does.
-const UNBUILT: &[&str] = &[
-    "compounds",
-    "compensatedBy",
-    "goapActions",
-    "requires",
-    "authentication",
-    "if",
-    "then",
-    "for",
-    "fork",
-    "switch",
-    "try",
-    "export",
-];
+const UNBUILT: &[&str] =
+    &["compounds", "goapActions", "requires", "authentication", "if", "then", "for", "fork", "switch", "try", "export"];
 
 const NAME_BYTES_MAX: usize = 200;
 

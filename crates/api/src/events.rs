@@ -54,6 +54,8 @@ impl Fields {
             "CASE_STARTED" => &["indexed"],
             "ATTEMPT_RECORDED" => &["recording"],
             "TASK_BUSY" => &["unknown"],
+            "CASE_CANCELLED" | "UNDO_BEGAN" => &["isSecond"],
+            "SUCCESSOR_NAMED" => &["start"],
             "QUOTA_ASKED" => &["ticket", "isOverall", "isRate"],
             "QUOTA_LEFT" => &["kept"],
             _ => &[],
@@ -100,10 +102,10 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "TIMER_SET" => &["binding", "due"],
         "WORK_DEFERRED" | "CAUGHT_UP" => &[],
 
-        "BINDING_FIRED" => &["binding", "plan", "kept", "wrote", "escalates", "charge"],
+        "BINDING_FIRED" => &["binding", "plan", "kept", "wrote", "escalates", "undoes", "charge"],
         "BINDING_COMPLETED" => &["binding", "wrote", "note"],
         "BINDING_EXHAUSTED" => &["binding", "status", "reason", "tolerated", "group"],
-        "BINDING_CANCELLED" => &["binding"],
+        "BINDING_CANCELLED" | "BINDING_ABANDONED" => &["binding"],
         "ITEM_SKIPPED" => &["binding", "item", "reason"],
         "WRITE_REFUSED" => &["binding", "key"],
 
@@ -134,7 +136,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "TASK_BUSY" => attempt_and!("reason", "sameKey"),
         "TASK_READY" | "ATTEMPT_RECORDED" => &["binding", "item"],
 
-        "HUMAN_TASK_OPENED" | "OUTCOME_ASKED" => &[
+        "HUMAN_TASK_OPENED" | "OUTCOME_ASKED" | "UNDO_ASKED" => &[
             "binding",
             "item",
             "number",
@@ -155,6 +157,11 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "SUB_CASE_STARTED" => &["binding", "item", "child", "awaited"],
         "SUB_CASE_STATUS" => &["binding", "item", "running"],
         "SUB_CASE_ENDED" => &["binding", "item", "child", "context", "agents"],
+        "EFFECT_NOTED" => &["binding", "item", "firing", "task", "child"],
+        "UNDO_BEGAN" => &["status", "outcome", "reason", "overBudget"],
+        "SUB_CASE_UNDOING" => &["binding", "item", "child"],
+        "UNDO_AWAITED" => &["parent"],
+        "UNDO_RETRIED" | "EFFECT_UNDONE" | "EFFECT_PASSED_OVER" => &["binding", "item", "firing", "by"],
         "BUDGET_ASKED" => &["tasks", "cost"],
         "BUDGET_GRANTED" => &["tasks"],
         "BUDGET_DRAWN" => &["child", "tasks", "cost"],

@@ -36,7 +36,9 @@ pub(crate) fn raise<S: Driven>(turn: &mut Turn<S>, place: &Place) {
 pub(crate) fn of_case(case: &Case, event: &case::Event) -> Option<Notice> {
     let (id, name) = (&case.id, case.key.as_deref().unwrap_or(case.id.short()));
     let notice = match event {
-        case::Event::HumanTaskOpened { question, .. } | case::Event::OutcomeAsked { question, .. } => Notice {
+        case::Event::HumanTaskOpened { question, .. }
+        | case::Event::OutcomeAsked { question, .. }
+        | case::Event::UndoAsked { question, .. } => Notice {
             entry: Some(case.inbox_id(question)),
             ..Notice::new(Occasion::Inbox, &question.title, format!("/inbox?caseId={id}"))
         },

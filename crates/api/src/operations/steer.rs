@@ -89,7 +89,7 @@ impl Operation for ResumeCase {
     }
 }
 
-/// Ends a case, with its attempts, timers, inbox entries and awaited sub-cases.
+/// Ends a case, with its attempts, timers, inbox entries and awaited sub-cases. Work that has an `undo` is undone first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CancelCase {
@@ -111,7 +111,7 @@ impl Operation for CancelCase {
     }
 }
 
-/// Starts a new case from a faulted one's context and finished work. Asking again gives the same new case.
+/// Starts a new case from a faulted or cancelled one's context and finished work. Asking again gives the same new case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RetryCase {

@@ -1,5 +1,7 @@
 //! Folds an event into a case. Nothing here decides, runs an expression, or knows the definition.
 
+mod saga;
+
 use casehive_expr::{Json, List, Object};
 use casehive_spec::{Name, add_cost};
 
@@ -64,6 +66,7 @@ impl Case {
                 if self.firing(binding).is_some_and(|firing| !firing.history.is_empty()) {
                     self.diagnose(binding, "COMPLETED", None);
                 }
+                self.note_step(binding, wrote);
                 self.close(binding, Last::Completed { note: note.clone() });
                 self.write(Some(binding), wrote);
             }
@@ -169,7 +172,7 @@ impl Case {
                     task.note_busy(at);
                 });
             }
-            Event::OutcomeAsked { part, question } => {
+            Event::OutcomeAsked { part, question } | Event::UndoAsked { part, question } => {
                 self.questions = question.number;
                 self.change_task(part, |task| task.stage = Stage::Asking(question.clone()));
             }
@@ -199,10 +202,13 @@ impl Case {
             Event::SubCaseStatus { part, running } => {
                 if let Some(Part::Child { id, .. }) = self.part(part) {
                     self.set_part(part, Part::Child { id: id.clone(), running: *running });
+                } else {
+                    self.note_undoing_child(Some(*running));
                 }
             }
             Event::SubCaseEnded { part, child, context, agents } => {
                 agents.iter().for_each(|record| record.add_to(&mut self.agents));
+                self.note_end_of_child(part);
                 match context {
                     Some(context) => self.settle(part, context.clone().into()),
                     None => self.change_firing(&part.binding, |firing| {
@@ -212,6 +218,15 @@ impl Case {
                 }
             }
 
+            Event::EffectNoted(effect) => self.note_effect(effect),
+            Event::UndoBegan(undoing) => self.begin_undoing(undoing),
+            Event::BindingAbandoned { binding } => self.abandon(binding),
+            Event::SubCaseUndoing { .. } => self.note_undoing_child(Some(true)),
+            Event::UndoAwaited { parent } => self.undo_awaited_by = Some(parent.clone()),
+            Event::UndoRetried { part, .. } => self.change_task(part, Task::start_over),
+            Event::EffectUndone { part, firing, .. } => self.note_undone(part, *firing),
+            Event::EffectPassedOver { part, firing, .. } => self.pass_over(part, *firing),
+            Event::SuccessorNamed { start } => self.successor = Some(start.clone()),
             Event::BudgetAsked { tasks, cost } => (self.ledger.tasks_asked, self.ledger.cost_told) = (*tasks, *cost),
             Event::BudgetGranted { tasks } => self.ledger.tasks_granted += tasks,
             Event::BudgetDrawn { tasks, cost, .. } => {
@@ -254,7 +269,7 @@ impl Case {
         };
         let Some(carried) = carried else { return };
         (self.retry_of, self.goals, self.milestones) = (Some(carried.from), carried.goals, carried.milestones);
-        self.writers = carried.writers;
+        (self.writers, self.firings, self.saga) = (carried.writers, carried.firings, carried.saga);
         for (binding, fired) in carried.fired {
             let unfinished = carried.unfinished.get(&binding).cloned().map(Box::new);
             self.bindings
@@ -273,7 +288,7 @@ impl Case {
     fn end(&mut self, status: Status, ending: &Ending, at: Time) {
         self.ended = Some((status, ending.clone(), at));
         self.queues.clear();
-        self.deferral = None;
+        (self.deferral, self.undoing) = (None, None);
         for progress in self.bindings.values_mut().filter(|progress| progress.firing.is_some()) {
             progress.unfinished = progress.firing.take().map(|firing| firing.unfinished(&self.id));
             progress.last = Some(Last::Cancelled);
@@ -291,9 +306,12 @@ impl Case {
         }
         self.firings += 1;
         self.ledger.tasks += fired.charge;
-        let (serial, context, changes) = (self.firings, self.context.clone(), self.changes);
+        let (serial, changes, redone) = (self.firings, self.changes, self.redone(binding).cloned());
+        let (undoes, given) = fired.undoes.then(|| self.next_undo()).flatten().unzip();
+        let context = given.unwrap_or_else(|| self.context.clone());
+        let has_effects = redone.as_ref().is_some_and(|earlier| self.saga.renumber(binding, earlier.firing, serial));
         let progress = self.progress(binding);
-        let redone = progress.unfinished.take().filter(|_| progress.redo);
+        progress.unfinished = None;
         let mut firing = Firing {
             serial,
             context,
@@ -310,13 +328,15 @@ impl Case {
             predecessors: Default::default(),
             attempts: 0,
             history: Default::default(),
+            has_effects,
+            undoes,
         };
         for (index, result) in &fired.kept {
             firing.add_result(*index, result.clone());
         }
         ask(&mut firing);
         if let Some(earlier) = redone {
-            firing.take_over(*earlier);
+            firing.take_over(earlier);
         }
         progress.fired += 1;
         let event = firing.event.clone();
@@ -333,6 +353,9 @@ impl Case {
         self.diagnose(binding, status, Some(reason));
         if let Some(group) = group {
             self.set_diagnostics(group, self.context[DIAGNOSTICS][binding].as_object().cloned());
+        }
+        if *tolerated {
+            self.saga.end_turn_of(binding);
         }
         let left = self.firing(binding).map(|firing| firing.unfinished(&self.id));
         self.close(binding, Last::Exhausted { reason: reason.clone(), handled: *tolerated });

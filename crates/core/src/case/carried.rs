@@ -6,6 +6,7 @@ use casehive_expr::{Json, Object, Text};
 use casehive_spec::Name;
 use serde::{Deserialize, Serialize};
 
+use super::saga::Saga;
 use super::state::{Firing, MilestoneState, Part};
 use super::task::{Doubt, Task};
 use crate::CaseId;
@@ -20,6 +21,11 @@ pub struct Carried {
     pub milestones: BTreeMap<Name, MilestoneState>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub writers: BTreeMap<Text, Option<Name>>,
+    /// The serial of its latest firing.
+    #[serde(default)]
+    pub firings: u64,
+    #[serde(default, skip_serializing_if = "Saga::is_empty")]
+    pub saga: Saga,
 }
 
 /// What is worth keeping of a firing that did not complete.
@@ -37,6 +43,26 @@ pub struct Unfinished {
     /// The sub-cases that had begun, by part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<(usize, CaseId)>,
+    /// Its serial, if it had effects.
+    #[serde(default)]
+    pub firing: u64,
+}
+
+impl Unfinished {
+    /// A part has been undone. A sub-case hands over what it had done besides.
+    pub fn forget(&mut self, part: usize, child: Option<&CaseId>) {
+        self.results.retain(|(index, _)| *index != part);
+        self.unknown.retain(|task| task.part != part);
+        self.context = self.context.take().filter(|_| !self.unknown.is_empty());
+        self.children.retain(|(index, _)| *index != part);
+        self.children.extend(child.map(|child| (part, child.clone())));
+    }
+
+    /// With nothing left to keep, its items are worked out anew.
+    pub fn afresh(self) -> Self {
+        let keeps_parts = !(self.results.is_empty() && self.unknown.is_empty() && self.children.is_empty());
+        if keeps_parts { self } else { Self { plan: Plan::One, ..self } }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,7 +74,11 @@ pub struct UnknownTask {
 
 impl Firing {
     pub fn key_of(&self, case: &CaseId, part: usize, task: &Task) -> String {
-        task.carried_key.clone().unwrap_or_else(|| format!("{case}-{}-{part}-{}", self.serial, task.key))
+        match (&task.carried_key, &self.undoes) {
+            (Some(key), _) => key.clone(),
+            (None, Some(undone)) => format!("{undone}-undo-{}", task.key),
+            (None, None) => format!("{case}-{}-{part}-{}", self.serial, task.key),
+        }
     }
 
     pub fn unfinished(&self, case: &CaseId) -> Box<Unfinished> {
@@ -70,7 +100,9 @@ impl Firing {
         let results = self.results.clone().into_iter().collect();
         let children = children.into_iter().collect();
         let context = (!unknown.is_empty()).then(|| self.context.clone());
-        Box::new(Unfinished { plan: self.plan.clone(), results, event: self.event.clone(), unknown, context, children })
+        let (plan, event, firing) =
+            (self.plan.clone(), self.event.clone(), if self.has_effects { self.serial } else { 0 });
+        Box::new(Unfinished { plan, results, event, unknown, context, children, firing })
     }
 
     /// Call once its parts are open. A group's parts are asked for anew, and are not those of before.

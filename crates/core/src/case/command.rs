@@ -79,7 +79,7 @@ pub enum Command {
     Cancel {
         reason: String,
     },
-    /// Starts a new case from this faulted one's context and finished work.
+    /// Starts a new case from this faulted or cancelled one's context and finished work.
     Retry,
     /// A score for the work done in the case, or in one binding.
     Feedback {
@@ -111,6 +111,15 @@ pub enum Command {
         part: PartId,
         result: crate::CaseResult,
         agents: Vec<Record>,
+    },
+    /// The receiver is to undo its work, even if it has completed, and to say when it has.
+    Undo {
+        parent: CaseId,
+        child: CaseId,
+        reason: String,
+    },
+    ChildUndone {
+        child: CaseId,
     },
     /// A descendant asks the root to cover what it has spent.
     Draw {

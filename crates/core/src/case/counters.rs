@@ -120,7 +120,7 @@ impl<'a> Accountant<'a> {
     }
 
     fn end(&mut self, ending: &Ending) {
-        let (case, Some(completed)) = (self.case, self.case.is_stable()) else { return };
+        let (case, Some(completed), false) = (self.case, self.case.is_stable(), ending.is_second) else { return };
         let culprit = case.culprit.as_ref().map(|it| (&it.0, it.1));
         self.watch(match completed {
             _ if case.trials.iter().any(|entry| entry.arm == Arm::Trial) => Watch::PATCHED,

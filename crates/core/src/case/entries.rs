@@ -3,7 +3,7 @@
 use casehive_spec::Name;
 
 use super::state::Part;
-use super::{Case, Event};
+use super::{Case, Event, PartId};
 use crate::inbox::{InboxEntry, Question};
 use crate::{Entries, lists};
 
@@ -22,22 +22,30 @@ impl Case {
         firings.flat_map(|(_, firing)| firing.open.questions()).map(|question| self.inbox_key(question))
     }
 
+    fn put(&self, kind: &str, part: &PartId, question: &Question, entries: &mut Entries) {
+        let entry = InboxEntry {
+            id: self.inbox_id(question),
+            kind: kind.into(),
+            version: String::new(),
+            case_id: Some(self.id.clone()),
+            binding: Some(part.binding.clone()),
+            question: question.clone(),
+        };
+        entries.put(lists::INBOX, self.inbox_key(question), &entry);
+    }
+
     pub(super) fn change_inbox(&self, event: &Event, entries: &mut Entries) {
         let closed = match event {
-            Event::HumanTaskOpened { part, question } | Event::OutcomeAsked { part, question } => {
-                let is_human_task = matches!(event, Event::HumanTaskOpened { .. });
-                let entry = InboxEntry {
-                    id: self.inbox_id(question),
-                    kind: if is_human_task { InboxEntry::HUMAN_TASK } else { InboxEntry::UNKNOWN_OUTCOME }.into(),
-                    version: String::new(),
-                    case_id: Some(self.id.clone()),
-                    binding: Some(part.binding.clone()),
-                    question: Question::clone(question),
-                };
-                return entries.put(lists::INBOX, self.inbox_key(question), &entry);
+            Event::HumanTaskOpened { part, question } => {
+                return self.put(InboxEntry::HUMAN_TASK, part, question, entries);
             }
+            Event::OutcomeAsked { part, question } => {
+                return self.put(InboxEntry::UNKNOWN_OUTCOME, part, question, entries);
+            }
+            Event::UndoAsked { part, question } => return self.put(InboxEntry::FAILED_UNDO, part, question, entries),
             Event::HumanTaskCompleted { part, .. }
             | Event::OutcomeSettled { part, .. }
+            | Event::UndoRetried { part, .. }
             | Event::ItemSkipped { part, .. } => {
                 if let Some(question) = self.part(part).and_then(Part::question) {
                     entries.delete(lists::INBOX, self.inbox_key(question));
@@ -45,7 +53,7 @@ impl Case {
                 return;
             }
             Event::BindingExhausted(exhausted) => Some(&exhausted.binding),
-            Event::BindingCancelled { binding } => Some(binding),
+            Event::BindingCancelled { binding } | Event::BindingAbandoned { binding } => Some(binding),
             _ if event.ends_case() => None,
             _ => return,
         };

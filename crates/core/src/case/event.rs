@@ -5,6 +5,7 @@ use casehive_spec::{Delegation, Message, Name, Recording, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
+use super::saga::{Effect, Undoing};
 use super::state::{Deferral, Entry, MilestoneState};
 use crate::counter::Record;
 use crate::health::Cause;
@@ -300,6 +301,53 @@ pub enum Event {
         agents: Vec<Record>,
     },
 
+    EffectNoted(Box<Effect>),
+    /// It ends as this says, once its effects are undone. A sub-case that had completed is open again.
+    UndoBegan(Undoing),
+    /// Its case is undoing, and wants no more of it.
+    BindingAbandoned {
+        binding: Name,
+    },
+    SubCaseUndoing {
+        #[serde(flatten)]
+        part: PartId,
+        child: CaseId,
+    },
+    /// That case is to hear when this one has ended.
+    UndoAwaited {
+        parent: CaseId,
+    },
+    /// A task that undoes is exhausted.
+    UndoAsked {
+        #[serde(flatten)]
+        part: PartId,
+        #[serde(flatten)]
+        question: Box<Question>,
+    },
+    UndoRetried {
+        #[serde(flatten)]
+        part: PartId,
+        by: String,
+    },
+    EffectUndone {
+        #[serde(flatten)]
+        part: PartId,
+        firing: u64,
+        /// Set if a person has undone it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
+    EffectPassedOver {
+        #[serde(flatten)]
+        part: PartId,
+        firing: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
+    /// It hands its work over to this case once it has ended.
+    SuccessorNamed {
+        start: Box<Start>,
+    },
     /// A child has told the root what it has spent, in all.
     BudgetAsked {
         tasks: u64,
@@ -370,6 +418,9 @@ pub struct Ending {
     pub features: Option<Object>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub over_budget: bool,
+    /// It had completed, and has since been undone. So it has been counted already.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_second: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -386,6 +437,9 @@ pub struct Fired {
     /// The exhausted bindings that this firing answers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub escalates: Vec<Name>,
+    /// Whether it takes back the latest effect.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undoes: bool,
     /// What it takes from the budget.
     pub charge: u64,
 }

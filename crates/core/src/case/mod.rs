@@ -19,7 +19,9 @@ mod listeners;
 mod parts;
 mod recall;
 mod results;
+mod saga;
 mod state;
+mod succession;
 mod task;
 mod tickets;
 mod view;
@@ -94,9 +96,14 @@ impl Stream for Case {
     type World = Option<World>;
 
     fn decide(turn: &mut Turn<Self>, command: Command, world: &Option<World>) -> Result<(), Refusal> {
-        match world {
-            Some(world) => decide::decide(turn, command, world),
-            None => Err(Refusal::NotFound("there is no such case".into())),
+        match (command, world) {
+            // It has been pruned, or has yet to start and is cancelled when it does.
+            (Command::Undo { parent, child, .. }, _) if !turn.exists() => {
+                turn.send::<Self>(&parent, &Command::ChildUndone { child });
+                Ok(())
+            }
+            (command, Some(world)) => decide::decide(turn, command, world),
+            (_, None) => Err(Refusal::NotFound("there is no such case".into())),
         }
     }
 
@@ -145,6 +152,6 @@ impl Stream for Case {
     fn weight(&self) -> usize {
         let held = self.firings().map(|(_, firing)| firing.open.weight() + firing.sizes.own);
         let events = self.bindings.values().map(state::Progress::event_bytes);
-        self.context.size() + held.chain(events).sum::<usize>()
+        self.context.size() + self.saga.weight() + held.chain(events).sum::<usize>()
     }
 }

@@ -7,10 +7,12 @@ use casehive_spec::{DefinitionId, Message, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Start;
 use super::carried::Unfinished;
 use super::event::{Ending, PartId};
 use super::parts::Parts;
 use super::results::ResultSizes;
+use super::saga::{Effect, Saga, Undoing};
 use super::task::{Stage, Task};
 use crate::counter::Record;
 use crate::evolution::Arm;
@@ -89,6 +91,16 @@ pub struct Case {
     pub(super) firings: u64,
     #[serde(default)]
     pub(super) deferral: Option<Deferral>,
+    #[serde(default)]
+    pub(super) saga: Saga,
+    #[serde(default)]
+    pub(super) undoing: Option<Box<Undoing>>,
+    /// The case that waits for it to undo its work.
+    #[serde(default)]
+    pub(super) undo_awaited_by: Option<CaseId>,
+    /// The case that is to take over its work, once it has undone what it must.
+    #[serde(default)]
+    pub(super) successor: Option<Box<Start>>,
 }
 
 /// A turn has left work for later ones.
@@ -197,6 +209,11 @@ pub(super) struct Firing {
     pub attempts: u32,
     /// The latest setbacks, as `_diagnostics` shows them.
     pub history: VecDeque<Json>,
+    #[serde(default)]
+    pub has_effects: bool,
+    /// The key of the task whose work it takes back.
+    #[serde(default)]
+    pub undoes: Option<String>,
 }
 
 impl Firing {
@@ -337,6 +354,7 @@ impl Case {
             true => Status::Suspended,
             false if self.deferral.is_some() || self.recall_owed().is_some() => Status::Running,
             false if self.firings().any(running) => Status::Running,
+            false if self.undoing.as_ref().is_some_and(|it| it.child_is_running == Some(true)) => Status::Running,
             false => Status::Waiting,
         }
     }
@@ -394,6 +412,28 @@ impl Case {
         self.exists() && self.ended.is_none() && !self.suspended
     }
 
+    /// Whether it may fire bindings that do not undo.
+    pub(super) fn is_advancing(&self) -> bool {
+        self.is_active() && self.undoing.is_none()
+    }
+
+    /// Whether its conditions, timers and goals count. They do not while it undoes work, or does that work again.
+    pub(super) fn follows_rules(&self) -> bool {
+        self.is_advancing() && self.saga.again.is_empty()
+    }
+
+    /// The sub-case that it waits for to undo its work.
+    pub(super) fn undoing_child(&self) -> Option<&Effect> {
+        self.undoing.as_ref()?.child_is_running?;
+        self.saga.standing.last()
+    }
+
+    /// What the binding's next firing takes over from an earlier case.
+    pub(super) fn redone(&self, binding: &str) -> Option<&Unfinished> {
+        let cut_short = || self.bindings.get(binding).filter(|it| it.redo)?.unfinished.as_deref();
+        self.saga.turn_of(binding).or_else(cut_short)
+    }
+
     pub(super) fn firings(&self) -> impl Iterator<Item = (&Name, &Firing)> {
         self.bindings.iter().filter_map(|(name, progress)| Some((name, progress.firing.as_deref()?)))
     }
@@ -428,6 +468,9 @@ impl Case {
         let timers = self.bindings.values().filter(|progress| progress.firing.is_none()).filter_map(|it| it.timer);
         let slas = self.milestones.values().filter(|it| it.sla_status == Sla::OnTrack);
         let slas = slas.filter(|it| it.lifecycle_status != Lifecycle::Completed).filter_map(|it| it.sla_deadline);
-        parts.chain(timers).chain(slas).min().filter(|_| self.is_active() && self.recall_owed().is_none())
+        parts
+            .chain(timers.chain(slas).filter(|_| self.follows_rules()))
+            .min()
+            .filter(|_| self.is_active() && self.recall_owed().is_none())
     }
 }

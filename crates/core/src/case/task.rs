@@ -80,6 +80,12 @@ impl Task {
         self.tickets.end_attempt();
     }
 
+    /// It is tried as if it were new, but under a key that has not failed.
+    pub fn start_over(&mut self) {
+        let Self { attempts, key, outcome_unknown, doubt, tickets, .. } = std::mem::take(self);
+        *self = Self { attempts, key, outcome_unknown, doubt, tickets, ..Self::default() };
+    }
+
     pub fn note_busy(&mut self, at: Time) {
         self.tickets.end_attempt();
         self.stage = Stage::Ready;

@@ -2,6 +2,7 @@
 //!
 //! A family has one budget, kept by its root. A child records what it spends at once, asks the root by message to cover
 //! it, and starts no work until the root has. So the bound is exact however many children run side by side.
+//! No budget of a case keeps it from undoing its work.
 
 use casehive_spec::{Binding, add_cost};
 
@@ -32,7 +33,7 @@ impl Decider<'_, '_> {
     pub(super) fn afford(&self, tasks: u64, spender: &str) -> Result<(), OutOfBudget> {
         let (ledger, own) = (&self.case.ledger, self.definition.spec.budget);
         let limit = self.family_budget().unwrap_or(self.world.limits().tasks).min(own.tasks.unwrap_or(u64::MAX));
-        if ledger.tasks + tasks > limit {
+        if ledger.tasks + tasks > limit && self.case.undoing.is_none() {
             return Err(OutOfBudget::Tasks { used: ledger.tasks, limit, spender: spender.into(), needs: tasks });
         }
         Ok(())
@@ -41,7 +42,7 @@ impl Decider<'_, '_> {
     /// Whether there is money left for another attempt.
     pub(super) fn can_pay(&self, spender: &str) -> Result<(), OutOfBudget> {
         match (self.case.ledger.cost, self.definition.spec.budget.cost) {
-            (cost, Some(limit)) if cost >= limit && cost > 0.0 => {
+            (cost, Some(limit)) if cost >= limit && cost > 0.0 && self.case.undoing.is_none() => {
                 Err(OutOfBudget::Cost { cost, limit, spender: spender.into() })
             }
             _ => Ok(()),
@@ -50,13 +51,18 @@ impl Decider<'_, '_> {
 
     /// Whether all that it has spent is paid for, so that work may start.
     pub(super) fn is_covered(&self) -> bool {
-        self.case.lineage.is_none() || self.case.ledger.tasks_granted >= self.case.ledger.tasks
+        let is_exempt = self.case.lineage.is_none() || self.case.undoing.is_some();
+        is_exempt || self.case.ledger.tasks_granted >= self.case.ledger.tasks
+    }
+
+    fn is_ending(&self) -> bool {
+        self.case.ended.is_some() || self.case.undoing.is_some()
     }
 
     /// Tells the root of anything that it has not heard of.
     pub(super) fn draw(&mut self) {
         let (Some(lineage), ledger) = (self.case.lineage.clone(), self.case.ledger) else { return };
-        let wanted = if self.case.ended.is_none() { ledger.tasks } else { ledger.tasks_asked };
+        let wanted = if self.is_ending() { ledger.tasks_asked } else { ledger.tasks };
         let (tasks, cost) = (wanted - ledger.tasks_asked, add_cost(ledger.cost, -ledger.cost_told));
         if tasks > 0 || cost > 0.0 {
             let draw = Command::Draw { child: self.case.id.clone(), tasks, cost, attached: lineage.attached };
@@ -70,7 +76,7 @@ impl Decider<'_, '_> {
         if cost > 0.0 {
             self.record(Event::BudgetDrawn { child: child.clone(), tasks: 0, cost });
         }
-        if tasks == 0 || (attached && self.case.ended.is_some()) {
+        if tasks == 0 || (attached && self.is_ending()) {
             return;
         }
         let spender = format!("sub-case {}", child.short());

@@ -6,6 +6,7 @@ use casehive_spec::{Binding, Definition, Name, OnThreshold, SubCase};
 use super::Decider;
 use super::firing::EXHAUSTED;
 use crate::case::event::{Event, Exhausted, PartId};
+use crate::case::saga::{Effect, Source};
 use crate::case::state::{Last, Lineage, Part};
 use crate::case::{Case, Command, DIAGNOSTICS, Exceeded, Failure, Start, Status};
 use crate::counter::Record;
@@ -35,6 +36,10 @@ impl<'a> Decider<'a, '_> {
         let id = CaseId::derive(&[&self.case.id, &serial.to_string(), &part.index().to_string()]);
         let predecessor = self.case.firing(&part.binding).and_then(|it| it.predecessors.get(&part.index()).cloned());
         self.record(Event::SubCaseStarted { part: part.clone(), child: id.clone(), awaited: lineage.awaited });
+        if lineage.awaited && world.current.may_undo(definition) {
+            let effect = Effect { part: part.clone(), firing: serial, cause: Source::Child(id.clone()) };
+            self.record(Event::EffectNoted(Box::new(effect)));
+        }
         let definition = definition.id.clone();
         let start = Start {
             id: id.clone(),
@@ -163,8 +168,10 @@ impl<'a> Decider<'a, '_> {
     }
 
     pub(super) fn child_status(&mut self, child: &CaseId, part: PartId, running: bool) {
-        if self.awaits(child, &part) {
+        if self.awaits(child, &part) || self.case.undoing_child().is_some_and(|it| it.child() == Some(child)) {
             self.record(Event::SubCaseStatus { part, running });
+        } else {
+            self.case.send::<Case>(child, &Command::Cancel { reason: "its parent gave up on it".into() });
         }
     }
 

@@ -290,7 +290,7 @@ impl<'a> Decider<'a, '_> {
             group.is_some_and(|group| group.state == GroupState::Dissolving)
         };
         let ends = |name: &Name| match event {
-            Event::BindingCompleted { binding, .. } => binding == name,
+            Event::BindingCompleted { binding, .. } | Event::BindingAbandoned { binding } => binding == name,
             Event::BindingExhausted(exhausted) => exhausted.binding == *name,
             event => event.ends_case(),
         };

@@ -31,7 +31,13 @@ impl<'a> Decider<'a, '_> {
     fn is_due(&mut self, binding: &Binding) -> bool {
         let progress = self.case.bindings.get(&binding.name);
         match progress {
+            _ if binding.compensation || !self.case.is_advancing() => return false,
             Some(progress) if progress.firing.is_some() => return false,
+            _ if !self.case.follows_rules() => {
+                let has_failed =
+                    progress.is_some_and(|it| matches!(it.last, Some(Last::Exhausted { handled: false, .. })));
+                return self.case.saga.turn_of(&binding.name).is_some() && !has_failed;
+            }
             Some(progress) if progress.redo || !progress.events.is_empty() => return true,
             Some(progress) if progress.timer.is_some_and(|due| due <= self.case.now) => {
                 let holds = self.conditions_hold(binding);
@@ -102,7 +108,7 @@ impl<'a> Decider<'a, '_> {
             return Ok(());
         }
         let progress = self.case.bindings.get(&binding.name);
-        let redone = progress.filter(|progress| progress.redo).and_then(|progress| progress.unfinished.as_ref());
+        let redone = self.case.redone(&binding.name);
         let event = redone.map(|it| &it.event).or(progress.and_then(|progress| progress.events.front()));
         let number = progress.map_or(0, |progress| progress.fired) + 1;
         let scope = self.scope.clone().with("$firing", number).with("$event", event.cloned());
@@ -177,7 +183,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     pub(super) fn first_unopened(&self, binding: &Binding) -> Option<PartId> {
-        let firing = self.case.firing(&binding.name).filter(|_| self.is_covered())?;
+        let firing = self.case.firing(&binding.name).filter(|_| self.is_covered() && self.case.undoing.is_none())?;
         Some(firing.part_id(&binding.name, firing.open.first_ready()?))
     }
 
@@ -247,6 +253,7 @@ impl<'a> Decider<'a, '_> {
         let reason = reason.to_string();
         let Some(binding) = self.definition.binding(&part.binding) else { return };
         match part.item {
+            _ if binding.compensation => self.ask_about_undo(part, reason),
             Some(_) if binding.skips_failed_items() || binding.group.is_some() => {
                 self.record(Event::ItemSkipped { part: part.clone(), reason })
             }

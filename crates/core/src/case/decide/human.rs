@@ -129,6 +129,10 @@ impl Decider<'_, '_> {
             }
         };
         if self.case.part(&part).and_then(Part::task).is_some() {
+            if question.outcomes.iter().any(|it| it == InboxEntry::RETRY) {
+                self.settle_undo(part, &outcome, by);
+                return Ok(());
+            }
             return self.settle_outcome(part, &outcome, data, by);
         }
 

@@ -1,12 +1,13 @@
 //! Starting, pausing and ending a case.
 
-use casehive_spec::{DefinitionId, EndStatus};
+use casehive_spec::{Completion, DefinitionId};
 
 use super::Decider;
 use crate::Refusal;
 use crate::case::event::{Ending, Event};
 use crate::case::listeners::can_be_indexed;
-use crate::case::{CaseKey, Command, DEATHS_MAX, KeyCommand, Start, Status};
+use crate::case::state::Lineage;
+use crate::case::{Case, CaseKey, Command, DEATHS_MAX, KeyCommand, Start, Status};
 
 impl Decider<'_, '_> {
     pub(super) fn start(&mut self, mut start: Start) -> Result<(), Refusal> {
@@ -26,7 +27,12 @@ impl Decider<'_, '_> {
             start.check(self.definition, self.world.limits())?;
         }
         start.indexed = can_be_indexed(self.definition);
+        let late = start.lineage.clone().filter(|lineage| lineage.awaited && start.carried.is_some());
         self.record(Event::CaseStarted(Box::new(start)));
+        // It has come by way of its predecessor, so its parent's cancellation may have come first.
+        if let Some(Lineage { parent, part, .. }) = late {
+            self.case.send::<Case>(&parent, &Command::ChildStatus { child: self.case.id.clone(), part, running: true });
+        }
         self.bindings().for_each(|binding| self.set_timer(binding));
         self.quarantine_if_lethal();
         Ok(())
@@ -63,34 +69,48 @@ impl Decider<'_, '_> {
     pub(super) fn cancel(&mut self, reason: String) -> Result<(), Refusal> {
         if self.case.status() != Status::Cancelled {
             self.must_be_open()?;
-            self.end(EndStatus::Cancelled, Ending { reason: Some(reason), ..Ending::default() });
+            self.end(Status::Cancelled, Ending { reason: Some(reason), ..Ending::default() });
         }
         Ok(())
     }
 
     pub(super) fn fault(&mut self, reason: String) {
-        self.end(EndStatus::Faulted, Ending { reason: Some(reason), ..Ending::default() });
+        self.end(Status::Faulted, Ending { reason: Some(reason), ..Ending::default() });
     }
 
     pub(super) fn run_out(&mut self, reason: impl ToString) {
-        self.end(
-            EndStatus::Faulted,
-            Ending { reason: Some(reason.to_string()), over_budget: true, ..Ending::default() },
-        );
+        self.end(Status::Faulted, Ending { reason: Some(reason.to_string()), over_budget: true, ..Ending::default() });
+    }
+
+    /// It ends now, or once its work is undone. The first reason to end is the one that counts.
+    pub(super) fn end(&mut self, status: Status, ending: Ending) {
+        let kind = ending.outcome.as_ref().and_then(|kind| self.definition.spec.completion.get(kind));
+        let undoes = status != Status::Completed || kind.is_some_and(Completion::undoes);
+        match self.case.undoing {
+            Some(_) => {}
+            None if undoes && self.has_work_to_undo() => self.begin_undoing(status, ending),
+            None => self.close(status, ending),
+        }
     }
 
     /// Attempts, timers and inbox entries follow from the state, so they end with it; children must be told.
-    pub(super) fn end(&mut self, status: EndStatus, ending: Ending) {
+    pub(super) fn close(&mut self, status: Status, ending: Ending) {
         let ending = Ending { features: self.features(), ..ending };
         self.tell_children(None, &Command::Cancel { reason: "its parent ended".into() });
         self.record(match status {
-            EndStatus::Completed => Event::CaseCompleted(ending),
-            EndStatus::Faulted => Event::CaseFaulted(ending),
-            EndStatus::Cancelled => Event::CaseCancelled(ending),
+            Status::Completed => Event::CaseCompleted(ending),
+            Status::Faulted => Event::CaseFaulted(ending),
+            _ => Event::CaseCancelled(ending),
         });
         self.release(&self.case.definition.clone(), self.case.key.clone().as_deref());
         self.pass_on_deliveries();
         self.report_end();
+        if let Some(parent) = self.case.undo_awaited_by.clone() {
+            self.case.send::<Case>(&parent, &Command::ChildUndone { child: self.case.id.clone() });
+        }
+        if let Some(start) = self.case.successor.clone().filter(|_| self.case.retried_as.is_none()) {
+            self.start_successor(*start);
+        }
     }
 
     fn release(&mut self, definition: &DefinitionId, key: Option<&str>) {

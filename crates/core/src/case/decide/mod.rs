@@ -19,6 +19,7 @@ mod retry;
 mod signal;
 mod task;
 mod trial;
+mod undo;
 mod unknown;
 
 use casehive_expr::{Jq, JqError, Json, Object, Scope};
@@ -144,7 +145,10 @@ impl<'a, 't> Decider<'a, 't> {
     fn carry_out(&mut self, command: Command) -> Result<(), Refusal> {
         match command {
             Command::Start(start) => self.start(*start)?,
-            Command::HandOver(start) => return self.hand_over(start),
+            Command::HandOver(start) => {
+                self.hand_over(start);
+                return Ok(());
+            }
             _ if !self.case.exists() => return Err(Refusal::NotFound("there is no such case".into())),
             Command::Tick => return Ok(()),
             Command::Signal { path, value, append, by } => self.signal(&path, value, append, &by)?,
@@ -175,6 +179,8 @@ impl<'a, 't> Decider<'a, 't> {
             }
             Command::ChildStatus { child, part, running } => self.child_status(&child, part, running),
             Command::ChildEnded { child, part, result, agents } => self.child_ended(child, part, result, agents),
+            Command::Undo { parent, reason, .. } => self.undo_for(parent, reason),
+            Command::ChildUndone { child } => self.child_undone(&child),
             Command::Draw { child, tasks, cost, attached } => self.cover(child, tasks, cost, attached),
             Command::Grant { tasks } if self.case.ended.is_none() => self.record(Event::BudgetGranted { tasks }),
             Command::Deny { reason } if self.case.ended.is_none() => self.fault(reason),
@@ -189,6 +195,7 @@ impl<'a, 't> Decider<'a, 't> {
         if self.ends_work_of_dissolving_group(&event) {
             self.case.send::<Society>(Society::ID, &society::Command::Review);
         }
+        self.note_effects(&event);
         let tickets = self.tickets_at_stake(&event);
         if self.world.experiments.trials.is_empty() {
             self.case.record(event);

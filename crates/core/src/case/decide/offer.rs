@@ -36,7 +36,8 @@ impl<'a> Decider<'a, '_> {
         let most = self.definition.spec.max_concurrent_dispatches;
         let mut room = most.map_or(usize::MAX, |most| most.saturating_sub(self.case.attempts_owed().count()));
         let mut queues = Vec::new();
-        for binding in self.bindings() {
+        let is_undoing = self.case.undoing.is_some();
+        for binding in self.definition.all_bindings().filter(|binding| binding.compensation == is_undoing) {
             let (Some(Target::Capability(capability)), true) = (binding.target(), self.is_covered()) else { continue };
             let pools = self.offer_firing(binding, capability, &mut room, assign)?;
             queues.extend(pools.into_iter().map(|pool| (binding.name.clone(), pool)));

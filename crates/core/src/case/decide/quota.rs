@@ -154,9 +154,9 @@ impl<'a> Decider<'a, '_> {
             | Event::ItemSkipped { part, .. }
             | Event::OutcomeSettled { part, .. } => of(part),
             Event::BindingExhausted(exhausted) => self.tasks_with_tickets(Some(&exhausted.binding)).collect(),
-            Event::BindingCompleted { binding, .. } | Event::BindingCancelled { binding } => {
-                self.tasks_with_tickets(Some(binding)).collect()
-            }
+            Event::BindingCompleted { binding, .. }
+            | Event::BindingCancelled { binding }
+            | Event::BindingAbandoned { binding } => self.tasks_with_tickets(Some(binding)).collect(),
             _ if event.ends_case() || matches!(event, Event::CaseSuspended { .. }) => {
                 self.tasks_with_tickets(None).collect()
             }

@@ -1,10 +1,10 @@
 //! After each change: milestones, then goals, then, if the case has not ended, bindings.
 
-use casehive_spec::{Completion, EndStatus, Milestone, Name, SlaStart};
+use casehive_spec::{Binding, Completion, EndStatus, Milestone, Name, SlaStart};
 
 use super::Decider;
 use crate::case::event::{Ending, Event, PartId};
-use crate::case::state::{Last, Lifecycle, MilestoneState, Part, Sla};
+use crate::case::state::{Last, Lifecycle, MilestoneState, Part, Sla, Status};
 use crate::inbox::Question;
 
 impl Decider<'_, '_> {
@@ -22,14 +22,15 @@ impl Decider<'_, '_> {
                 return;
             }
         }
-        while self.case.is_active() {
+        while self.case.is_advancing() {
             self.give_up_oversized_firings();
             self.end_a_firing();
             self.look_at_goals();
-            if self.case.is_active() && self.is_recalling() {
+            if self.case.is_advancing() && self.is_recalling() {
                 return;
             }
-            let again = self.case.is_active() && (self.fire_bindings() || self.open_parts() || self.has_ended_firing());
+            let again =
+                self.case.is_advancing() && (self.fire_bindings() || self.open_parts() || self.has_ended_firing());
             if !again {
                 break;
             }
@@ -38,6 +39,7 @@ impl Decider<'_, '_> {
             }
         }
         self.fault_if_stuck();
+        self.undo();
     }
 
     /// One whose back-off has ended, or whose question has expired.
@@ -50,7 +52,7 @@ impl Decider<'_, '_> {
     }
 
     fn look_at_goals(&mut self) {
-        if !self.case.is_active() {
+        if !self.case.follows_rules() {
             return;
         }
         let spec = &self.definition.spec;
@@ -86,6 +88,11 @@ impl Decider<'_, '_> {
                 goals => format!("{kind}: reached {goals}"),
             }
         });
+        let status = match status {
+            EndStatus::Completed => Status::Completed,
+            EndStatus::Faulted => Status::Faulted,
+            EndStatus::Cancelled => Status::Cancelled,
+        };
         self.end(status, Ending { outcome: Some(outcome), reason, ..Ending::default() });
     }
 
@@ -134,10 +141,11 @@ impl Decider<'_, '_> {
 
     /// An exhaustion that nothing has answered faults the case, once nothing else is under way.
     fn fault_if_stuck(&mut self) {
-        if !self.case.is_active() || self.case.firings().next().is_some() {
+        if !self.case.is_advancing() || self.case.firings().next().is_some() {
             return;
         }
-        let stuck = self.bindings().filter(|binding| !binding.waits_when_exhausted()).filter_map(|binding| {
+        let may_wait = |binding: &Binding| binding.waits_when_exhausted() && self.case.follows_rules();
+        let stuck = self.bindings().filter(|binding| !may_wait(binding)).filter_map(|binding| {
             let Last::Exhausted { reason, handled: false } = self.case.bindings.get(&binding.name)?.last.as_ref()?
             else {
                 return None;

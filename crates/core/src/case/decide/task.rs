@@ -211,10 +211,10 @@ impl<'a> Decider<'a, '_> {
         setbacks.extend(doubt.map(|doubt| format!("{} may have done the work, so a retry keeps its key", doubt.agent)));
         match (affordable, reaction) {
             (Err(reason), _) => self.run_out(format!("{reason} ({})", setbacks.join("; "))),
-            (Ok(()), Reaction::Fault) => {
+            (Ok(()), Reaction::Fault) if !binding.compensation => {
                 self.fault(format!("binding `{}` is set to fault: {}", binding.name, setbacks.join("; ")))
             }
-            (Ok(()), Reaction::Reroute) => self.fail_part(&part, EXHAUSTED, setbacks.join("; ")),
+            (Ok(()), _) => self.fail_part(&part, EXHAUSTED, setbacks.join("; ")),
         }
     }
 

@@ -25,7 +25,8 @@ impl<'a> Decider<'a, '_> {
         candidates: Vec<&'a Agent>,
     ) -> Vec<&'a Agent> {
         let policy = &binding.outcome_policy;
-        let moves_after_timeout = policy.on_expired.is_some() || !self.world.current.project.strict;
+        let moves_after_timeout =
+            policy.on_expired.is_some() || !(self.world.current.project.strict || binding.is_in_saga());
         let pins = |doubt: &&Doubt| match policy.on_unknown {
             None => !(doubt.expired && moves_after_timeout),
             Some(OnUnknown::Repeat) => true,

@@ -29,6 +29,9 @@ pub struct CaseSummary {
     #[serde(flatten)]
     pub definition: DefinitionId,
     pub status: Status,
+    /// Whether it is taking back its work, in order to end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoing: bool,
     /// What its definition's `key` gave.
     #[serde(default)]
     pub key: Option<String>,
@@ -37,7 +40,7 @@ pub struct CaseSummary {
     pub fields: Object,
     /// The kind of `completion` that ended it, if one did.
     pub outcome: Option<Name>,
-    /// Why it ended, unless that was plain success; or why casehive has suspended it.
+    /// Why it ended or is undoing, unless that was plain success; or why casehive has suspended it.
     pub reason: Option<String>,
     /// Empty once it has ended, and in a list also while it is running.
     pub waiting_for: Vec<Wait>,
@@ -102,6 +105,7 @@ impl Case {
         self.agents.iter().for_each(|record| usage += record.usage);
         // The ledger also knows of children that have not ended.
         usage.cost = usage.cost.max(self.ledger.cost);
+        let ending = self.ended.as_ref().map(|(_, ending, _)| ending).or(self.undoing.as_ref().map(|it| &it.ending));
         CaseSummary {
             id: self.id.clone(),
             definition: self.definition.clone(),
@@ -109,7 +113,8 @@ impl Case {
             key: self.key.clone(),
             fields: self.fields(world),
             outcome: self.ended.as_ref().and_then(|(_, ending, _)| ending.outcome.clone()),
-            reason: self.ended.as_ref().map_or(&self.quarantine, |(_, ending, _)| &ending.reason).clone(),
+            undoing: self.undoing.is_some(),
+            reason: ending.map_or(&self.quarantine, |ending| &ending.reason).clone(),
             waiting_for,
             started_at: self.started_at,
             ended_at: self.ended_at(),

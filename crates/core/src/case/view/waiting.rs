@@ -5,6 +5,7 @@ use casehive_spec::{Binding, Completion, Name, Target};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::case::saga::Effect;
 use crate::case::state::{Last, Part};
 use crate::case::task::Stage;
 use crate::case::{Case, DIAGNOSTICS, World};
@@ -61,11 +62,14 @@ impl Case {
             return Vec::new();
         }
         let mut waits = Vec::from_iter(self.suspended.then(|| wait(WaitKind::Resume, "someone to resume it".into())));
-        waits.extend(world.definition.spec.bindings.iter().flat_map(|binding| self.waits_of(binding, world)));
+        waits.extend(world.definition.all_bindings().flat_map(|binding| self.waits_of(binding, world)));
         if self.recall_owed().is_some() {
             waits.push(wait(WaitKind::Queue, "similar cases to be recalled".into()));
         } else if self.deferral.is_some() && !self.suspended {
             waits.push(wait(WaitKind::Queue, "its next turn".into()));
+        } else if let Some(child) = self.undoing_child().and_then(Effect::child) {
+            let detail = format!("the sub-case {} to undo its work", child.short());
+            waits.push(Wait { case_id: Some(child.clone()), ..wait(WaitKind::SubCase, detail) });
         } else if self.firings().next().is_none() && !self.suspended {
             waits.push(self.wait_for_signal(world));
         }
@@ -78,6 +82,8 @@ impl Case {
         if let Some(firing) = self.firing(name) {
             waits.extend(firing.open.iter().take(PARTS_LISTED_MAX).map(|part| self.wait_of(part, binding, world)));
             waits.dedup();
+        } else if self.undoing.is_some() {
+            return waits;
         } else if let Some(due) = progress.and_then(|progress| progress.timer) {
             waits.push(Wait { until: Some(due), ..wait(WaitKind::Timer, format!("the timer of `{name}`, at {due}")) });
         } else if let Some(trigger) = binding.on.cloud_event.as_ref().filter(|_| self.may_fire(binding)) {
@@ -134,7 +140,7 @@ impl Case {
     }
 
     pub(super) fn may_fire(&self, binding: &Binding) -> bool {
-        self.bindings.get(&binding.name).is_none_or(|progress| progress.fired < binding.firings_max())
+        self.bindings.get(&binding.name).map_or(0, |progress| progress.fired) < binding.firings_max()
     }
 
     /// Nothing is under way, so only a change from outside can move the case. Says which, and what may have gone wrong.

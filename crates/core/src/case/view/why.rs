@@ -53,6 +53,8 @@ pub struct GoalReport {
 impl Case {
     pub fn why(&self, world: &World) -> Why {
         let spec = &world.definition.spec;
+        let shown =
+            world.definition.all_bindings().filter(|it| !it.compensation || self.bindings.contains_key(&it.name));
         let goals = spec.goals.iter().map(|goal| {
             let reached = self.goals.contains(&goal.name);
             GoalReport {
@@ -72,7 +74,7 @@ impl Case {
         });
         Why {
             summary: self.summary(world, self.waiting_for(world)),
-            bindings: spec.bindings.iter().map(|binding| self.report(binding, world)).collect(),
+            bindings: shown.map(|binding| self.report(binding, world)).collect(),
             goals: goals.collect(),
         }
     }
@@ -135,6 +137,8 @@ impl Case {
         match () {
             () if self.ended.is_some() => "the case ended first",
             () if self.suspended => "the case is suspended",
+            () if self.undoing.is_some() => "the case is undoing its work",
+            () if !self.follows_rules() => "work that was undone is being done again",
             () if !binding.follows_context() => "its time has passed",
             () if unchanged => "the context has not changed since it last fired",
             () if world.definition.spec.planning_strategy == Planning::Sequential => "another binding is at work",

@@ -30,6 +30,7 @@ pub fn gist(case: &CaseSummary) -> String {
 pub fn standing(case: &CaseSummary) -> String {
     let (style, id) = (style(case.status).bold(), case.id.short());
     let mut text = format!("{style}{}{style:#} {} {id}", case.status.as_str(), case.definition.name);
+    text.extend(case.undoing.then_some(", undoing its work"));
     text.extend((case.usage.cost > 0.0).then(|| format!(", cost {}", case.usage.cost)));
     text.extend(case.reason.iter().map(|reason| format!("\n  {}", plain(reason))));
     for wait in &case.waiting_for {

@@ -51,7 +51,7 @@ impl Fields {
             // A channel is closed to all but its members.
             "MESSAGE_POSTED" | "MESSAGE_HEARD" => &["body"],
             "WORK_DEFERRED" => &["node", "opening"],
-            "CASE_STARTED" => &["indexed"],
+            "CASE_STARTED" | "CASE_UPGRADED" => &["indexed", "inputs"],
             "ATTEMPT_RECORDED" => &["recording"],
             "TASK_BUSY" => &["unknown"],
             "CASE_CANCELLED" | "UNDO_BEGAN" => &["isSecond"],
@@ -89,6 +89,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         ],
         "CASE_SUSPENDED" => &["reason"],
         "CASE_RESUMED" => &[],
+        "CASE_UPGRADED" => &["definition", "revision", "renames", "dropped"],
         "CASE_COMPLETED" | "CASE_FAULTED" | "CASE_CANCELLED" => &["outcome", "reason", "features", "overBudget"],
         "CASE_RETRIED" => &["retriedAs"],
         "SIGNAL_RECEIVED" => &["path", "value", "append", "by"],
@@ -136,7 +137,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "TASK_BUSY" => attempt_and!("reason", "sameKey"),
         "TASK_READY" | "ATTEMPT_RECORDED" => &["binding", "item"],
 
-        "HUMAN_TASK_OPENED" | "OUTCOME_ASKED" | "UNDO_ASKED" => &[
+        "HUMAN_TASK_OPENED" | "OUTCOME_ASKED" | "UNDO_ASKED" | "QUESTION_CHANGED" => &[
             "binding",
             "item",
             "number",

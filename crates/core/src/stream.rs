@@ -29,6 +29,11 @@ pub trait Stream: Clone + Default + Serialize + DeserializeOwned + Send + Sync +
     /// Applying may not refuse, and consults nothing, so replay never decides again.
     fn apply(&mut self, event: &Self::Event, at: Time);
 
+    /// The world for the rest of a turn, if a command has moved the stream out of this one.
+    fn moved_world(&self, _world: &Self::World) -> Option<Self::World> {
+        None
+    }
+
     /// The command that lets time pass, for a stream that has deadlines.
     fn tick() -> Option<Self::Command> {
         None

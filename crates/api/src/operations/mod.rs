@@ -12,6 +12,7 @@ mod health;
 mod history;
 mod improvements;
 mod inbox;
+mod mend;
 mod project;
 mod quotas;
 mod remote;
@@ -33,6 +34,7 @@ pub use health::*;
 pub use history::*;
 pub use improvements::*;
 pub use inbox::*;
+pub use mend::*;
 pub use project::*;
 pub use quotas::*;
 pub use remote::*;
@@ -57,6 +59,8 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<ResumeCase>(),
     Described::of::<CancelCase>(),
     Described::of::<RetryCase>(),
+    Described::of::<RerunCase>(),
+    Described::of::<UpgradeCase>(),
     Described::of::<GiveFeedback>(),
     Described::of::<ListInbox>(),
     Described::of::<ResolveInbox>(),

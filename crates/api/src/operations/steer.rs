@@ -7,16 +7,16 @@ use casehive_spec::Interval;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::cases::{no_such_case, view};
+use super::cases::view;
 use crate::{Method, Need, Operation, Problem, Result, Route, Session};
 
 impl Session {
-    async fn command(&self, id: &str, command: Command, wait: Option<Interval>) -> Result<CaseView> {
+    pub(super) async fn command(&self, id: &str, command: Command, wait: Option<Interval>) -> Result<CaseView> {
         view(&self.drive(&self.case_id(id).await?, Request::new(command), wait).await?)
     }
 
     /// Stops or repeats a case. One that casehive runs for itself, such as a revert, is only the operator's to.
-    async fn steer(&self, id: &str, command: Command) -> Result<CaseView> {
+    pub(super) async fn steer(&self, id: &str, command: Command) -> Result<CaseView> {
         if !self.caller().operator && self.read_case(id).await?.state.system.is_some() {
             return Err(Problem::new(403, "casehive runs this case for itself, so only the operator may steer it"));
         }
@@ -108,28 +108,6 @@ impl Operation for CancelCase {
             return Err(Problem::invalid("a reason has at most 1000 characters"));
         }
         session.steer(&self.id, Command::Cancel { reason }).await
-    }
-}
-
-/// Starts a new case from a faulted or cancelled one's context and finished work. Asking again gives the same new case.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RetryCase {
-    pub id: String,
-    /// Holds the answer for up to this long, until the new case ends or waits for something outside.
-    pub wait: Option<Interval>,
-}
-
-impl Operation for RetryCase {
-    type Output = CaseView;
-    const ROUTE: Route = Route::new("retryCase", Method::Post, "/cases/{id}/retry", Need::Write).answering(201);
-
-    async fn perform(self, session: &Session) -> Result<CaseView> {
-        let faulted = session.read_case(&self.id).await?.state;
-        session.must_have_free_key(&faulted).await?;
-        let new = session.steer(&self.id, Command::Retry).await?.retried_as.ok_or_else(no_such_case)?;
-        session.settle_key(&faulted).await?;
-        view(&session.drive(&new, Request::look(), self.wait).await?)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Folds an event into a case. Nothing here decides, runs an expression, or knows the definition.
 
+mod refit;
 mod saga;
 
 use casehive_expr::{Json, List, Object};
@@ -28,6 +29,12 @@ impl Case {
             Event::CaseStarted(start) => self.start(start, at),
             Event::CaseSuspended { reason } => self.suspend(reason.clone()),
             Event::CaseResumed => (self.suspended, self.quarantine) = (false, None),
+            Event::CaseUpgraded(upgrade) => {
+                (self.definition, self.revision) = (upgrade.definition.clone(), upgrade.revision);
+                self.indexed = upgrade.indexed;
+                self.refit(&upgrade.fit);
+            }
+            Event::QuestionChanged { part, question } => self.reword(part, question),
             Event::CaseCompleted(ending) => self.end(Status::Completed, ending, at),
             Event::CaseFaulted(ending) => self.end(Status::Faulted, ending, at),
             Event::CaseCancelled(ending) => self.end(Status::Cancelled, ending, at),
@@ -268,7 +275,8 @@ impl Case {
             ..Self::default()
         };
         let Some(carried) = carried else { return };
-        (self.retry_of, self.goals, self.milestones) = (Some(carried.from), carried.goals, carried.milestones);
+        *if carried.is_rerun { &mut self.rerun_of } else { &mut self.retry_of } = Some(carried.from);
+        (self.goals, self.milestones) = (carried.goals, carried.milestones);
         (self.writers, self.firings, self.saga) = (carried.writers, carried.firings, carried.saga);
         for (binding, fired) in carried.fired {
             let unfinished = carried.unfinished.get(&binding).cloned().map(Box::new);

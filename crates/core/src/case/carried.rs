@@ -26,6 +26,9 @@ pub struct Carried {
     pub firings: u64,
     #[serde(default, skip_serializing_if = "Saga::is_empty")]
     pub saga: Saga,
+    /// Whether it goes on from an earlier moment of that case than its end.
+    #[serde(default, rename = "isRerun", skip_serializing_if = "std::ops::Not::not")]
+    pub is_rerun: bool,
 }
 
 /// What is worth keeping of a firing that did not complete.
@@ -70,6 +73,9 @@ pub struct UnknownTask {
     pub part: usize,
     pub key: String,
     pub doubt: Option<Doubt>,
+    /// What it was sent, if the definition would now give another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<Json>,
 }
 
 impl Firing {
@@ -91,6 +97,7 @@ impl Firing {
                         part,
                         key: self.key_of(case, part, task),
                         doubt: task.doubt_if_dropped(),
+                        input: task.input.clone(),
                     });
                 }
                 Part::Child { id, .. } => drop(children.insert(part, id.clone())),
@@ -114,8 +121,8 @@ impl Firing {
         if let Some(context) = earlier.context {
             self.context = context;
         }
-        for UnknownTask { part, key, doubt } in earlier.unknown {
-            let task = Task { carried_key: Some(key), outcome_unknown: true, doubt, ..Task::default() };
+        for UnknownTask { part, key, doubt, input } in earlier.unknown {
+            let task = Task { carried_key: Some(key), outcome_unknown: true, doubt, input, ..Task::default() };
             self.open.insert(part, Part::Task(Box::new(task)));
         }
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::carried::Carried;
 use super::event::PartId;
+use super::fit::Renames;
 use super::state::Lineage;
 use crate::access::Caller;
 use crate::counter::Record;
@@ -80,7 +81,9 @@ pub enum Command {
         reason: String,
     },
     /// Starts a new case from this faulted or cancelled one's context and finished work.
-    Retry,
+    Retry(Renames),
+    /// Moves the case to the current revision.
+    Upgrade(Renames),
     /// A score for the work done in the case, or in one binding.
     Feedback {
         score: f64,

@@ -43,6 +43,11 @@ impl Case {
                 return self.put(InboxEntry::UNKNOWN_OUTCOME, part, question, entries);
             }
             Event::UndoAsked { part, question } => return self.put(InboxEntry::FAILED_UNDO, part, question, entries),
+            Event::QuestionChanged { part, question } => {
+                let is_task = self.part(part).and_then(Part::task).is_some();
+                let kind = if is_task { InboxEntry::UNKNOWN_OUTCOME } else { InboxEntry::HUMAN_TASK };
+                return self.put(kind, part, question, entries);
+            }
             Event::HumanTaskCompleted { part, .. }
             | Event::OutcomeSettled { part, .. }
             | Event::UndoRetried { part, .. }

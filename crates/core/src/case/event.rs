@@ -1,10 +1,11 @@
 //! What can happen to a case. These are stored: a field may be added, and nothing else may change.
 
 use casehive_expr::{Json, List, Object};
-use casehive_spec::{Delegation, Message, Name, Recording, Usage};
+use casehive_spec::{DefinitionId, Delegation, Message, Name, Recording, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
+use super::fit::Fit;
 use super::saga::{Effect, Undoing};
 use super::state::{Deferral, Entry, MilestoneState};
 use crate::counter::Record;
@@ -25,6 +26,7 @@ pub enum Event {
         reason: Option<String>,
     },
     CaseResumed,
+    CaseUpgraded(Box<Upgrade>),
     CaseCompleted(Ending),
     CaseFaulted(Ending),
     CaseCancelled(Ending),
@@ -275,6 +277,13 @@ pub enum Event {
         #[serde(flatten)]
         question: Box<Question>,
     },
+    /// An upgrade has given an inbox entry other words, or another binding.
+    QuestionChanged {
+        #[serde(flatten)]
+        part: PartId,
+        #[serde(flatten)]
+        question: Box<Question>,
+    },
     HumanTaskCompleted {
         #[serde(flatten)]
         part: PartId,
@@ -370,7 +379,7 @@ impl Event {
     }
 
     pub fn sets_definition(&self) -> bool {
-        matches!(self, Self::CaseStarted(_))
+        matches!(self, Self::CaseStarted(_) | Self::CaseUpgraded(_))
     }
 
     pub fn setback(&self) -> Option<&Setback> {
@@ -388,6 +397,15 @@ impl Event {
             _ => None,
         }
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Upgrade {
+    pub definition: DefinitionId,
+    pub revision: u64,
+    pub indexed: bool,
+    #[serde(flatten)]
+    pub fit: Fit,
 }
 
 /// One part of a binding's current firing.

@@ -13,11 +13,13 @@ mod event;
 mod experiments;
 mod failure;
 mod filter;
+mod fit;
 mod footprint;
 mod intake;
 mod listeners;
 mod parts;
 mod recall;
+mod rerun;
 mod results;
 mod saga;
 mod state;
@@ -25,27 +27,24 @@ mod succession;
 mod task;
 mod tickets;
 mod view;
+mod world;
 mod writes;
-
-use std::sync::Arc;
-
-use casehive_expr::Scope;
-use casehive_spec::{Agent, Definition, Limits, Revision};
 
 pub use command::{Command, Start};
 pub use decide::Work;
 pub use event::{Ending, Event, PartId, Setback, Tried};
 pub use failure::{Exceeded, Failure};
 pub use filter::CaseFilter;
+pub use fit::Renames;
 pub use intake::{CaseKey, Delivery, EarlyCommand, EarlyEvent, EarlyEvents, KeyCommand, trigger_event};
 pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
+pub use rerun::{Rerun, Rewind};
 pub use state::{Attempt, Case, Contribution, Status};
 pub use view::{AttemptLog, AttemptView, BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind, Why};
+pub use world::World;
 
 use crate::counter::Counters;
-use crate::evolution::Experiments;
-use crate::society::Groups;
 use crate::{Entries, Refusal, Row, Stream, Time, Turn, lists};
 
 /// The key of the context under which casehive says what went wrong.
@@ -53,38 +52,6 @@ pub const DIAGNOSTICS: &str = "_diagnostics";
 
 /// A case that was being decided at this many deaths of a process, with no progress between them, is suspended.
 pub const DEATHS_MAX: usize = 3;
-
-/// The configuration that a case decides under.
-#[derive(Clone)]
-pub struct World {
-    /// A case keeps the definition that it started with, and that revision's `$config`.
-    pub definition: Arc<Definition>,
-    pub own: Arc<Revision>,
-    /// It takes agents and limits from the current revision, so that mending those heals it.
-    pub current: Arc<Revision>,
-    pub current_number: u64,
-    /// Changes whenever the agents in force may have.
-    pub edition: u64,
-    /// The node that decides. Zero where there is only one.
-    pub node: i64,
-    pub groups: Groups,
-    /// What evolution is trying and watching. `current` has the patches of the trials whose share the case is in.
-    pub experiments: Arc<Experiments>,
-}
-
-impl World {
-    pub fn agent(&self, name: &str) -> Option<&Agent> {
-        self.current.agents_for(&self.definition).find(|agent| &*agent.name == name)
-    }
-
-    fn scope(&self) -> Scope {
-        self.own.scope(&self.definition)
-    }
-
-    fn limits(&self) -> &Limits {
-        &self.current.project.limits
-    }
-}
 
 impl Stream for Case {
     const KIND: &'static str = crate::system_case::CASE;
@@ -109,6 +76,11 @@ impl Stream for Case {
 
     fn apply(&mut self, event: &Event, at: Time) {
         self.fold(event, at);
+    }
+
+    fn moved_world(&self, world: &Option<World>) -> Option<Option<World>> {
+        let outgrown = world.as_ref().filter(|world| self.revision > world.own_number)?;
+        Some(outgrown.on_current(&self.definition))
     }
 
     fn tick() -> Option<Command> {

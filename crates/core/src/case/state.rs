@@ -37,6 +37,8 @@ pub struct Case {
     pub retried_as: Option<CaseId>,
     pub system: Option<Principal>,
     pub(super) retry_of: Option<CaseId>,
+    #[serde(default)]
+    pub(super) rerun_of: Option<CaseId>,
     /// The paths of its fields, should its definition name none.
     #[serde(default)]
     pub(super) default_fields: Vec<Vec<String>>,

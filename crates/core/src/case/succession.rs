@@ -6,12 +6,26 @@ use casehive_expr::Object;
 use casehive_spec::{Definition, EndStatus, Name};
 
 use super::carried::{Carried, Unfinished};
+use super::fit::{Fit, Misfit, Renames};
 use super::saga::{Saga, Step};
-use super::{Case, DIAGNOSTICS, Status};
+use super::{Case, DIAGNOSTICS, Start, Status, World};
 
 impl Case {
-    /// With the context to go on from. The case has ended.
-    pub(super) fn carried(&self, definition: &Definition) -> (Carried, Object) {
+    /// Makes `start` go on from this case, which has ended, under the definition of `to`. What `start` has in its
+    /// context stays wherever this case has written nothing.
+    pub(super) fn go_on(&self, start: &mut Start, from: &World, to: &World, renames: &Renames) -> Result<Fit, Misfit> {
+        let fit = self.fit(&from.basis(), &to.basis(), renames)?;
+        let mut fitted = self.clone();
+        fitted.refit(&fit);
+        let (carried, mut context) = fitted.carried(&to.definition);
+        let unwritten = start.context.iter().filter(|(key, _)| !carried.writers.contains_key(*key));
+        context.extend(unwritten.map(|(key, value)| (key.clone(), value.clone())));
+        (start.definition, start.revision) = (to.definition.id.clone(), to.own_number);
+        (start.context, start.carried) = (context, Some(carried));
+        Ok(fit)
+    }
+
+    fn carried(&self, definition: &Definition) -> (Carried, Object) {
         let is_complete = self.status() == Status::Completed;
         let (mut fired, mut unfinished) = (BTreeMap::new(), BTreeMap::new());
         for (name, progress) in &self.bindings {
@@ -28,6 +42,7 @@ impl Case {
             writers: self.writers.clone(),
             firings: self.firings,
             saga: self.saga.clone(),
+            is_rerun: false,
         };
         let mut context = self.context_without_diagnostics_of(&carried);
         let Saga { standing, passed_over, .. } = &mut carried.saga;

@@ -1,5 +1,6 @@
 //! One piece of work for one agent. Only a task knows of retries.
 
+use casehive_expr::Json;
 use casehive_spec::Name;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,9 @@ pub(super) struct Task {
     pub doubt: Option<Doubt>,
     #[serde(default, skip_serializing_if = "Tickets::is_empty")]
     pub tickets: Tickets,
+    /// What it was sent under its key, if the definition would now give another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<Json>,
     pub busy_since: Option<Time>,
     /// Each setback in words.
     pub setbacks: Vec<String>,
@@ -90,7 +94,13 @@ impl Task {
         self.tickets.end_attempt();
         self.stage = Stage::Ready;
         self.busy_since.get_or_insert(at);
-        self.key += u32::from(!self.outcome_unknown);
+        self.renew_key();
+    }
+
+    fn renew_key(&mut self) {
+        if !self.outcome_unknown {
+            (self.key, self.input) = (self.key + 1, None);
+        }
     }
 
     pub fn set_back(&mut self, setback: &Setback) {
@@ -105,7 +115,7 @@ impl Task {
         } else if *same_key {
             self.note_doubt(agent, *cause == Cause::Expired);
         }
-        self.key += u32::from(!self.outcome_unknown);
+        self.renew_key();
         self.last_failure = Some(reason.clone());
         self.setbacks.push(format!("{agent} {}: {reason}", setback.outcome()));
         if *cause == Cause::Declined || *class == Some(Class::Lasting) {

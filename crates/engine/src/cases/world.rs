@@ -46,7 +46,9 @@ pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Comma
     Ok(Some(World {
         definition,
         own,
+        own_number: number,
         current: revision,
+        files: current.files.clone(),
         current_number: current.number,
         edition: current.edition,
         node: engine.nodes().own,

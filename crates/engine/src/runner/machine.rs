@@ -6,7 +6,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use casehive_core::counter::Counters;
-use casehive_core::{Effects, Entries, OutboxMessage, Row, Stream, Time, Turn};
+use casehive_core::{Effects, Entries, OutboxMessage, Refusal, Row, Stream, Time, Turn};
 use casehive_expr::blobs::{Packer, Unpacker};
 use casehive_expr::to_json;
 use casehive_store::{Commit, Loaded};
@@ -216,7 +216,7 @@ impl<S: Driven> Machine for Typed<S> {
     }
 
     fn decide(&mut self, place: &Place, at: Time, is_lethal: bool, packer: Packer) -> Decided {
-        let world = self.world.as_ref().expect("the world is gathered before a turn is decided");
+        let world = self.world.as_mut().expect("the world is gathered before a turn is decided");
         let mut effects = Effects::new(packer);
         let mut turn = Turn::new(Arc::make_mut(&mut self.state), &mut effects, at);
         turn.is_lethal = is_lethal;
@@ -230,7 +230,7 @@ impl<S: Driven> Machine for Typed<S> {
                 break;
             }
             // Nobody hears the refusal of a message: it only means that the stream has moved on.
-            S::decide(&mut turn, command, world).ok();
+            decide(&mut turn, command, world).ok();
             messages += 1;
         }
         self.decided = 0;
@@ -241,7 +241,7 @@ impl<S: Driven> Machine for Typed<S> {
             self.decided += 1;
             let Some(command) = entry.request.command.clone() else { continue };
             let before = turn.recorded().len();
-            let outcome = S::decide(&mut turn, command, world);
+            let outcome = decide(&mut turn, command, world);
             entry.outcome = outcome.map(|()| turn.recorded().len() > before).map_err(Error::from);
         }
         S::conclude(&mut turn, &mut self.local, place, world, take(&mut self.hints));
@@ -364,6 +364,18 @@ impl<S: Driven> Machine for Typed<S> {
     fn into_seen(self: Box<Self>) -> Option<Box<dyn Any + Send>> {
         Some(Box::new(Seen::<S> { world: self.world?, state: self.state, changed: false }))
     }
+}
+
+fn decide<S: Stream>(
+    turn: &mut Turn<S>,
+    command: S::Command,
+    world: &mut Arc<S::World>,
+) -> std::result::Result<(), Refusal> {
+    S::decide(turn, command, world)?;
+    if let Some(moved) = turn.moved_world(world) {
+        *world = Arc::new(moved);
+    }
+    Ok(())
 }
 
 /// A value as a stream of this kind stores it.

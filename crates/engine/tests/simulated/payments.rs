@@ -215,7 +215,7 @@ spec:
         });
         if let Some(id) = faulted {
             self.journal.lock().note("retry", &id);
-            session.call(RetryCase { id, wait: None }).await?;
+            session.call(RetryCase { id, wait: None, ..RetryCase::default() }).await?;
         }
         for entry in session.call(ListInbox::default()).await?.items {
             let order = entry.question.input["input"]["order"].to_text();

@@ -163,12 +163,14 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
-    fn awaits(&self, child: &CaseId, part: &PartId) -> bool {
-        matches!(self.case.part(part), Some(Part::Child { id, .. }) if id == child)
+    /// The part that waits for a child, given the one that started it.
+    fn awaiting(&self, child: &CaseId, part: &PartId) -> Option<PartId> {
+        self.case.find_part(part, |part| matches!(self.case.part(part), Some(Part::Child { id, .. }) if id == child))
     }
 
     pub(super) fn child_status(&mut self, child: &CaseId, part: PartId, running: bool) {
-        if self.awaits(child, &part) || self.case.undoing_child().is_some_and(|it| it.child() == Some(child)) {
+        let undoing = || self.case.undoing_child().filter(|it| it.child() == Some(child)).map(|it| it.part.clone());
+        if let Some(part) = self.awaiting(child, &part).or_else(undoing) {
             self.record(Event::SubCaseStatus { part, running });
         } else {
             self.case.send::<Case>(child, &Command::Cancel { reason: "its parent gave up on it".into() });
@@ -176,7 +178,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     pub(super) fn child_ended(&mut self, child: CaseId, part: PartId, result: CaseResult, agents: Vec<Record>) {
-        if self.awaits(&child, &part) {
+        if let Some(part) = self.awaiting(&child, &part) {
             self.record(Event::SubCaseEnded { part: part.clone(), child, context: result.clone().ok(), agents });
             if let Err(reason) = result {
                 self.fail_part(&part, EXHAUSTED, reason);

@@ -82,15 +82,20 @@ impl Case {
         let part = |(binding, firing): (_, &Firing)| Some(firing.part_id(binding, firing.open.question(number)?));
         let part = self.firings().find_map(part)?;
         let asked = self.part(&part)?.question()?;
-        let Some(task) = &world.definition.binding(&part.binding)?.human_task else {
-            return Some((part, asked.clone()));
-        };
-        let wording = Wording { case: self, part: &part, task, definition: &world.definition, scope: &world.scope() };
-        let present = wording.question(number, asked.opened_at, asked.expires_at).unwrap_or_else(|failure| {
+        let present = self.wording(&part, asked, world).unwrap_or_else(|failure| {
             let error = format!("the present data cannot be shown: {failure}");
             Question { input: Object::default().with("error", error).into(), ..asked.clone() }
         });
         Some((part, present))
+    }
+
+    /// Only a human task's words follow the context and the definition.
+    pub(super) fn wording(&self, part: &PartId, asked: &Question, world: &World) -> Result<Question, Failure> {
+        let Some(task) = world.definition.binding(&part.binding).and_then(|it| it.human_task.as_ref()) else {
+            return Ok(asked.clone());
+        };
+        let wording = Wording { case: self, part, task, definition: &world.definition, scope: &world.scope() };
+        wording.question(asked.number, asked.opened_at, asked.expires_at)
     }
 }
 

@@ -21,6 +21,7 @@ mod task;
 mod trial;
 mod undo;
 mod unknown;
+mod upgrade;
 
 use casehive_expr::{Jq, JqError, Json, Object, Scope};
 use casehive_spec::{Binding, Definition};
@@ -28,6 +29,7 @@ use casehive_spec::{Binding, Definition};
 pub use task::Work;
 
 use super::event::{Event, PartId};
+use super::state::Part;
 use super::{Case, Command, Failure, Status, World};
 use crate::routing::{Assignment, Hold, ReadyTask};
 use crate::society::{self, Society};
@@ -108,8 +110,9 @@ impl Case {
 
     /// What a part's agent, person or child gets. It is worked out afresh each time, rather than stored in the log.
     pub(super) fn input(&self, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, Failure> {
-        if let Some(delegated) = self.seat(part).and_then(|seat| seat.ask.input.first()) {
-            return Ok(delegated.clone());
+        let sent = self.part(part).and_then(Part::task).and_then(|task| task.input.as_ref());
+        if let Some(given) = sent.or_else(|| self.seat(part)?.ask.input.first()) {
+            return Ok(given.clone());
         }
         match definition.binding(&part.binding).and_then(|binding| definition.input_projection(binding)) {
             Some(jq) => self.evaluate(jq, part, definition, scope).map_err(Failure::of("the input projection")),
@@ -171,7 +174,8 @@ impl<'a, 't> Decider<'a, 't> {
             Command::Suspend => self.suspend()?,
             Command::Resume => self.resume()?,
             Command::Cancel { reason } => self.cancel(reason)?,
-            Command::Retry => self.retry()?,
+            Command::Retry(renames) => self.retry(&renames)?,
+            Command::Upgrade(renames) => return self.upgrade(&renames),
             Command::Feedback { score, binding, by } => self.feedback(score, binding, by)?,
             Command::Recalled { experiences } => self.recalled(experiences),
             Command::Hear { message, audience } if self.case.ended.is_none() => {

@@ -110,8 +110,11 @@ impl<'a> Decider<'a, '_> {
 
     /// A task that no longer waits for the ticket has given it back already.
     pub(super) fn admit(&mut self, part: PartId, ticket: u64, from: Option<Time>) {
-        let task = self.case.part(&part).and_then(Part::task).filter(|task| matches!(task.stage, Stage::Held));
-        if task.and_then(|task| task.tickets.asked.last()).is_some_and(|(number, _)| *number == ticket) {
+        let waits_for_it = |part: &PartId| {
+            let task = self.case.part(part).and_then(Part::task).filter(|task| matches!(task.stage, Stage::Held));
+            task.and_then(|task| task.tickets.asked.last()).is_some_and(|(number, _)| *number == ticket)
+        };
+        if let Some(part) = self.case.find_part(&part, waits_for_it) {
             self.record(Event::QuotaGranted { part, from: from.filter(|from| *from > self.case.now) });
         }
     }

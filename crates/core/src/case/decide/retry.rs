@@ -2,11 +2,11 @@
 
 use super::Decider;
 use crate::case::event::{Ending, Event};
-use crate::case::{Case, Command, Start, Status};
+use crate::case::{Case, Command, Renames, Start, Status};
 use crate::{CaseId, Refusal};
 
 impl Decider<'_, '_> {
-    pub(super) fn retry(&mut self) -> Result<(), Refusal> {
+    pub(super) fn retry(&mut self, renames: &Renames) -> Result<(), Refusal> {
         if self.case.retried_as.is_some() {
             return Ok(());
         }
@@ -17,18 +17,17 @@ impl Decider<'_, '_> {
             )));
         }
         let case = &**self.case;
-        // The fault may have been mended in the definition, so the current one is used if it is still there.
-        let mended = self.world.current.definition(&case.definition).is_some();
-        let start = Start {
+        let mut start = Start {
             id: CaseId::derive(&[&case.id, "retry"]),
-            definition: case.definition.clone(),
-            revision: if mended { self.world.current_number } else { case.revision },
             key: case.key.clone(),
             cost_cap: case.cost_cap.clone(),
             system: case.system,
             ..Start::default()
         };
-        self.start_successor(start);
+        // The fault may have been mended in the definition, so the current one is used if it is still there.
+        let mended = self.world.on_current(&case.definition);
+        case.go_on(&mut start, self.world, mended.as_ref().unwrap_or(self.world), renames)?;
+        self.send_start(start);
         Ok(())
     }
 
@@ -50,11 +49,15 @@ impl Decider<'_, '_> {
         }
     }
 
+    /// Its parent cannot be refused, so a sub-case that does not fit the new definition goes on under its own.
     pub(super) fn start_successor(&mut self, mut start: Start) {
-        let (carried, mut context) = self.case.carried(self.definition);
-        let unwritten = start.context.iter().filter(|(key, _)| !carried.writers.contains_key(*key));
-        context.extend(unwritten.map(|(key, value)| (key.clone(), value.clone())));
-        (start.context, start.carried) = (context, Some(carried));
+        let (wanted, none) = (self.world.on_current(&start.definition), Renames::new());
+        let mut worlds = wanted.iter().chain([self.world]);
+        worlds.find(|to| self.case.go_on(&mut start, self.world, to, &none).is_ok());
+        self.send_start(start);
+    }
+
+    fn send_start(&mut self, start: Start) {
         let id = start.id.clone();
         start.send(self.case);
         if self.case.status() != Status::Completed {

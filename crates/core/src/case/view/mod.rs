@@ -81,6 +81,8 @@ pub struct CaseView {
     pub retry_of: Option<CaseId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retried_as: Option<CaseId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun_of: Option<CaseId>,
 }
 
 impl Case {
@@ -97,6 +99,7 @@ impl Case {
             children: self.children.clone(),
             retry_of: self.retry_of.clone(),
             retried_as: self.retried_as.clone(),
+            rerun_of: self.rerun_of.clone(),
         }
     }
 

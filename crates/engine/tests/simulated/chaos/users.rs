@@ -86,7 +86,7 @@ impl Action {
             Self::Resume(id) => session.call(ResumeCase { id: id.to_string(), wait: None }).await?,
             Self::Cancel(id) => session.call(CancelCase { id: id.to_string(), reason: None }).await?,
             Self::Retry(id) => {
-                session.call(RetryCase { id: id.to_string(), wait: None }).await?;
+                session.call(RetryCase { id: id.to_string(), wait: None, ..RetryCase::default() }).await?;
                 return Ok(Some(id));
             }
             Self::Apply(shape) => {

@@ -1,11 +1,12 @@
 use anyhow::{Context, Result};
 use casehive_api::{
     CancelCase, ExplainCase, GetCase, GiveFeedback, ListAttempts, ListCaseEvents, ListCases, ResumeCase, RetryCase,
-    SetCostCap, SignalCase, SuspendCase,
+    SetCostCap, SignalCase, SuspendCase, UpgradeCase,
 };
 use casehive_core::case::{CaseFilter, CaseView};
 
 use super::filter::Filter;
+use super::mend::{RenameFlags, Rerun};
 use super::{Exit, json_or_text_argument, run};
 use crate::client::{Client, Intent};
 use crate::home::Options;
@@ -63,8 +64,20 @@ pub enum Case {
         #[arg(long)]
         reason: Option<String>,
     },
-    /// Start a new case from a faulted one's context and finished work
-    Retry { id: String },
+    /// Start a new case from a faulted or cancelled one's context and finished work
+    Retry {
+        id: String,
+        #[command(flatten)]
+        renames: RenameFlags,
+    },
+    /// Start a new case on the current revision, from just before a binding last fired
+    Rerun(Rerun),
+    /// Move an open case to the current revision, with its id and its inbox entries
+    Upgrade {
+        id: String,
+        #[command(flatten)]
+        renames: RenameFlags,
+    },
     /// Score the work done in a case, which counts toward the trust of its agents
     Feedback {
         id: String,
@@ -120,8 +133,14 @@ impl Case {
             Self::Feedback { id, score, binding } => {
                 follow(&client, client.call(GiveFeedback { id, score, binding }).await?, options).await?;
             }
-            Self::Retry { id } => {
-                let case = client.settle(client.call(RetryCase { id, wait: None }).await?).await?;
+            Self::Rerun(rerun) => return rerun.run(&client, options).await,
+            Self::Upgrade { id, renames } => {
+                follow(&client, client.call(UpgradeCase { id, renames: renames.into(), wait: None }).await?, options)
+                    .await?
+            }
+            Self::Retry { id, renames } => {
+                let case =
+                    client.settle(client.call(RetryCase { id, renames: renames.into(), wait: None }).await?).await?;
                 client.finish().await;
                 return Ok(run::conclude(&case, options));
             }

@@ -12,6 +12,7 @@ mod improve;
 mod inbox;
 mod init;
 mod mcp;
+mod mend;
 mod quota;
 mod run;
 mod serve;

@@ -191,7 +191,10 @@ async fn finish_line(client: &Client, start: StartCase, retry: bool) -> Result<S
         case = client.call(GetCase { id: id.to_string(), wait: WAIT }).await?;
     }
     if retry && reused && case.summary.status == Status::Faulted {
-        (case, reused) = (client.call(RetryCase { id: case.summary.id.to_string(), wait: WAIT }).await?, false);
+        (case, reused) = (
+            client.call(RetryCase { id: case.summary.id.to_string(), wait: WAIT, ..RetryCase::default() }).await?,
+            false,
+        );
     }
     // One that an earlier run left unfinished is finished by this one, and so is not counted as reused.
     reused &= case.summary.status != Status::Running;

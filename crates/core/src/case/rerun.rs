@@ -1,0 +1,106 @@
+//! A new case that goes on from an earlier moment of another.
+
+use casehive_spec::Name;
+
+use super::carried::Unfinished;
+use super::event::Ending;
+use super::fit::Renames;
+use super::{Case, Event, Start, World};
+use crate::{CaseId, Refusal, Stream, Time};
+
+/// Follows a case's history, and keeps its state as it was just before a binding last fired.
+pub struct Rewind {
+    binding: Name,
+    /// One event behind the history.
+    behind: Case,
+    before: Option<Case>,
+    /// The bindings that have completed a firing since then.
+    later: Vec<Name>,
+}
+
+pub struct Rerun {
+    pub start: Start,
+    /// The bindings whose work is kept, and those whose work is not.
+    pub kept: Vec<Name>,
+    pub again: Vec<Name>,
+}
+
+impl Rewind {
+    pub fn to(binding: Name) -> Self {
+        Self { binding, behind: Case::default(), before: None, later: Vec::new() }
+    }
+
+    pub fn note(&mut self, event: &Event, at: Time) {
+        match (event, &mut self.before) {
+            (Event::BindingFired(fired), _) if fired.binding == self.binding && !fired.undoes => {
+                (self.before, self.later) = (Some(self.behind.clone()), vec![self.binding.clone()]);
+            }
+            (Event::BindingFired(fired), _) if !fired.undoes && !self.later.contains(&fired.binding) => {
+                self.later.push(fired.binding.clone());
+            }
+            // What has been undone since cannot be kept.
+            (Event::EffectUndone { part, firing, .. }, Some(before)) => {
+                before.note_undone(part, *firing);
+                // A task that was in flight then must not be sent again under the key that has been undone.
+                let cut_short = before.bindings.get_mut(&part.binding).and_then(|it| it.unfinished.as_mut());
+                cut_short.into_iter().for_each(|left| left.unknown.retain(|task| task.part != part.index()));
+            }
+            (Event::CaseUpgraded(upgrade), before) => {
+                before.iter_mut().for_each(|before| before.refit(&upgrade.fit));
+                self.later.iter_mut().for_each(|name| *name = upgrade.fit.name(name).clone());
+            }
+            _ => {}
+        }
+        self.behind.apply(event, at);
+        if let Some(before) = self.before.as_mut().filter(|before| before.ended.is_none()) {
+            before.apply(&Event::CaseCancelled(Ending::default()), at);
+        }
+    }
+
+    /// `world` is the case's.
+    pub fn into_rerun(self, id: CaseId, world: &World, renames: &Renames) -> Result<Rerun, Refusal> {
+        let Self { binding, behind: case, before, later } = self;
+        let Some(mut before) = before else {
+            let fired = case.bindings.iter().filter(|(_, it)| it.last.is_some() || it.firing.is_some());
+            let fired = fired.map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+            return Err(Refusal::Invalid(format!("`{binding}` has not fired in this case; these have: {fired}")));
+        };
+        if case.ended.is_none() && (case.undoing.is_some() || !case.saga.is_empty()) {
+            return Err(Refusal::Conflict(
+                "the case is open, and may yet undo the work that a rerun would keep".into(),
+            ));
+        }
+        before.forget_later_work(&binding, world);
+        let mut start = Start { id, key: case.key.clone(), cost_cap: case.cost_cap.clone(), ..Start::default() };
+        let fit = before.go_on(&mut start, world, &world.upgraded()?, renames)?;
+        let Some(carried) = &mut start.carried else { return Err(Refusal::NotFound("there is no such case".into())) };
+        carried.is_rerun = true;
+        let mut again: Vec<_> =
+            carried.saga.again.iter().map(|(name, _)| name).chain(carried.unfinished.keys()).cloned().collect();
+        again.extend(later.iter().map(|name| fit.name(name).clone()));
+        let mut seen = std::collections::BTreeSet::new();
+        again.retain(|name| seen.insert(name.clone()));
+        let kept = carried.fired.iter().filter(|(_, fired)| **fired > 0).map(|(name, _)| name.clone()).collect();
+        Ok(Rerun { start, kept, again })
+    }
+}
+
+impl Case {
+    /// Sub-cases that were under way start afresh. The binding fires again, even if only a change or an event would
+    /// have made it; on its first firing its conditions are heeded, since they may be what was mended.
+    fn forget_later_work(&mut self, binding: &Name, world: &World) {
+        for left in self.bindings.values_mut().filter_map(|progress| progress.unfinished.as_mut()) {
+            for (part, _) in std::mem::take(&mut left.children) {
+                self.saga.take(left.firing, part);
+            }
+        }
+        let follows_context = world.definition.binding(binding).is_some_and(casehive_spec::Binding::follows_context);
+        let is_in_line = self.saga.turn_of(binding).is_some();
+        let progress = self.bindings.entry(binding.clone()).or_default();
+        if !(progress.redo || is_in_line || (follows_context && progress.fired == 0)) {
+            let event = progress.events.front().cloned().unwrap_or_default();
+            (progress.unfinished, progress.redo) =
+                (Some(Box::new(Unfinished { event, ..Unfinished::default() })), true);
+        }
+    }
+}

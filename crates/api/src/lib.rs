@@ -13,6 +13,7 @@ mod operations;
 mod page;
 mod problem;
 mod session;
+mod survey;
 
 pub use events::EventView;
 pub use intake::Arrival;
@@ -21,3 +22,4 @@ pub use operations::*;
 pub use page::Page;
 pub use problem::{Problem, Result};
 pub use session::{Grant, Session, TOKEN_PREFIX, hash_token, new_secret};
+pub use survey::{Stranded, Survey};

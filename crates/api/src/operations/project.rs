@@ -1,13 +1,14 @@
 //! A tenant's configuration.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use casehive_expr::Json;
 use casehive_spec::{DefinitionId, Name, PROJECT_FILE, Revision, SourceFile, Sources};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session};
+use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session, Survey};
 
 /// Checks a project's files and makes them the tenant's revision. Open cases keep their definitions and take the new
 /// agents. The same files again change nothing.
@@ -22,11 +23,14 @@ pub struct ApplyProject {
     /// Only say what would change.
     #[serde(default)]
     pub dry_run: bool,
+    /// Also say what the change means for open cases, which takes a look at each.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub survey: bool,
 }
 
 impl ApplyProject {
     pub fn new(Sources { project, definitions, folder }: Sources, dry_run: bool) -> Self {
-        Self { project, definitions, folder, dry_run }
+        Self { project, definitions, folder, dry_run, survey: false }
     }
 }
 
@@ -41,6 +45,9 @@ pub struct Applied {
     pub changes: Vec<Change>,
     /// Warnings.
     pub problems: Vec<casehive_spec::Problem>,
+    /// If a survey was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_cases: Option<Survey>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -63,11 +70,12 @@ impl Operation for ApplyProject {
             Sources { project: self.project, definitions: self.definitions, folder: self.folder.filter(elsewhere) };
         let checked = session.engine.aside(&session.tenant, move || casehive_spec::check(&sources)).await;
         let checked = checked.map_err(|_| Problem::invalid("the files cannot be read"))?;
-        let Some(revision) = checked.revision else {
+        let Some(revision) = checked.revision.map(Arc::new) else {
             return Err(Problem { problems: checked.problems, ..Problem::invalid("the project's files have errors") });
         };
         let before = session.tenant.current();
         let changes = changes(&before.files, &revision);
+        let open_cases = if self.survey { Some(session.survey(&before.files, &revision).await?) } else { None };
         let mut number = before.number;
         if !self.dry_run {
             number = session.engine.apply(&session.tenant, &revision).await?;
@@ -78,6 +86,7 @@ impl Operation for ApplyProject {
             changed: !changes.is_empty(),
             changes,
             problems: checked.problems,
+            open_cases,
         })
     }
 }

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use casehive_api::{ApplyProject, GetCase, ListCases, Problem};
+use casehive_api::{ApplyProject, GetCase, ListCases, Problem, Survey};
 use casehive_core::case::{CaseFilter, Status, WaitKind};
 use casehive_spec::{PROJECT_FILE, Sources};
 
@@ -22,7 +22,7 @@ impl Apply {
         let sources = Sources::read(&home.folder, &[])?;
         let client =
             Client::connect_at(options, &home, if self.dry_run { Intent::Read } else { Intent::Write }).await?;
-        let applied = client.call(ApplyProject::new(sources, self.dry_run)).await?;
+        let applied = client.call(ApplyProject { survey: true, ..ApplyProject::new(sources, self.dry_run) }).await?;
         show::answer(options, &applied, |applied| {
             show::problems(&applied.problems);
             applied.changes.iter().for_each(|change| show::line(format_args!("{:<8} {}", change.change, change.what)));
@@ -31,11 +31,21 @@ impl Apply {
                 (true, true) => format!("nothing was applied: revision {} stands", applied.revision),
                 (true, false) => format!("revision {} is in force", applied.revision),
             });
+            applied.open_cases.iter().filter(|survey| survey.older > 0).for_each(open_cases);
         });
         if !applied.dry_run {
             heal(&client).await?;
         }
         Ok(Exit::Done)
+    }
+}
+
+fn open_cases(Survey { older, has_more, stranded_count, stranded }: &Survey) {
+    let (more, cases) = (if *has_more { "more than " } else { "" }, count(*older, "open case"));
+    show::line(format_args!("{more}{cases} on an older definition; `casehive case upgrade --name NAME` moves them"));
+    if *stranded_count > 0 {
+        show::line(format_args!("{stranded_count} of them would be stranded there:"));
+        show::cases::refusals(stranded.iter().map(|it| (&it.case_id, &*it.reason)), *stranded_count);
     }
 }
 

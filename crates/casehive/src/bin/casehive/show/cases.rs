@@ -102,6 +102,7 @@ pub fn one(case: &CaseView) {
         ("sub-cases", brief(&ids(&case.children), 200)),
         ("retry of", ids(case.retry_of.as_slice())),
         ("retried as", ids(case.retried_as.as_slice())),
+        ("rerun of", ids(case.rerun_of.as_slice())),
     ];
     styled_line("");
     super::facts(&facts);
@@ -109,6 +110,19 @@ pub fn one(case: &CaseView) {
         styled_line(format_args!("\n{}", agents(&case.agents)));
     }
     styled_line(format_args!("\n{:#}", Json::from(case.context.clone())));
+}
+
+/// Each reason once, with a few of its cases. There are `count` in all.
+pub fn refusals<'a>(listed: impl Iterator<Item = (&'a casehive_core::CaseId, &'a str)>, count: usize) {
+    let mut by_reason = indexmap::IndexMap::<_, Vec<_>>::new();
+    listed.for_each(|(id, reason)| by_reason.entry(reason).or_default().push(id.short()));
+    for (reason, ids) in &by_reason {
+        super::line(format_args!("  {reason}\n    {}", brief(&ids.join(", "), 118)));
+    }
+    let unlisted = count - by_reason.values().map(Vec::len).sum::<usize>();
+    if unlisted > 0 {
+        super::line(format_args!("  and {unlisted} more"));
+    }
 }
 
 pub fn agents(records: &[Record]) -> String {

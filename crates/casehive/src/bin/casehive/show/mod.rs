@@ -7,6 +7,7 @@ pub mod evolution;
 pub mod groups;
 pub mod health;
 pub mod progress;
+pub mod sheet;
 pub mod summary;
 mod traffic;
 

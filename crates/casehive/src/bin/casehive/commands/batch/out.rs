@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use casehive_api::StartedCase;
 use casehive_core::case::{CaseView, DIAGNOSTICS};
 use casehive_expr::{Jq, Json, Object, Scope, Text, from_trusted_slice, to_json};
@@ -14,10 +14,8 @@ use tempfile::NamedTempFile;
 
 use super::input::Entry;
 use crate::show::cases::gist;
+use crate::show::sheet::{delimiter_of, harmless};
 use crate::show::summary::LineResult;
-
-/// What a spreadsheet would take for the start of a formula, also in full width.
-const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// A row has the input's columns, the case's, and the result's. Where names clash, the later get these prefixes.
 const PREFIXES: [&str; 3] = ["", "case.", "result."];
@@ -36,11 +34,7 @@ pub struct Out {
 impl Out {
     /// Fails now for whatever would fail at the end.
     pub fn new(path: &Path, columns: Option<&str>, input: &Path) -> Result<Self> {
-        let delimiter = match path.extension().map(|it| it.to_string_lossy().to_lowercase()).as_deref() {
-            Some("csv") => b',',
-            Some("tsv" | "tab") => b'\t',
-            _ => bail!("--out writes a .csv or .tsv file; for JSONL, redirect stdout"),
-        };
+        let delimiter = delimiter_of(path)?;
         ensure!(
             !path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|it| it == path)),
             "--out would replace the input"
@@ -126,13 +120,4 @@ impl Out {
         sheet.into_inner().map_err(|error| error.into_error())?.sync_all()?;
         Ok(self.draft.persist(self.path).map(drop)?)
     }
-}
-
-/// A spreadsheet shows a cell that begins with an apostrophe as text. A negative number is no formula.
-fn harmless(text: String) -> String {
-    let is_number = text
-        .strip_prefix('-')
-        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) && rest.parse::<f64>().is_ok());
-    let is_formula = text.trim_start().starts_with(FORMULA_STARTS) || text.starts_with(['\t', '\r']);
-    if is_formula && !is_number { format!("'{text}") } else { text }
 }

@@ -47,7 +47,7 @@ fn commonness(wanted: &Match) -> u8 {
 }
 
 /// As it is written in a row, where it sorts as text.
-fn moment(name: &str, text: &str, now: Time) -> Result<String> {
+pub(crate) fn moment(name: &str, text: &str, now: Time) -> Result<String> {
     // In a query, the `+` of an offset reads as a space.
     let offset = if text.contains('T') { text.replace(' ', "+") } else { text.to_owned() };
     let time = offset.parse::<Time>().or_else(|_| format!("{text}T00:00:00Z").parse());

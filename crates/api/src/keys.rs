@@ -55,8 +55,12 @@ impl Session {
     /// Has a case's key read its messages. Gives the case that then has it.
     pub(crate) async fn settle_key(&self, case: &Case) -> Result<Option<CaseId>> {
         let Some(key) = &case.key else { return Ok(None) };
-        let seen =
-            self.engine.send::<CaseKey>(&self.tenant, &CaseKey::id(&case.definition, key), Request::look()).await?;
+        self.holder_of(&CaseKey::id(&case.definition, key)).await
+    }
+
+    /// By the id of a key's stream.
+    pub(crate) async fn holder_of(&self, id: &str) -> Result<Option<CaseId>> {
+        let seen = self.engine.send::<CaseKey>(&self.tenant, id, Request::look()).await?;
         Ok(seen.state.is_held.then(|| seen.state.holder.clone()))
     }
 

@@ -1,18 +1,21 @@
 use std::any::Any;
 
 use casehive_core::access::Role;
-use casehive_expr::to_json;
+use casehive_expr::{Json, to_json};
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::operations::given;
 use crate::{Problem, Result, Session};
 
 /// A request. Its fields are all of its input, whether they travel in a path, a query, a header or a body.
 pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
     type Output: Serialize + DeserializeOwned + JsonSchema + Send + 'static;
     const ROUTE: Route;
+    /// Whether the request, as it is, goes into the audit trail once it has succeeded. Others write their own entries.
+    const IS_AUDITED: bool = false;
 
     fn perform(self, session: &Session) -> impl Future<Output = Result<Self::Output>> + Send;
 }
@@ -111,5 +114,12 @@ impl Described {
 
 fn perform<O: Operation>(session: &Session, request: Erased) -> BoxFuture<'_, Result<Erased>> {
     let request: O = *request.downcast().expect("an operation is found by its request's name");
-    Box::pin(async move { Ok(Box::new(request.perform(session).await?) as Erased) })
+    let detail = O::IS_AUDITED.then(|| given(&Json::of(&request))).filter(|detail| !detail.contains_key("dryRun"));
+    Box::pin(async move {
+        let output = request.perform(session).await?;
+        if let Some(detail) = detail.filter(|_| O::IS_AUDITED) {
+            Box::pin(session.audit(session.audit_entry(O::ROUTE, detail)?)).await;
+        }
+        Ok(Box::new(output) as Erased)
+    })
 }

@@ -5,6 +5,8 @@
 
 pub mod access;
 pub mod allotments;
+pub mod audit;
+pub mod bulk;
 pub mod cap;
 pub mod case;
 pub mod config;

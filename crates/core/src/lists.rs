@@ -27,6 +27,13 @@ pub const IDLE: &str = "idle";
 /// The `Load` of each semaphore that is in use. The name is its quota's.
 pub const QUOTAS: &str = "quotas";
 
+/// The bulk actions that are under way. The name is the request's fingerprint.
+pub const BULKS: &str = "bulks";
+/// An `AuditEntry`.
+pub const AUDIT: &str = "audit";
+/// What an audit entry is found by. The key is its time, the status its action, the name who did it, and the body text.
+pub const AUDIT_INDEX: &str = "auditIndex";
+
 /// Those that a case's rows may be in.
 pub const ALL: [&str; 8] = [CASES, SEARCH, INBOX, QUEUE, LISTENERS, MATCHERS, PRECEDENTS, COUNCILS];
 

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use casehive_core::TenantId;
 use casehive_core::access::{Access, Change};
-use casehive_core::case::{CaseKey, EarlyEvents};
+use casehive_core::audit::Audit;
+use casehive_core::bulk::{self, Bulk};
+use casehive_core::case::{Case, CaseKey, EarlyEvents};
 use casehive_core::health::{HealthLog, Observations};
 use casehive_core::receipt::Receipt;
 use casehive_core::society::Transcript;
+use casehive_core::{Stream, TenantId};
 
-use crate::runner::{Driven, Place};
+use crate::runner::{Driven, Outlook, Place};
 use crate::{Engine, Result};
 
 impl Engine {
@@ -40,6 +42,27 @@ impl Driven for Access {
     }
 }
 
+impl Driven for Bulk {
+    /// Whether it has acted since it came into memory.
+    type Local = bool;
+    type Hint = ();
+
+    async fn world(&self, _: &Arc<Place>, _: Option<&[&bulk::Command]>) -> Result<()> {
+        Ok(())
+    }
+
+    /// With no server, nothing else would have the cases read what a crash has left them.
+    fn act(&self, has_acted: &mut bool, place: &Arc<Place>, (): &()) {
+        if !std::mem::replace(has_acted, true) && !place.engine.options.serving {
+            self.unheard.iter().for_each(|case| place.engine.wake(&place.tenant, &Case::address(case)));
+        }
+    }
+
+    fn outlook(&self, _: &bool) -> Outlook {
+        if self.is_finished() { Outlook::Over } else { Outlook::Pending }
+    }
+}
+
 macro_rules! needs_nothing {
     ($($stream:ty { erasable: $is_erasable:literal }),*) => {$(
         impl Driven for $stream {
@@ -55,6 +78,7 @@ macro_rules! needs_nothing {
 }
 
 needs_nothing!(
+    Audit { erasable: false },
     CaseKey { erasable: false },
     EarlyEvents { erasable: false },
     Receipt { erasable: false },

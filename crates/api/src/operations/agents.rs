@@ -107,6 +107,7 @@ pub struct PauseAgent {
 impl Operation for PauseAgent {
     type Output = AgentView;
     const ROUTE: Route = Route::new("pauseAgent", Method::Post, "/agents/{name}/pause", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<AgentView> {
         session.switch(self.name, |agent| Switch::AgentPaused { agent }).await
@@ -123,6 +124,7 @@ pub struct ResumeAgent {
 impl Operation for ResumeAgent {
     type Output = AgentView;
     const ROUTE: Route = Route::new("resumeAgent", Method::Post, "/agents/{name}/resume", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<AgentView> {
         session.switch(self.name, |agent| Switch::AgentResumed { agent }).await

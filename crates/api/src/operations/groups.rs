@@ -81,6 +81,7 @@ pub struct SetTopology {
 impl Operation for SetTopology {
     type Output = GroupView;
     const ROUTE: Route = Route::new("setTopology", Method::Post, "/groups/{name}/topology", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<GroupView> {
         session.order(self.name, vec![Motion::Topology(self.topology)]).await
@@ -97,6 +98,7 @@ pub struct DissolveGroup {
 impl Operation for DissolveGroup {
     type Output = GroupView;
     const ROUTE: Route = Route::new("dissolveGroup", Method::Post, "/groups/{name}/dissolve", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<GroupView> {
         session.order(self.name, vec![Motion::Dissolve(true)]).await
@@ -117,6 +119,7 @@ pub struct ChangeMembers {
 impl Operation for ChangeMembers {
     type Output = GroupView;
     const ROUTE: Route = Route::new("changeMembers", Method::Post, "/groups/{name}/members", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<GroupView> {
         let motions = self.add.into_iter().map(Motion::Join).chain(self.remove.into_iter().map(Motion::Leave));

@@ -121,6 +121,7 @@ pub struct RevertImprovement {
 impl Operation for RevertImprovement {
     type Output = ImprovementView;
     const ROUTE: Route = Route::new("revertImprovement", Method::Post, "/improvements/{id}/revert", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<ImprovementView> {
         let reason = self.reason.unwrap_or_else(|| format!("{} took it back", session.caller().name));

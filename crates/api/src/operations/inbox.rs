@@ -1,12 +1,12 @@
 //! What waits for a person.
 
 use casehive_core::Stream;
+use casehive_core::audit::AuditEntry;
 use casehive_core::case::{Case, CaseView, Command};
 use casehive_core::evolution::{self, Evolution, Improvement};
 use casehive_core::inbox::InboxEntry;
 use casehive_core::lists;
 use casehive_core::society::{self, Society};
-use casehive_engine::Request;
 use casehive_expr::Object;
 use casehive_spec::Interval;
 use casehive_store::{PAGE_BYTES_MAX, Query};
@@ -82,13 +82,14 @@ impl Operation for ResolveInbox {
         if let Some(number) = self.id.strip_prefix(Society::ENTRY) {
             let (number, approved) =
                 (number.parse().map_err(|_| unknown())?, session.approves(self.outcome.as_deref())?);
-            session.check_version(Society::address(Society::ID), &self).await?;
+            let entry = session.entry_for_answer(Society::address(Society::ID), &self).await?;
             let resolve = society::Command::Resolve { number, approved, by: session.caller().name };
             session.engine.govern(&session.tenant, resolve).await?;
+            session.audit(entry).await;
             return Ok(Resolved { id: self.id, case: None });
         }
         if self.id.starts_with(Improvement::PREFIX) {
-            session.check_version(Evolution::address(Evolution::ID), &self).await?;
+            let entry = session.entry_for_answer(Evolution::address(Evolution::ID), &self).await?;
             let (approved, kept) =
                 (session.approves(self.outcome.as_deref())?, self.id.strip_suffix(Improvement::KEEP));
             let (improvement, by) = (kept.unwrap_or(&self.id).to_owned(), session.caller().name);
@@ -99,6 +100,7 @@ impl Operation for ResolveInbox {
                     evolution::Command::Resolve { improvement, keep: kept.is_some(), approved, by },
                 )
                 .await?;
+            session.audit(entry).await;
             return Ok(Resolved { id: self.id, case: None });
         }
         let as_entry = |problem: Problem| if problem.status == 404 { unknown() } else { problem };
@@ -122,7 +124,7 @@ impl Operation for ResolveInbox {
             data: self.data.unwrap_or_default(),
             by: session.caller(),
         };
-        let seen = session.drive(&case, Request::new(answer), self.wait).await.map_err(as_entry)?;
+        let seen = session.drive_audited(Self::ROUTE, &case, answer, self.wait).await.map_err(as_entry)?;
         Ok(Resolved { id: format!("{case}-{question}"), case: Some(view(&seen)?) })
     }
 }
@@ -169,12 +171,14 @@ impl Session {
         Ok(fitting)
     }
 
-    /// For an entry that is no case's.
-    async fn check_version(&self, stream: String, answer: &ResolveInbox) -> Result<()> {
+    /// For an inbox entry that is no case's: checks its version, and gives what the audit trail is to say.
+    async fn entry_for_answer(&self, stream: String, answer: &ResolveInbox) -> Result<AuditEntry> {
         let query = Query { list: lists::INBOX, stream: Some(stream), ..Query::default() };
         let entries = self.page(query, Some(usize::MAX), None, size).await?.items;
-        let Some(entry) = entries.iter().find(|entry| entry.id == answer.id) else { return Ok(()) };
-        Ok(entry.question.must_have_version(answer.version.as_deref())?)
+        let question = entries.into_iter().find(|entry| entry.id == answer.id).map(|entry| entry.question);
+        question.iter().try_for_each(|question| question.must_have_version(answer.version.as_deref()))?;
+        let detail = Object::default().with("entry", &*answer.id).with("outcome", answer.outcome.as_deref());
+        Ok(AuditEntry { shown: question.map(Into::into), ..self.audit_entry(ResolveInbox::ROUTE, detail)? })
     }
 
     fn approves(&self, outcome: Option<&str>) -> Result<bool> {

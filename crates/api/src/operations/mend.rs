@@ -1,8 +1,10 @@
 //! Taking a case on to a mended definition.
 
 use casehive_core::CaseId;
+use casehive_core::audit::AuditEntry;
 use casehive_core::case::{CaseView, Command, Renames, Rerun, Rewind};
 use casehive_engine::Request;
+use casehive_expr::Object;
 use casehive_spec::{Interval, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,7 +35,11 @@ impl Operation for RetryCase {
         }
         let faulted = session.read_case(&self.id).await?.state;
         session.must_have_free_key(&faulted).await?;
-        let new = session.steer(&self.id, Command::Retry(self.renames)).await?.retried_as.ok_or_else(no_such_case)?;
+        let new = session
+            .steer(Self::ROUTE, &self.id, Command::Retry(self.renames))
+            .await?
+            .retried_as
+            .ok_or_else(no_such_case)?;
         session.settle_key(&faulted).await?;
         view(&session.drive(&new, Request::look(), self.wait).await?)
     }
@@ -57,7 +63,7 @@ impl Operation for UpgradeCase {
     const ROUTE: Route = Route::new("upgradeCase", Method::Post, "/cases/{id}/upgrade", Need::Operator);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        session.command(&self.id, Command::Upgrade(self.renames), self.wait).await
+        session.command(Self::ROUTE, &self.id, Command::Upgrade(self.renames), self.wait).await
     }
 }
 
@@ -114,6 +120,9 @@ impl Operation for RerunCase {
             (Some(key), _) => Box::pin(session.take_key(&key, start, true, self.wait)).await?,
             (None, new) => session.drive(&new, Request::new(Command::Start(Box::new(start))), self.wait).await?,
         };
+        let detail = Object::default().with("from", self.from).with("newCase", &*seen.state.id);
+        let subject = Some(case.definition.name.to_string());
+        session.audit(AuditEntry { case_id: Some(id), subject, ..session.audit_entry(Self::ROUTE, detail)? }).await;
         Ok(RerunView { case: Some(view(&seen)?), kept, again })
     }
 }

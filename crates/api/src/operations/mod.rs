@@ -2,6 +2,8 @@
 
 mod agents;
 mod attempts;
+mod audit;
+mod bulk;
 mod caps;
 mod cases;
 mod channels;
@@ -24,6 +26,8 @@ mod triggers;
 
 pub use agents::*;
 pub use attempts::*;
+pub use audit::*;
+pub use bulk::*;
 pub use caps::*;
 pub use cases::*;
 pub use channels::*;
@@ -61,6 +65,8 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<RetryCase>(),
     Described::of::<RerunCase>(),
     Described::of::<UpgradeCase>(),
+    Described::of::<StartBulk>(),
+    Described::of::<GetBulk>(),
     Described::of::<GiveFeedback>(),
     Described::of::<ListInbox>(),
     Described::of::<ResolveInbox>(),
@@ -101,6 +107,7 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<ReplyToAttempt>(),
     Described::of::<ListDefinitions>(),
     Described::of::<ApplyProject>(),
+    Described::of::<ListAudit>(),
     Described::of::<GetSession>(),
     Described::of::<CreateToken>(),
     Described::of::<ListTokens>(),

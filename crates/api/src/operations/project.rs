@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use casehive_expr::Json;
+use casehive_expr::{Json, Object};
 use casehive_spec::{DefinitionId, Name, PROJECT_FILE, Revision, SourceFile, Sources};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -79,6 +79,10 @@ impl Operation for ApplyProject {
         let mut number = before.number;
         if !self.dry_run {
             number = session.engine.apply(&session.tenant, &revision).await?;
+        }
+        if number != before.number {
+            let detail = Object::default().with("revision", number).with("changes", Json::of(&changes));
+            session.audit(session.audit_entry(Self::ROUTE, detail)?).await;
         }
         Ok(Applied {
             revision: number,

@@ -1,7 +1,6 @@
 //! Telling a case something.
 
 use casehive_core::case::{CaseView, Command};
-use casehive_engine::Request;
 use casehive_expr::Json;
 use casehive_spec::Interval;
 use schemars::JsonSchema;
@@ -11,16 +10,30 @@ use super::cases::view;
 use crate::{Method, Need, Operation, Problem, Result, Route, Session};
 
 impl Session {
-    pub(super) async fn command(&self, id: &str, command: Command, wait: Option<Interval>) -> Result<CaseView> {
-        view(&self.drive(&self.case_id(id).await?, Request::new(command), wait).await?)
+    pub(super) async fn command(
+        &self,
+        route: Route,
+        id: &str,
+        command: Command,
+        wait: Option<Interval>,
+    ) -> Result<CaseView> {
+        view(&self.drive_audited(route, &self.case_id(id).await?, command, wait).await?)
     }
 
     /// Stops or repeats a case. One that casehive runs for itself, such as a revert, is only the operator's to.
-    pub(super) async fn steer(&self, id: &str, command: Command) -> Result<CaseView> {
+    pub(super) async fn steer(&self, route: Route, id: &str, command: Command) -> Result<CaseView> {
         if !self.caller().operator && self.read_case(id).await?.state.system.is_some() {
             return Err(Problem::new(403, "casehive runs this case for itself, so only the operator may steer it"));
         }
-        self.command(id, command, None).await
+        self.command(route, id, command, None).await
+    }
+
+    pub(super) fn reason_to_cancel(&self, given: Option<String>) -> Result<String> {
+        let reason = given.unwrap_or_else(|| format!("cancelled by {}", self.caller().name));
+        if reason.chars().count() > 1000 {
+            return Err(Problem::invalid("a reason has at most 1000 characters"));
+        }
+        Ok(reason)
     }
 }
 
@@ -51,7 +64,7 @@ impl Operation for SignalCase {
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
         let Self { id, path, value, append, wait } = self;
-        session.command(&id, Command::Signal { path, value, append, by: session.caller() }, wait).await
+        session.command(Self::ROUTE, &id, Command::Signal { path, value, append, by: session.caller() }, wait).await
     }
 }
 
@@ -67,7 +80,7 @@ impl Operation for SuspendCase {
     const ROUTE: Route = Route::new("suspendCase", Method::Post, "/cases/{id}/suspend", Need::Write);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        session.steer(&self.id, Command::Suspend).await
+        session.steer(Self::ROUTE, &self.id, Command::Suspend).await
     }
 }
 
@@ -85,7 +98,7 @@ impl Operation for ResumeCase {
     const ROUTE: Route = Route::new("resumeCase", Method::Post, "/cases/{id}/resume", Need::Write);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        session.command(&self.id, Command::Resume, self.wait).await
+        session.command(Self::ROUTE, &self.id, Command::Resume, self.wait).await
     }
 }
 
@@ -103,11 +116,7 @@ impl Operation for CancelCase {
     const ROUTE: Route = Route::new("cancelCase", Method::Post, "/cases/{id}/cancel", Need::Write);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        let reason = self.reason.unwrap_or_else(|| format!("cancelled by {}", session.caller().name));
-        if reason.chars().count() > 1000 {
-            return Err(Problem::invalid("a reason has at most 1000 characters"));
-        }
-        session.steer(&self.id, Command::Cancel { reason }).await
+        session.steer(Self::ROUTE, &self.id, Command::Cancel { reason: session.reason_to_cancel(self.reason)? }).await
     }
 }
 
@@ -128,6 +137,13 @@ impl Operation for GiveFeedback {
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
         let binding = self.binding.as_deref().map(Into::into);
-        session.command(&self.id, Command::Feedback { score: self.score, binding, by: session.caller() }, None).await
+        session
+            .command(
+                Self::ROUTE,
+                &self.id,
+                Command::Feedback { score: self.score, binding, by: session.caller() },
+                None,
+            )
+            .await
     }
 }

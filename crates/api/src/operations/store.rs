@@ -104,6 +104,7 @@ pub struct Pruned {
 impl Operation for PruneStore {
     type Output = Pruned;
     const ROUTE: Route = Route::new("pruneStore", Method::Post, "/store/prune", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<Pruned> {
         let casehive_engine::Pruned { cases, messages, groups, improvements, cost_caps } =

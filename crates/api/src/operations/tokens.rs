@@ -31,6 +31,7 @@ pub struct CreatedToken {
 impl Operation for CreateToken {
     type Output = CreatedToken;
     const ROUTE: Route = Route::new("createToken", Method::Post, "/tokens", Need::Operator).answering(201);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<CreatedToken> {
         if !(1..=200).contains(&self.name.chars().count()) || self.name == Caller::OPERATOR {
@@ -103,6 +104,7 @@ pub struct RevokeToken {
 impl Operation for RevokeToken {
     type Output = Token;
     const ROUTE: Route = Route::new("revokeToken", Method::Delete, "/tokens/{id}", Need::Operator);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<Token> {
         let mut tokens = ListTokens {}.perform(session).await?.items;

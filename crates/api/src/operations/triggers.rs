@@ -88,6 +88,7 @@ impl Operation for FireTrigger {
     type Output = Published;
     const ROUTE: Route =
         Route::new("fireTrigger", Method::Post, "/triggers/{name}/fire", Need::Operator).answering(202);
+    const IS_AUDITED: bool = true;
 
     async fn perform(self, session: &Session) -> Result<Published> {
         let (current, now) = (session.tenant.current(), session.engine.now());

@@ -7,6 +7,7 @@ use super::event::PartId;
 use super::fit::Renames;
 use super::state::Lineage;
 use crate::access::Caller;
+use crate::audit::AuditEntry;
 use crate::counter::Record;
 use crate::system_case::Principal;
 use crate::{CaseId, Time};
@@ -89,6 +90,18 @@ pub enum Command {
         score: f64,
         binding: Option<Name>,
         by: Caller,
+    },
+    /// The audit gets the entry, filled in, if the command changes anything.
+    Audited {
+        entry: Box<AuditEntry>,
+        command: Box<Command>,
+    },
+    /// The bulk action is told how the command went.
+    InBulk {
+        bulk: String,
+        case: CaseId,
+        dry_run: bool,
+        command: Box<Command>,
     },
     /// The answer to [`Case::recall_owed`](super::Case::recall_owed).
     Recalled {

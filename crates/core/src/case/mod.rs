@@ -27,6 +27,7 @@ mod succession;
 mod task;
 mod tickets;
 mod view;
+mod witness;
 mod world;
 mod writes;
 
@@ -63,15 +64,7 @@ impl Stream for Case {
     type World = Option<World>;
 
     fn decide(turn: &mut Turn<Self>, command: Command, world: &Option<World>) -> Result<(), Refusal> {
-        match (command, world) {
-            // It has been pruned, or has yet to start and is cancelled when it does.
-            (Command::Undo { parent, child, .. }, _) if !turn.exists() => {
-                turn.send::<Self>(&parent, &Command::ChildUndone { child });
-                Ok(())
-            }
-            (command, Some(world)) => decide::decide(turn, command, world),
-            (_, None) => Err(Refusal::NotFound("there is no such case".into())),
-        }
+        witness::decide(turn, command, world)
     }
 
     fn apply(&mut self, event: &Event, at: Time) {

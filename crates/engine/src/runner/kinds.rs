@@ -1,8 +1,8 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
 use casehive_core::{
-    access, allotments, cap, case, config, evolution, health, notifier, pauses, receipt, rests, semaphore, society,
-    timetable,
+    access, allotments, audit, bulk, cap, case, config, evolution, health, notifier, pauses, receipt, rests, semaphore,
+    society, timetable,
 };
 
 use super::Driven;
@@ -29,6 +29,8 @@ static KINDS: &[Kind] = &[
     Kind::of::<rests::Rests>(),
     Kind::of::<allotments::Allotments>(),
     Kind::of::<access::Access>(),
+    Kind::of::<audit::Audit>(),
+    Kind::of::<bulk::Bulk>(),
     Kind::of::<receipt::Receipt>(),
     Kind::of::<timetable::Timetable>(),
     Kind::of::<notifier::Notifier>(),

@@ -153,7 +153,8 @@ impl<'a, 't> Decider<'a, 't> {
                 return Ok(());
             }
             _ if !self.case.exists() => return Err(Refusal::NotFound("there is no such case".into())),
-            Command::Tick => return Ok(()),
+            // The last two have been opened before they come here.
+            Command::Tick | Command::Audited { .. } | Command::InBulk { .. } => return Ok(()),
             Command::Signal { path, value, append, by } => self.signal(&path, value, append, &by)?,
             Command::Notify { except, .. } if except.contains(&self.case.definition.name) => {}
             Command::Notify { event, .. } => self.notify(event)?,

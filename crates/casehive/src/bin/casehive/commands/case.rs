@@ -1,13 +1,11 @@
-use anyhow::{Context, Result};
-use casehive_api::{
-    CancelCase, ExplainCase, GetCase, GiveFeedback, ListAttempts, ListCaseEvents, ListCases, ResumeCase, RetryCase,
-    SetCostCap, SignalCase, SuspendCase, UpgradeCase,
-};
+use anyhow::Result;
+use casehive_api::{ExplainCase, GetCase, GiveFeedback, ListAttempts, ListCaseEvents, ListCases, SignalCase};
 use casehive_core::case::{CaseFilter, CaseView};
 
 use super::filter::Filter;
-use super::mend::{RenameFlags, Rerun};
-use super::{Exit, json_or_text_argument, run};
+use super::mend::Rerun;
+use super::steer::Steer;
+use super::{Exit, json_or_text_argument};
 use crate::client::{Client, Intent};
 use crate::home::Options;
 use crate::show::{self, cases};
@@ -49,35 +47,10 @@ pub enum Case {
         #[arg(long)]
         append: bool,
     },
-    /// Stop a case from starting anything
-    Suspend { id: String },
-    /// Let a case go on: one that is suspended or, with no server, one that was interrupted or has a timer due
-    Resume {
-        id: String,
-        /// Raise the cost cap that `run --max-cost` gave it
-        #[arg(long, value_name = "COST", value_parser = super::cost)]
-        max_cost: Option<f64>,
-    },
-    /// End a case and its sub-cases
-    Cancel {
-        id: String,
-        #[arg(long)]
-        reason: Option<String>,
-    },
-    /// Start a new case from a faulted or cancelled one's context and finished work
-    Retry {
-        id: String,
-        #[command(flatten)]
-        renames: RenameFlags,
-    },
+    #[command(flatten)]
+    Steer(Steer),
     /// Start a new case on the current revision, from just before a binding last fired
     Rerun(Rerun),
-    /// Move an open case to the current revision, with its id and its inbox entries
-    Upgrade {
-        id: String,
-        #[command(flatten)]
-        renames: RenameFlags,
-    },
     /// Score the work done in a case, which counts toward the trust of its agents
     Feedback {
         id: String,
@@ -115,42 +88,18 @@ impl Case {
                 follow(&client, client.call(SignalCase { id, path, value, append, wait: None }).await?, options)
                     .await?;
             }
-            Self::Suspend { id } => follow(&client, client.call(SuspendCase { id }).await?, options).await?,
-            Self::Resume { id, max_cost } => {
-                if max_cost.is_some() {
-                    let cap = client
-                        .call(GetCase { id: id.clone(), wait: None })
-                        .await?
-                        .cost_cap
-                        .context("the case has no cost cap")?;
-                    client.call(SetCostCap { id: cap.to_string(), max_cost, ..SetCostCap::default() }).await?;
-                }
-                follow(&client, client.call(ResumeCase { id, wait: None }).await?, options).await?;
-            }
-            Self::Cancel { id, reason } => {
-                follow(&client, client.call(CancelCase { id, reason }).await?, options).await?
-            }
+            Self::Steer(steer) => return steer.run(&client, options).await,
             Self::Feedback { id, score, binding } => {
                 follow(&client, client.call(GiveFeedback { id, score, binding }).await?, options).await?;
             }
             Self::Rerun(rerun) => return rerun.run(&client, options).await,
-            Self::Upgrade { id, renames } => {
-                follow(&client, client.call(UpgradeCase { id, renames: renames.into(), wait: None }).await?, options)
-                    .await?
-            }
-            Self::Retry { id, renames } => {
-                let case =
-                    client.settle(client.call(RetryCase { id, renames: renames.into(), wait: None }).await?).await?;
-                client.finish().await;
-                return Ok(run::conclude(&case, options));
-            }
         }
         Ok(Exit::Done)
     }
 }
 
 /// Lets a case that has been told something go as far as it can, and says where it then stands.
-async fn follow(client: &Client, case: CaseView, options: &Options) -> Result<()> {
+pub(super) async fn follow(client: &Client, case: CaseView, options: &Options) -> Result<()> {
     let case = client.settle_family(case).await?;
     client.finish().await;
     show::answer(options, &case, |case| show::styled_line(cases::standing(&case.summary)));

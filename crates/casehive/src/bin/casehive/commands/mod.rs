@@ -2,7 +2,9 @@
 
 mod agent;
 mod apply;
+mod audit;
 mod batch;
+mod bulk;
 mod case;
 mod check;
 mod filter;
@@ -16,6 +18,7 @@ mod mend;
 mod quota;
 mod run;
 mod serve;
+mod steer;
 mod store;
 mod target;
 mod token;
@@ -72,6 +75,8 @@ pub enum Command {
     /// See, propose and take back improvements
     #[command(subcommand)]
     Improve(improve::Improve),
+    /// See who answered, steered, applied or gave access, and when
+    Audit(audit::Audit),
     /// Give and take away access
     #[command(subcommand)]
     Token(token::Token),
@@ -155,6 +160,7 @@ impl Command {
             Self::Readiness(readiness) => readiness.run(options).await,
             Self::Observe(observe) => observe.run(options).await,
             Self::Improve(improve) => improve.run(options).await,
+            Self::Audit(audit) => audit.run(options).await,
             Self::Token(token) => token.run(options).await,
             Self::Store(store) => store.run(options).await,
             Self::Mcp => mcp::run(options).await,

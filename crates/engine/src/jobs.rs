@@ -19,6 +19,8 @@ const RESOLUTION: Duration = Duration::from_millis(100);
 /// A cost cap leaves memory after between one and two of these without a use. It is far longer than any turn.
 const CAPS_IDLE: Duration = Duration::from_secs(600);
 
+const RETENTION_LOOK: Duration = Duration::from_secs(600);
+
 struct Job {
     name: &'static str,
     /// Whether it goes by what this node alone knows. If not, one node does it for a tenant.
@@ -28,7 +30,13 @@ struct Job {
     run: for<'a> fn(&'a Arc<Engine>, &'a Arc<Tenant>) -> BoxFuture<'a, Result<()>>,
 }
 
-static JOBS: [Job; 6] = [
+static JOBS: [Job; 7] = [
+    Job {
+        name: "retention",
+        is_local: false,
+        interval: |_, project| Some((project.retention.shortest()? / 10).clamp(Duration::from_secs(1), RETENTION_LOOK)),
+        run: |engine, tenant| Box::pin(engine.apply_retention(tenant)),
+    },
     Job {
         name: "revision",
         is_local: true,

@@ -7,6 +7,7 @@ mod caps;
 mod cases;
 mod erase;
 mod logs;
+mod retention;
 
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Agent, EvolutionSettings, GroupSettings, HealthSettings, Name, Notify, Occasion, Quota, Routing, Size,
+    Agent, EvolutionSettings, GroupSettings, HealthSettings, Interval, Name, Notify, Occasion, Quota, Routing, Size,
     SocietySettings, TriggerSettings,
 };
 
@@ -40,6 +40,8 @@ pub struct Project {
     pub health: HealthSettings,
     pub evolution: EvolutionSettings,
     pub limits: Limits,
+    /// How long a server keeps what has ended. Default: for good.
+    pub retention: Retention,
 }
 
 impl Project {
@@ -75,6 +77,20 @@ pub struct ProjectBudget {
     /// Once a day's cost, in UTC, reaches this, tasks wait for the next day or for a higher figure.
     #[schemars(range(min = 0))]
     pub cost_per_day: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+pub struct Retention {
+    /// As `casehive store prune --older-than`.
+    pub cases: Option<Interval>,
+    /// The entries of the audit trail.
+    pub audit: Option<Interval>,
+}
+
+impl Retention {
+    pub fn shortest(self) -> Option<std::time::Duration> {
+        self.cases.into_iter().chain(self.audit).map(|it| it.0).min()
+    }
 }
 
 /// What is refused as too large.

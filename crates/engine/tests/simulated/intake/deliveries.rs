@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::cluster::{Cluster, event, pass};
-use crate::kit::{Shared, Trouble, check_seeds, virtual_time};
+use crate::kit::{Cluster, Shared, Trouble, check_seeds, event, pass, virtual_time};
 
 const PROJECT: &str = "
 agents: [{name: ada, capabilities: [read]}]

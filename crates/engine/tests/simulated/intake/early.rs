@@ -4,8 +4,7 @@ use casehive_core::case::Status;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::cluster::{Cluster, event, length, pass};
-use crate::kit::{check_seeds, virtual_time};
+use crate::kit::{Cluster, check_seeds, event, length, pass, virtual_time};
 
 const JOB: &str = "
 spec:

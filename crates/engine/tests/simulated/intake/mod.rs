@@ -1,6 +1,5 @@
 //! Keys, triggers, quotas and notifications, on one node and on several, among crashes.
 
-mod cluster;
 mod deliveries;
 mod early;
 mod notices;

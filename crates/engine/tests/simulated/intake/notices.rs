@@ -7,8 +7,7 @@ use casehive_spec::Outcome;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::cluster::{Cluster, pass};
-use crate::kit::virtual_time;
+use crate::kit::{Cluster, pass, virtual_time};
 
 /// By the key of the task, so that a call which a crash has repeated counts once.
 type Told = Arc<Mutex<BTreeMap<String, Json>>>;

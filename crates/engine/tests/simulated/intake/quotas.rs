@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::cluster::{Cluster, length, pass};
-use crate::kit::{Shared, Trouble, check_seeds, virtual_time};
+use crate::kit::{Cluster, Shared, Trouble, check_seeds, length, pass, virtual_time};
 
 const ONE: &str = "spec: {bindings: [{name: b, worker: {capability: work, output: '{done: true}'}}], doneWhen: .done}";
 const EACH: &str = "

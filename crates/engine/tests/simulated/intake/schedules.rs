@@ -3,8 +3,7 @@ use casehive_core::Time;
 use casehive_core::case::Status;
 use serde_json::json;
 
-use super::cluster::{Cluster, length, pass};
-use crate::kit::virtual_time;
+use crate::kit::{Cluster, length, pass, virtual_time};
 
 const FAILS: &str = "spec: {completion: {failure: 'true'}}";
 const WAITS: &str = "spec: {doneWhen: .closed}";

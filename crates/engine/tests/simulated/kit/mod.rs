@@ -1,6 +1,7 @@
 //! What an engine needs around it to run on a paused clock: a `process`, a `store` that can be made to fail, and a
 //! `journal` of all that happens. Nothing here uses a thread, the real time or unseeded chance.
 
+mod cluster;
 mod journal;
 mod leases;
 mod node;
@@ -8,6 +9,7 @@ mod process;
 mod seeds;
 mod store;
 
+pub use cluster::{Cluster, event, length, pass};
 pub use journal::{Journal, Shared};
 pub use node::Node;
 pub use process::{DAWN, Process, SECRET};

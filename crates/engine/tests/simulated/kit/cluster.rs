@@ -13,7 +13,7 @@ use casehive_spec::{Interval, SourceFile, Sources};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::kit::{Database, Journal, Node, Shared};
+use super::{Database, Journal, Node, Shared};
 
 pub struct Cluster {
     pub journal: Shared,

@@ -23,6 +23,8 @@ pub struct Call<'a> {
     pub began: jiff::Timestamp,
     /// Repeats only when the outcome of an earlier attempt is unknown.
     pub key: &'a str,
+    /// That of the attempt's span, if there are traces.
+    pub traceparent: Option<&'a str>,
     pub capability: &'a str,
     pub declared: Option<&'a Capability>,
     pub attempt: u32,

@@ -23,7 +23,9 @@ const EXIT_KILLED: [i32; 4] = [134, 137, 139, 143];
 const READ_AFTER_EXIT: Duration = Duration::from_millis(500);
 
 pub(crate) async fn call(line: &CommandLine, call: &Call<'_>) -> Ended {
-    let (group, child) = Group::spawn(line, call, &[("CASEHIVE_CASE_ID", call.case), ("CASEHIVE_TASK_KEY", call.key)])?;
+    let mut variables = vec![("CASEHIVE_CASE_ID", call.case), ("CASEHIVE_TASK_KEY", call.key)];
+    variables.extend(call.traceparent.map(|traceparent| ("TRACEPARENT", traceparent)));
+    let (group, child) = Group::spawn(line, call, &variables)?;
     let (mut stdout, stderr) = (Vec::new(), Mutex::default());
     let status = converse(child, call, &mut stdout, &stderr).await.ok_or_else(|| call.too_large())?;
     group.release();

@@ -25,6 +25,9 @@ pub struct TaskFacts {
     /// When the attempt expires, in RFC 3339.
     pub deadline: String,
     pub last_failure: Option<String>,
+    /// The W3C trace context of the attempt, if casehive sends traces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 impl Envelope {
@@ -37,6 +40,7 @@ impl Envelope {
             attempt: call.attempt,
             deadline: format!("{deadline:.3}"),
             last_failure: call.last_failure.map(str::to_owned),
+            traceparent: call.traceparent.map(str::to_owned),
         };
         Self { task, input: call.input.clone(), society: call.society.clone().unwrap_or_default() }
     }

@@ -94,7 +94,8 @@ impl Web {
 
     /// Sends a request and reads the answer, up to the limit on an agent's output.
     pub async fn exchange_bytes(&self, request: RequestBuilder, call: &Call<'_>) -> Result<Response, Outcome> {
-        let (client, request) = request.build_split();
+        let traced = call.traceparent.into_iter().fold(request, |request, value| request.header("traceparent", value));
+        let (client, request) = traced.build_split();
         let request = request
             .map_err(|error| failed(format_args!("cannot make the request: {}", root_cause(&error.without_url()))))?;
         let url = request.url().clone();

@@ -82,6 +82,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
             "fingerprint",
             "by",
             "trigger",
+            "traceparent",
             "costCap",
             "system",
             "lineage",

@@ -34,6 +34,11 @@ impl CaseId {
         self.0.get(..16).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or_default()
     }
 
+    /// The id of the trace of the family that it heads. It ends with the case's own.
+    pub(crate) fn as_trace(&self) -> u128 {
+        u128::from(self.seed() as u32) << 96 | u128::from_str_radix(&self.0, 16).unwrap_or(1)
+    }
+
     /// Enough of the id to type.
     pub fn short(&self) -> &str {
         self.0.get(..10).unwrap_or(&self.0)

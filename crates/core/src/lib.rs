@@ -30,6 +30,7 @@ mod stream;
 mod system_case;
 mod time;
 pub mod timetable;
+pub mod trace;
 mod turn;
 
 pub use id::{CaseId, TenantId, digest};

@@ -7,6 +7,7 @@ use casehive_expr::meter::{TICKS_A_STEP, steps_taken, strain};
 use casehive_expr::{to_json, write_json};
 use serde::Serialize;
 
+use crate::trace::Span;
 use crate::{Stream, Time};
 
 /// A turn has done its share after so many steps and events. So an ordinary reaction, which has fewer events, is never
@@ -38,6 +39,8 @@ pub struct Effects<S: Stream> {
     text: Vec<u8>,
     pub outbox: Vec<OutboxMessage>,
     pub entries: Entries,
+    /// Those that end with it. They are not stored, and are sent once it is committed.
+    pub spans: Vec<Span>,
 }
 
 /// The changes that a turn makes to its stream's [entries](Stream::entries).
@@ -66,7 +69,7 @@ impl<S: Stream> Effects<S> {
     /// The packer knows which blobs the stream has.
     pub fn new(packer: Packer) -> Self {
         let entries = Entries { changes: BTreeMap::new(), packer };
-        Self { events: Vec::new(), text: Vec::new(), outbox: Vec::new(), entries }
+        Self { events: Vec::new(), text: Vec::new(), outbox: Vec::new(), entries, spans: Vec::new() }
     }
 
     /// The list of the events as it is stored, unless there are none.
@@ -132,6 +135,10 @@ impl<'a, S: Stream> Turn<'a, S> {
     /// For what the state keeps only to save work. Nothing that is stored may be changed this way.
     pub(crate) fn caches(&mut self) -> &mut S {
         self.state
+    }
+
+    pub(crate) fn trace(&mut self, spans: Vec<Span>) {
+        self.effects.spans.extend(spans.into_iter().filter(|span| span.context.is_sampled));
     }
 
     /// The events of this turn so far.

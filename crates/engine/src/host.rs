@@ -1,7 +1,8 @@
 //! What the engine takes from the machine that it runs on. The simulation supplies its own, and so can run the real
 //! engine on a virtual clock, freeze it and crash it.
 
-use casehive_core::Time;
+use casehive_core::trace::Span;
+use casehive_core::{TenantId, Time};
 use futures_util::future::BoxFuture;
 use tokio::task::JoinHandle;
 
@@ -18,6 +19,15 @@ pub trait Host: Send + Sync {
 
     /// An environment variable.
     fn variable(&self, name: &str) -> Option<String>;
+}
+
+/// Where spans go.
+pub trait Exporter: Send + Sync {
+    /// It must not wait. What it has no room for is dropped.
+    fn export(&self, tenant: &TenantId, spans: Vec<Span>);
+
+    /// Sends what it holds, for a short while at most.
+    fn flush(&self) -> BoxFuture<'_, ()>;
 }
 
 /// The operating system, and the tokio runtime that the caller is in.

@@ -55,7 +55,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use current::Current;
 pub use history::Recorded;
-pub use host::{Host, System};
+pub use host::{Exporter, Host, System};
 pub use prune::Pruned;
 pub use reader::Reader;
 pub use remote::AttemptRef;
@@ -106,6 +106,8 @@ pub struct Options {
     pub url: Option<String>,
     /// By the name of the agent that each does the work of.
     pub closures: HashMap<String, Closure>,
+    /// With none, there are no traces.
+    pub exporter: Option<Arc<dyn Exporter>>,
 }
 
 impl Options {
@@ -121,6 +123,7 @@ impl Options {
             listeners: Vec::new(),
             url: None,
             closures: HashMap::new(),
+            exporter: None,
         }
     }
 }
@@ -220,6 +223,9 @@ impl Engine {
             }
         }
         self.agents.close().await;
+        if let Some(exporter) = &self.options.exporter {
+            exporter.flush().await;
+        }
     }
 
     /// The tenants that this node has met.

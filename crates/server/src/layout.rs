@@ -12,6 +12,8 @@ pub(crate) enum Place {
 
 pub(crate) const IDEMPOTENCY_FIELD: &str = "idempotencyKey";
 pub(crate) const IDEMPOTENCY_HEADER: &str = "Idempotency-Key";
+/// Both a field and its header.
+pub(crate) const TRACEPARENT: &str = "traceparent";
 
 pub(crate) fn place(route: &Route, field: &str) -> Place {
     match field {
@@ -23,6 +25,7 @@ pub(crate) fn place(route: &Route, field: &str) -> Place {
             Place::Path
         }
         IDEMPOTENCY_FIELD => Place::Header(IDEMPOTENCY_HEADER),
+        TRACEPARENT => Place::Header(TRACEPARENT),
         "wait" | "dryRun" => Place::Query,
         _ if has_body(route) => Place::Body,
         _ => Place::Query,

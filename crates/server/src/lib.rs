@@ -13,6 +13,7 @@ mod load;
 pub mod mcp;
 mod metrics;
 mod openapi;
+pub mod otlp;
 mod outgoing;
 mod pages;
 mod request;

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::auth::header;
 use crate::cloud_events;
-use crate::layout::{IDEMPOTENCY_FIELD, IDEMPOTENCY_HEADER, Place, has_body, place};
+use crate::layout::{IDEMPOTENCY_FIELD, IDEMPOTENCY_HEADER, Place, TRACEPARENT, has_body, place};
 
 pub(crate) fn json(body: &[u8], limits: &Limits) -> Result<Value> {
     casehive_expr::from_slice(body, limits.json_depth)
@@ -45,6 +45,11 @@ pub(crate) fn fields(route: &Route, schema: &Value, request: &Parts, body: &[u8]
     {
         let unquoted = key.strip_prefix('"').and_then(|key| key.strip_suffix('"'));
         fields.insert(IDEMPOTENCY_FIELD.into(), unquoted.unwrap_or(key).into());
+    }
+    if let Some(context) =
+        header(&request.headers, TRACEPARENT).filter(|_| schema["properties"][TRACEPARENT].is_object())
+    {
+        fields.insert(TRACEPARENT.into(), context.into());
     }
     for (pattern, part) in route.path.rsplit('/').zip(request.uri.path().rsplit('/')) {
         if let Some(name) = pattern.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use casehive_core::case::{Case, CaseFilter, CaseSummary, CaseView, Command, Start, Status, World};
+use casehive_core::trace::SpanContext;
 use casehive_core::{CaseId, Stream, digest};
 use casehive_engine::{Request, Seen};
 use casehive_expr::{Json, Object};
@@ -36,6 +37,9 @@ pub struct StartCase {
     /// Stands for the context in telling a repeat from another request under the same idempotency key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+    /// A W3C trace context, which the case's trace continues.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
     /// The name of a cost cap to share with other cases; see `setCostCap`.
     pub cost_cap: Option<String>,
     /// If an open case has the key, this one starts once that has ended. The answer is 409 if that case waits for
@@ -99,6 +103,7 @@ impl Operation for StartCase {
             by,
             cost_cap,
             untrusted,
+            traceparent: self.traceparent.as_deref().and_then(SpanContext::parse).map(SpanContext::traceparent),
             ..Start::default()
         };
         if let Some(definition) = keyed

@@ -40,5 +40,6 @@ mod services;
 mod spreadsheets;
 mod teams;
 mod topologies;
+mod traces;
 mod trials;
 mod triggers;

@@ -256,6 +256,7 @@ impl Case {
             lineage,
             carried,
             indexed,
+            traceparent,
             ..
         } = start.clone();
         *self = Self {
@@ -270,6 +271,7 @@ impl Case {
             system,
             lineage,
             indexed,
+            traceparent,
             started_at: at,
             worked: (0, at),
             ..Self::default()

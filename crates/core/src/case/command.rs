@@ -171,6 +171,9 @@ pub struct Start {
     pub by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Name>,
+    /// That of whoever started its family, whose trace it continues.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
     /// The cost cap that it shares with other cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_cap: Option<Name>,

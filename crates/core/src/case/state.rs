@@ -44,6 +44,8 @@ pub struct Case {
     pub(super) default_fields: Vec<Vec<String>>,
     pub(super) fingerprint: String,
     #[serde(default)]
+    pub(super) traceparent: Option<String>,
+    #[serde(default)]
     pub(super) indexed: bool,
     pub(super) lineage: Option<Lineage>,
     pub(super) started_at: Time,

@@ -25,6 +25,8 @@ pub struct World {
     pub edition: u64,
     /// The node that decides. Zero where there is only one.
     pub node: i64,
+    /// Whether spans are wanted.
+    pub is_traced: bool,
     pub groups: Groups,
     /// What evolution is trying and watching. `current` has the patches of the trials whose share the case is in.
     pub experiments: Arc<Experiments>,

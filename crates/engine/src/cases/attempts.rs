@@ -155,6 +155,7 @@ pub(super) fn call<'a>(
         recording: Default::default(),
         case: place.id(),
         key: &work.key,
+        traceparent: work.traceparent.as_deref(),
         capability: &work.capability,
         declared: world.definition.capability(&work.capability),
         attempt: work.attempt,

@@ -52,6 +52,7 @@ pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Comma
         current_number: current.number,
         edition: current.edition,
         node: engine.nodes().own,
+        is_traced: engine.options.exporter.is_some(),
         groups,
         experiments: current.experiments.clone(),
     }))

@@ -6,6 +6,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use casehive_core::counter::Counters;
+use casehive_core::trace::Span;
 use casehive_core::{Effects, Entries, OutboxMessage, Refusal, Row, Stream, Time, Turn};
 use casehive_expr::blobs::{Packer, Unpacker};
 use casehive_expr::to_json;
@@ -115,6 +116,7 @@ pub(super) struct Typed<S: Driven> {
     waiters: Vec<Waiter<S>>,
     /// The events of the turn under way, and its time.
     recorded: (Vec<S::Event>, Time),
+    spans: Vec<Span>,
     unconfirmed: Vec<Unconfirmed<S>>,
 }
 
@@ -152,6 +154,7 @@ impl<S: Driven> Default for Typed<S> {
             hints: Vec::new(),
             waiters: Vec::new(),
             recorded: Default::default(),
+            spans: Vec::new(),
             unconfirmed: Vec::new(),
         }
     }
@@ -250,7 +253,7 @@ impl<S: Driven> Machine for Typed<S> {
         let reach =
             Reach { messages, is_cut: turn.is_cut(), has_progressed: turn.recorded().iter().any(S::is_progress) };
         let text = effects.take_text();
-        let Effects { events, outbox, entries, .. } = effects;
+        let Effects { events, outbox, entries, spans, .. } = effects;
         let counters = self.state.counters(&events, world);
         let decided = Decided {
             events: text.map(|text| (events.len() as u64, text)),
@@ -261,7 +264,7 @@ impl<S: Driven> Machine for Typed<S> {
             workers: self.state.workers(),
             reach,
         };
-        self.recorded = (events, at);
+        (self.recorded, self.spans) = ((events, at), spans);
         decided
     }
 
@@ -278,6 +281,9 @@ impl<S: Driven> Machine for Typed<S> {
             // They were made on the version that this turn has now taken.
             self.unconfirmed.clear();
             self.state.learn(place, world, &events, at);
+        }
+        if let Some(exporter) = place.engine.options.exporter.as_ref().filter(|_| !self.spans.is_empty()) {
+            exporter.export(&place.tenant.id, take(&mut self.spans));
         }
         self.state.act(&mut self.local, place, world);
         for Entry { request, answer, outcome } in self.entries.drain(..self.decided) {

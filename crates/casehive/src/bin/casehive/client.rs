@@ -92,7 +92,11 @@ impl Client {
                     Writer::Us(store, lock) => (store, lock.map(Arc::new)),
                 },
             };
-        let engine = Engine::start(store, casehive_engine::Options::new(home.folder.clone()));
+        let exporter = (intent == Intent::Write).then(crate::environment::exporter).flatten();
+        let engine = Engine::start(
+            store,
+            casehive_engine::Options { exporter, ..casehive_engine::Options::new(home.folder.clone()) },
+        );
         if intent == Intent::Write {
             engine.join().await?;
         }

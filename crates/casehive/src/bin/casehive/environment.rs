@@ -1,8 +1,10 @@
-//! The `.env` file beside casehive.yaml, and the secrets that are in neither it nor the environment.
+//! The `.env` file beside casehive.yaml, and what it and the environment give: secrets, and where traces go.
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
+use casehive_engine::Exporter;
 use casehive_spec::{Revision, find_project};
 
 use crate::show;
@@ -30,6 +32,13 @@ pub fn load(start: &Path) -> bool {
         Err(error) => show::note(format_args!("warning: cannot read {}: {error}", path.display())),
     }
     true
+}
+
+/// A fault in the variables is only warned of, since they are often set for every program on a machine.
+pub fn exporter() -> Option<Arc<dyn Exporter>> {
+    casehive_server::otlp::exporter()
+        .inspect_err(|fault| show::note(format_args!("warning: no traces are sent: {fault}")))
+        .ok()?
 }
 
 pub fn unset_secrets(revision: &Revision) -> BTreeSet<String> {

@@ -22,6 +22,7 @@ pub struct Received {
     pub path: String,
     pub headers: HeaderMap,
     pub body: Value,
+    pub bytes: Bytes,
 }
 
 #[derive(Clone)]
@@ -79,6 +80,7 @@ impl Mock {
                 path: uri.to_string(),
                 headers,
                 body: serde_json::from_slice(&body).unwrap_or_default(),
+                bytes: body,
             };
             let scripted = {
                 let mut log = log.lock().unwrap();

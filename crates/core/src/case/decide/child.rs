@@ -48,6 +48,7 @@ impl<'a> Decider<'a, '_> {
             context,
             cost_cap: self.case.cost_cap.clone(),
             lineage: Some(lineage),
+            traceparent: self.case.traceparent.clone(),
             system: self.case.system,
             ..Start::default()
         };

@@ -17,6 +17,7 @@ mod quota;
 mod react;
 mod retry;
 mod signal;
+mod spans;
 mod task;
 mod trial;
 mod undo;
@@ -199,6 +200,9 @@ impl<'a, 't> Decider<'a, 't> {
     fn record(&mut self, event: Event) {
         if self.ends_work_of_dissolving_group(&event) {
             self.case.send::<Society>(Society::ID, &society::Command::Review);
+        }
+        if self.world.is_traced {
+            self.end_spans(&event);
         }
         self.note_effects(&event);
         let tickets = self.tickets_at_stake(&event);

@@ -27,6 +27,8 @@ pub struct Work {
     pub may_repeat: bool,
     pub last_failure: Option<String>,
     pub input: Json,
+    /// That of the attempt's span, if there are traces.
+    pub traceparent: Option<String>,
     /// Its tickets under rates, each with its limit.
     pub rates: Vec<(u64, Limit)>,
     /// None for an agent that would not read it.
@@ -47,6 +49,7 @@ impl Case {
             capability: capability.clone(),
             attempt: task.attempts + 1,
             last_failure: task.last_failure.clone(),
+            traceparent: world.is_traced.then(|| self.attempt_span(attempt, 0).traceparent()),
             rates: task.tickets.asked.iter().filter(|(_, limit)| limit.is_rate).cloned().collect(),
             input: self.input(part, &world.definition, &world.scope())?,
             society: world
@@ -98,8 +101,11 @@ impl<'a> Decider<'a, '_> {
     pub(super) fn reply(&mut self, dispatch: u64, reply: Reply) -> Result<(), Refusal> {
         let Reply { outcome, usage, actions, is_unknown, recording } = reply;
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
-        let Attempt { part, capability, agent, domain, since, .. } =
-            self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
+        let attempt = self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
+        if let Some(recording) = recording.as_ref().filter(|_| self.world.is_traced) {
+            self.trace_exchanges(&attempt, &recording.exchanges);
+        }
+        let Attempt { part, capability, agent, domain, since, .. } = attempt;
         let binding = self.definition.binding(&part.binding).ok_or_else(late)?;
         let task = self.case.part(&part).and_then(Part::task).ok_or_else(late)?;
         let now = self.case.now;

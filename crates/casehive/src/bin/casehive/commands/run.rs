@@ -3,6 +3,7 @@ use std::io::IsTerminal;
 use anyhow::Result;
 use casehive_api::{GetCase, ListInbox, ReadFeed, StartCase, StartedCase, new_secret};
 use casehive_core::case::{CaseView, Status};
+use casehive_core::trace::SpanContext;
 use casehive_expr::Object;
 
 use super::batch::Batch;
@@ -65,7 +66,9 @@ impl Run {
             target.cap(&client, new_secret()?).await?;
         }
         let after = client.call(ReadFeed::default()).await?.next;
-        let StartedCase { mut case, reused } = client.call(StartCase { context, wait: None, ..target.start }).await?;
+        let traceparent = std::env::var("TRACEPARENT").ok().filter(|it| SpanContext::parse(it).is_some());
+        let StartedCase { mut case, reused } =
+            client.call(StartCase { context, traceparent, wait: None, ..target.start }).await?;
         if reused {
             show::note(format_args!("the open case {} has this key, so no other is started", case.summary.id.short()));
         }

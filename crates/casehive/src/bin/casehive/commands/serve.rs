@@ -61,6 +61,7 @@ impl Serve {
         let settings = casehive_engine::Options {
             serving: true,
             url: Some(address.url.clone()),
+            exporter: crate::environment::exporter(),
             ..casehive_engine::Options::new(home.folder.clone())
         };
         let engine = Engine::start(store, settings);

@@ -43,3 +43,4 @@ mod topologies;
 mod traces;
 mod trials;
 mod triggers;
+mod undo;

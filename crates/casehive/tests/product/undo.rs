@@ -1,0 +1,109 @@
+//! Taking back what a case has done. The simulation has the crashes.
+
+use serde_json::{Value, json};
+
+use crate::examples::init;
+use crate::kit::{Mock, Project, Scripted, assert_faulted};
+
+const ORDER: &str = "
+spec:
+  bindings:
+    - {name: charge, worker: {capability: work, input: '{charge: .total}', output: '{charged: true}'}, undo: refund}
+    - {name: ask, when: .charged, humanTask: {outcomes: ['YES', 'NO'], outputMapping: '{answer: .outcome}'}}
+  goals: [{name: refused, condition: '.answer == \"NO\"'}]
+  completion: {success: '.answer == \"YES\"', declined: {status: COMPLETED, allOf: [refused], undo: true}}";
+
+fn shop(service: &Mock, definition: &str) -> Project {
+    let agent = format!("{{name: ada, capabilities: [work, refund], http: {{url: '{}'}}}}", service.url);
+    Project::new(&format!("routing: {{backoff: 1ms}}\nagents: [{agent}]"), definition)
+}
+
+fn id(case: &Value) -> &str {
+    case["id"].as_str().unwrap()
+}
+
+#[test]
+fn the_order_example_is_undone_when_it_cannot_be_shipped_and_done_again_by_a_retry() {
+    let project = init("order");
+    let ledger = || {
+        project.read("ledger.txt").lines().map(|line| line.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    let case = project.json(r#"run -i {"order":"A-2","total":40,"country":"AQ"}"#);
+    assert_faulted(&case, "we do not deliver there");
+    assert_eq!(ledger(), ["reserved", "charged", "refunded", "released"]);
+
+    project.write("casehive.yaml", &project.read("casehive.yaml").replace("DE|FR", "AQ|FR"));
+    project.run("apply").says(0, "revision 2");
+    let retried = project.json(&format!("case retry {}", id(&case)));
+    assert_eq!(ledger()[4..], ["reserved", "charged", "shipped"]);
+    assert_ne!(retried["context"]["payment"], case["context"]["payment"]);
+    project.run("store verify").says(0, "ok");
+}
+
+#[test]
+fn a_rightful_no_and_a_cancellation_undo_and_a_yes_does_not() {
+    let by_binding = ORDER
+        .replace("undo: refund}", "compensatedBy: back}\n    - {name: back, capability: refund, compensation: true}");
+    for definition in [ORDER, &by_binding] {
+        let service = Mock::answering(vec![Scripted::new(200, 7)]);
+        let project = shop(&service, definition);
+        for (verb, ending, reason) in [
+            ("inbox resolve {} YES", "COMPLETED", None),
+            ("inbox resolve {} NO", "COMPLETED", Some("declined: reached `refused`")),
+            ("case cancel {} --reason late", "CANCELLED", Some("late")),
+        ] {
+            let before = service.received().len();
+            project.run(&verb.replace("{}", id(&project.case(json!({"total": 5}))))).says(0, ending);
+            let undos: Vec<_> = service.received()[before + 1..].iter().map(|it| it.body.clone()).collect();
+            assert_eq!(
+                undos,
+                Vec::from_iter(reason.map(|reason| json!({"input": {"charge": 5}, "output": 7, "reason": reason})))
+            );
+        }
+    }
+}
+
+#[test]
+fn an_attempt_in_flight_is_waited_for_and_one_in_doubt_is_undone_with_no_output() {
+    let service = Mock::answering(vec![Scripted::new(200, 7).held(), Scripted::new(200, 1)]);
+    let server = shop(&service, ORDER);
+    let server = server.serve();
+    let case = server.start(json!({}));
+    service.await_requests(1);
+    let cancelled = server.post(&format!("/cases/{case}/cancel"), json!({})).is(200);
+    assert_eq!([&cancelled["status"], &cancelled["undoing"]], [&json!("RUNNING"), &json!(true)]);
+    service.release(1);
+    assert_eq!(
+        [&server.settled(&case)["status"], &service.received()[1].body["output"]],
+        [&json!("CANCELLED"), &json!(7)]
+    );
+
+    let service = Mock::new(
+        |request, _| if request.body["reason"].is_null() { Scripted::dropped() } else { Scripted::new(200, 1) },
+    );
+    assert_faulted(&shop(&service, ORDER).case(json!({})), "may have done the work");
+    let [charge, .., refund] = &service.received()[..] else { panic!() };
+    let key = |request: &crate::kit::Received| {
+        request.headers["idempotency-key"].to_str().unwrap().trim_matches('"').to_owned()
+    };
+    assert_eq!((&refund.body["output"], key(refund)), (&Value::Null, format!("{}-undo-0", key(charge))));
+}
+
+#[test]
+fn an_undo_that_is_exhausted_goes_to_the_inbox() {
+    for (outcome, charges) in [("SKIP", 1), ("UNDONE", 2)] {
+        let service =
+            Mock::new(|request, _| Scripted::new(if request.body["reason"].is_null() { 200 } else { 400 }, 1));
+        let project = shop(&service, ORDER);
+        let case = project.case(json!({}));
+        project.run(&format!("case cancel {}", id(&case))).says(0, "undoing its work").says(0, "could not be undone");
+        assert_eq!(project.json("inbox list")["items"][0]["kind"], "failedUndo");
+        project.run(&format!("inbox resolve {} RETRY", id(&case))).says(0, "could not be undone");
+        assert_eq!(service.received().len(), 3);
+        project.run(&format!("inbox resolve {} {outcome}", id(&case))).says(0, "CANCELLED");
+
+        project.run(&format!("case retry {}", id(&case))).says(3, "WAITING");
+        assert_eq!(service.received().iter().filter(|it| it.body["reason"].is_null()).count(), charges);
+        project.run("store verify").says(0, "ok");
+    }
+}

@@ -22,6 +22,7 @@ mod keys;
 mod kit;
 mod library;
 mod mcp_servers;
+mod mending;
 mod models;
 mod nodes;
 mod notifications;

@@ -6,6 +6,17 @@ use super::fixture;
 use crate::evolution::{load, status};
 use crate::kit::{Database, Project, eventually};
 
+const MENDED_PROJECT: &str = "
+agents: [{name: paused, capabilities: [vote]}, {name: voter, capabilities: [vote]}]
+groups: [{name: crew, topology: swarm, quorum: 2, members: [paused, voter]}]";
+const MENDED_OPEN: &str = "
+spec:
+  bindings:
+    - {name: get, forEach: '[1, 2]', worker: {capability: fetch, input: $item, output: '{got: .}'}}
+    - {name: vote, group: crew, worker: {capability: vote, input: '1', output: '{vote: .}'}}
+    - {name: child, subCase: {name: child, inputMapping: '{}', outputMapping: '{child: .outcome}'}}
+  doneWhen: .got and .vote and .child";
+
 pub fn released_sqlite() -> Project {
     let project = Project::empty().with(".casehive/.gitignore", "");
     std::fs::copy(fixture("store.db"), project.path(".casehive/casehive.db")).unwrap();
@@ -24,6 +35,27 @@ fn the_postgres_store_of_0_1_opens_whole_and_all_that_is_open_in_it_can_be_finis
     std::fs::copy(fixture("postgres/store.sql"), database.folder.path().join("store.sql")).unwrap();
     assert!(database.run("psql", &["--set", "ON_ERROR_STOP=1", "--file", "store.sql", &database.url]));
     finish(&Project::empty().env("CASEHIVE_DATABASE", &database.url), "postgres/agent.token");
+}
+
+#[test]
+fn the_cases_of_0_1_can_be_upgraded_and_rerun_and_show_their_attempts() {
+    let project = released_sqlite().with("casehive.yaml", MENDED_PROJECT).with("cases/open.yaml", MENDED_OPEN);
+    project
+        .write("cases/main.yaml", "spec: {bindings: [{name: b, signal: {result: mended}}], doneWhen: .result != null}");
+    let newest =
+        |name: &str| project.json(&format!("case list --name {name}"))["items"][0]["id"].as_str().unwrap().to_owned();
+    let (ended, open) = (newest("main"), newest("open"));
+    assert_eq!(project.json(&format!("case attempts {ended}"))["items"][0]["input"], 1);
+    project
+        .run("apply")
+        .says(0, "6 of them would be stranded")
+        .says(0, "`fetch` is at work")
+        .says(0, "no definition `child`");
+
+    project.run("case upgrade --name open --rename fetch=get").says(0, "3 done, 0 refused");
+    project.run(&format!("case why {open}")).says(0, "get  working");
+    assert_eq!(project.json(&format!("case rerun {ended} --from b"))["context"]["result"], "mended");
+    project.run("store verify").says(0, "ok");
 }
 
 fn finish(project: &Project, agent_token: &str) {

@@ -5,6 +5,7 @@ mod access;
 mod answers;
 mod api;
 mod attempts;
+mod audit;
 mod batches;
 mod bounds;
 mod commands;

@@ -1,5 +1,5 @@
 //! The real engine in virtual time: `stories` of one case each, the `bounds` on what cases and tenants cost one another,
-//! and seeded `chaos` and `payments` on one to three nodes.
+//! and seeded `chaos`, `intake`, `payments` and `sagas` on one to three nodes.
 #![allow(clippy::unwrap_used)]
 
 mod bounds;
@@ -7,4 +7,5 @@ mod chaos;
 mod intake;
 mod kit;
 mod payments;
+mod sagas;
 mod stories;

@@ -42,14 +42,17 @@ impl Cluster {
         node
     }
 
-    /// The definition is named `main`.
+    /// `definition` has `---` between files. One that has no name is named `main`.
     pub async fn apply(&self, project: &str, definition: &str) {
         let file = |path: &str, text: &str| SourceFile { path: path.into(), text: text.into() };
-        let (project, definitions) = (Some(file("casehive.yaml", project)), vec![file("main.yaml", definition)]);
+        let definitions = definition.split("---").map(|text| file("main.yaml", text)).collect();
+        let project = Some(file("casehive.yaml", project));
         let checked = casehive_spec::check(&Sources { project, definitions, folder: None });
         let revision = checked.revision.unwrap_or_else(|| panic!("{:#?}", checked.problems));
         let session = self.nodes[0].session("default").await.unwrap();
-        session.engine.apply(&session.tenant, &revision).await.unwrap();
+        while session.engine.apply(&session.tenant, &revision).await.is_err() {
+            pass("100ms").await;
+        }
     }
 
     pub fn draw(&self, below: usize) -> usize {

@@ -9,7 +9,9 @@ use serde_json::json;
 use crate::kit::{Database, Mock, ONE_TASK, Project, RUNTIME, Scripted, eventually};
 use crate::{median_ms, three_steps};
 
-const CASES: usize = 1_000_000;
+/// So many cases are started. Their rows are then copied in SQL, under other keys, until there are a million.
+const CASES: usize = 20_000;
+const COPIES: usize = 49;
 const CLIENTS: usize = 250;
 
 pub fn search() {
@@ -30,14 +32,41 @@ pub fn search() {
             })
         };
         (0..CLIENTS).map(client).collect::<Vec<_>>().into_iter().for_each(|client| RUNTIME.block_on(client).unwrap());
+        drop(server);
+        copy_cases(&project, (!url.is_empty()).then_some(&database));
+        let server = project.serve();
         let find = |query: &str| {
             median_ms(21, || assert_eq!(server.get(&format!("/cases?{query}"))["items"].as_array().unwrap().len(), 1))
         };
         println!(
-            "{CASES} open cases in {store}: by key {:.2} ms, by a rare value {:.0} ms",
-            find("key=ORD-500000"),
+            "A million open cases in {store}: by key {:.2} ms, by a rare value {:.0} ms",
+            find("key=ORD-10000"),
             find("q=zebedee")
         );
+    }
+}
+
+fn copy_cases(project: &Project, postgres: Option<&Database>) {
+    let copies = format!(
+        "(WITH RECURSIVE n(c) AS (SELECT 1 UNION ALL SELECT c + 1 FROM n WHERE c < {COPIES}) SELECT c FROM n) n"
+    );
+    let (workers, hash) = if postgres.is_some() { (", workers", "hash + c, tenant, list,") } else { ("", "") };
+    let place = if postgres.is_some() {
+        format!("sid + c * 1000000, {hash}")
+    } else {
+        "tenant, list, sid + c * 1000000,".into()
+    };
+    let sql = format!(
+        "INSERT INTO streams SELECT sid + c * 1000000, tenant, name || c, version, wake_at{workers} FROM {copies}, streams;
+         INSERT INTO rows SELECT {place} key, status, name || '/' || c, replace(body, 'zebedee', 'another') FROM {copies}, rows
+         WHERE list IN ('cases', 'search');"
+    );
+    match postgres {
+        Some(database) => {
+            let commands = ["-c", "SET search_path = casehive", "-c", &sql, "-c", "VACUUM ANALYZE"];
+            assert!(database.run("psql", &[&["--set", "ON_ERROR_STOP=1", &database.url], &commands[..]].concat()));
+        }
+        None => rusqlite::Connection::open(project.path(".casehive/casehive.db")).unwrap().execute_batch(&sql).unwrap(),
     }
 }
 

@@ -26,9 +26,10 @@ const CALLGRIND: &str = "valgrind --tool=callgrind --compress-strings=no --callg
 
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 15] = [
+    let parts: [(&str, fn()); 16] = [
         ("work", work),
         ("throughput", throughput),
+        ("traces", traces),
         ("steps", long_cases),
         ("one", one_case),
         ("batch", || large_batch(100_000)),
@@ -118,6 +119,31 @@ fn throughput() {
         println!(
             "three steps, {tenant}: {:.0} cases a second; {latency:.2} ms each, one at a time",
             load(&caller, "/cases?wait=60s", 128, 25_600)
+        );
+    }
+}
+
+/// Servers with traces off, on, and sent to a collector that never answers take turns. Each figure is a median.
+fn traces() {
+    let service = Mock::answering(vec![Scripted::new(200, json!({"done": true}))]);
+    let [live, dead] =
+        [Scripted::new(200, ""), Scripted::new(200, "").held()].map(|answer| Mock::answering(vec![answer]));
+    for workload in 0..2 {
+        let project = |url: &str| {
+            workloads(&service).into_iter().nth(workload).unwrap().1.env("OTEL_EXPORTER_OTLP_ENDPOINT", url)
+        };
+        let projects = ["", &live.url, &dead.url].map(project);
+        let (servers, mut rates) = (projects.each_ref().map(Project::serve), [const { Vec::new() }; 3]);
+        for _ in 0..7 {
+            rates
+                .iter_mut()
+                .zip(&servers)
+                .for_each(|(rates, server)| rates.push(load(server, "/cases?wait=60s", 128, 3840) as u64));
+        }
+        let [off, on, dead] = rates.map(|mut rates| *rates.select_nth_unstable(3).1);
+        println!(
+            "three steps, {}: {off} cases a second; {on} with traces; {dead} with a dead collector",
+            ["inline", "http"][workload]
         );
     }
 }

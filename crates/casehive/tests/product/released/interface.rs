@@ -81,6 +81,10 @@ fn add_command(project: &Project, command: &str, facts: &mut Facts) {
             let notes = notes.filter(|note| note.starts_with("env: ") || note.starts_with("possible values: "));
             let owner = if section.contains("every command") { "" } else { command };
             facts.insert(format!("command{owner} {usage}"));
+            // An argument that may be left out can still be given.
+            facts.extend(
+                usage.starts_with('[').then(|| format!("command{owner} {}", usage.replace('[', "<").replace(']', ">"))),
+            );
             for note in notes {
                 let (kind, values) = note.split_once(": ").unwrap();
                 facts.extend(values.split(", ").map(|value| format!("command{owner} {usage} {kind} {value}")));

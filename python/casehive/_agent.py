@@ -60,6 +60,8 @@ class Task:
     society: dict[str, Any]
     over: threading.Event = field(default_factory=threading.Event)
     """Set when the result is no longer wanted. An async function is cancelled then too."""
+    traceparent: str | None = None
+    """The W3C trace context of the attempt, if casehive sends traces."""
 
 
 @dataclass(frozen=True)
@@ -179,9 +181,9 @@ class _Shift:
 
     def _attempt(self, it: Agent[..., Any], lease: dict[str, Any]) -> None:
         facts, path, beat = lease["task"], f"/attempts/{lease['token']}", lease["leaseMs"] / 4000
-        task = Task(
-            facts["key"], facts["caseId"], facts["capability"], facts["attempt"], facts["lastFailure"], lease["society"]
-        )
+        known = (facts[name] for name in ("key", "caseId", "capability", "attempt", "lastFailure"))
+        key, case_id, capability, attempt, failure = known
+        task = Task(key, case_id, capability, attempt, failure, lease["society"], traceparent=facts.get("traceparent"))
         if self.stop.is_set():
             return self._reply(path, {"busy": 0})
         given = {"task": task} if "task" in inspect.signature(it.function).parameters else {}

@@ -4,7 +4,7 @@
 #   casehive run -i '{"order": "A-2", "total": 40, "country": "AQ"}'
 #
 # The second faults. ledger.txt shows what was done and undone, and `casehive case attempts ID` what each agent was
-# sent. Add AQ to the courier's countries, and `casehive case retry ID` does it all again, and ships.
+# sent. Add AQ to the courier's countries and run `casehive apply`; `casehive case retry ID` then does it all again.
 strict: true
 
 # Each command stands in for a service, and writes a line to ledger.txt.

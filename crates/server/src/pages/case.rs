@@ -23,9 +23,15 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
         visit.call(ListCaseEvents { id: id.clone(), limit: Some(EVENTS_A_PAGE), after: visit.text("after") }).await?;
     let at = visit.call(GetContext { id: id.clone(), seq: visit.text("seq").and_then(|seq| seq.parse().ok()) }).await?;
     let questions = visit.call(ListInbox { case_id: Some(id.clone()), limit: Some(10), after: None }).await?.items;
-    let kin = [("sub-case of ", &summary.parent_id), ("retry of ", &case.retry_of), ("retried as ", &case.retried_as)];
+    let kin = [
+        ("sub-case of ", &summary.parent_id),
+        ("retry of ", &case.retry_of),
+        ("retried as ", &case.retried_as),
+        ("rerun of ", &case.rerun_of),
+    ];
     let about = html! {
         span.mono { (id) } " · started " (time(summary.started_at)) " · worked " (span(case.working_ms as f64))
+        @if summary.undoing { " · undoing its work" }
         @if summary.usage.cost > 0.0 { " · cost " (summary.usage.cost) }
         @for (relation, other) in kin { @if let Some(other) = other { " · " (relation) (case_link(other)) } }
     };
@@ -75,8 +81,8 @@ fn actions(visit: &Visit, case: &CaseView) -> Markup {
     html! {
         @if status == Status::Suspended { (visit.button::<ResumeCase>(id, "Resume", None)) }
         @else if !status.has_ended() { (visit.button::<SuspendCase>(id, "Suspend", None)) }
-        @if !status.has_ended() { (visit.button::<CancelCase>(id, "Cancel", Some("Cancel this case? It cannot be resumed."))) }
-        @if status == Status::Faulted && case.retried_as.is_none() { (visit.form::<RetryCase>(id, Some("/cases"), html! { button.primary { "Retry" } })) }
+        @if !status.has_ended() && !case.summary.undoing { (visit.button::<CancelCase>(id, "Cancel", Some("Cancel this case? It cannot be resumed."))) }
+        @if matches!(status, Status::Faulted | Status::Cancelled) && case.retried_as.is_none() { (visit.form::<RetryCase>(id, Some("/cases"), html! { button.primary { "Retry" } })) }
     }
 }
 
@@ -120,7 +126,9 @@ fn timeline(events: &[EventView], ended: Option<Time>) -> Markup {
                 .find(|bar| bar.opened.fields["item"] == event.fields["item"])
                 .into_iter()
                 .for_each(|bar| bar.closed = Some(event)),
-            "BINDING_EXHAUSTED" | "BINDING_CANCELLED" => open.for_each(|bar| bar.closed = Some(event)),
+            "BINDING_EXHAUSTED" | "BINDING_CANCELLED" | "BINDING_ABANDONED" => {
+                open.for_each(|bar| bar.closed = Some(event))
+            }
             _ => {}
         }
     }

@@ -40,6 +40,9 @@ pub(super) fn entry(visit: &Visit, InboxEntry { id, kind, version, case_id, ques
                 @match &**outcome {
                     InboxEntry::APPROVED => "Approve",
                     InboxEntry::REJECTED => "Reject",
+                    InboxEntry::RETRY if kind == InboxEntry::FAILED_UNDO => "Try again",
+                    InboxEntry::SKIP if kind == InboxEntry::FAILED_UNDO => "Let the work stand",
+                    InboxEntry::UNDONE if kind == InboxEntry::FAILED_UNDO => "I have undone it",
                     InboxEntry::HAPPENED => "It happened",
                     InboxEntry::NOT_HAPPENED => "It did not: try again",
                     other => (other),

@@ -93,6 +93,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "CASE_UPGRADED" => &["definition", "revision", "renames", "dropped"],
         "CASE_COMPLETED" | "CASE_FAULTED" | "CASE_CANCELLED" => &["outcome", "reason", "features", "overBudget"],
         "CASE_RETRIED" => &["retriedAs"],
+        "CASE_RERUN" => &["rerunAs"],
         "SIGNAL_RECEIVED" => &["path", "value", "append", "by"],
         "CLOUD_EVENT_RECEIVED" => &["key", "bindings", "event", "trigger"],
         "FEEDBACK_GIVEN" => &["score", "binding", "by", "credited"],
@@ -106,7 +107,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
 
         "BINDING_FIRED" => &["binding", "plan", "kept", "wrote", "escalates", "undoes", "charge"],
         "BINDING_COMPLETED" => &["binding", "wrote", "note"],
-        "BINDING_EXHAUSTED" => &["binding", "status", "reason", "tolerated", "group"],
+        "BINDING_EXHAUSTED" | "BINDING_FAILING" => &["binding", "status", "reason", "tolerated", "group"],
         "BINDING_CANCELLED" | "BINDING_ABANDONED" => &["binding"],
         "ITEM_SKIPPED" => &["binding", "item", "reason"],
         "WRITE_REFUSED" => &["binding", "key"],

@@ -1,10 +1,8 @@
 //! Taking a case on to a mended definition.
 
 use casehive_core::CaseId;
-use casehive_core::audit::AuditEntry;
 use casehive_core::case::{CaseView, Command, Renames, Rerun, Rewind};
 use casehive_engine::Request;
-use casehive_expr::Object;
 use casehive_spec::{Interval, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -116,13 +114,13 @@ impl Operation for RerunCase {
             return Ok(RerunView { case: None, kept, again });
         }
         start.by = Some(session.caller().name);
-        let seen = match (start.key.clone(), start.id.clone()) {
-            (Some(key), _) => Box::pin(session.take_key(&key, start, true, self.wait)).await?,
-            (None, new) => session.drive(&new, Request::new(Command::Start(Box::new(start))), self.wait).await?,
-        };
-        let detail = Object::default().with("from", self.from).with("newCase", &*seen.state.id);
-        let subject = Some(case.definition.name.to_string());
-        session.audit(AuditEntry { case_id: Some(id), subject, ..session.audit_entry(Self::ROUTE, detail)? }).await;
+        if let Some(holder) = session.settle_key(&case).await? {
+            return Err(Problem::new(409, format_args!("the open case {} has its key", holder.short())));
+        }
+        let new = start.id.clone();
+        session.drive_audited(Self::ROUTE, &id, Command::Rerun(Box::new(start)), None).await?;
+        session.settle_key(&case).await?;
+        let seen = session.drive(&new, Request::look(), self.wait).await?;
         Ok(RerunView { case: Some(view(&seen)?), kept, again })
     }
 }

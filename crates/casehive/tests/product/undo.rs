@@ -107,3 +107,96 @@ fn an_undo_that_is_exhausted_goes_to_the_inbox() {
         project.run("store verify").says(0, "ok");
     }
 }
+
+fn is_undo(request: &crate::kit::Received) -> bool {
+    !request.body["reason"].is_null()
+}
+
+#[test]
+fn work_that_ended_after_a_cancellation_and_was_let_stand_is_not_done_again() {
+    let service = Mock::new(|request, before| match is_undo(request) {
+        true => Scripted::new(400, 1),
+        false if before == 0 => Scripted::new(200, 1).held(),
+        false => Scripted::new(200, 1),
+    });
+    let project = shop(&service, ORDER);
+    let server = project.serve();
+    let case = server.start(json!({}));
+    service.await_requests(1);
+    server.post(&format!("/cases/{case}/cancel"), json!({})).is(200);
+    service.release(1);
+    server.await_status(&case, "WAITING");
+    project.run(&format!("inbox resolve {case} SKIP")).says(0, "CANCELLED");
+    assert_eq!(project.json(&format!("case retry {case}"))["context"]["charged"], true);
+    assert_eq!(service.received().len(), 2);
+}
+
+#[test]
+fn an_item_that_is_exhausted_waits_for_the_others_in_flight() {
+    let definition = "spec: {bindings: [{name: b, forEach: '[200, 400]', worker: {capability: work, input: '{status: $item}'}, undo: refund}]}";
+    let service = Mock::new(|request, _| match request.body["status"].as_u64() {
+        Some(200) => Scripted::new(200, 7).held(),
+        status => Scripted::new(status.unwrap_or(200) as u16, 1),
+    });
+    let project = shop(&service, definition);
+    let server = project.serve();
+    let case = server.start(json!({}));
+    crate::kit::eventually("an item fails", || !server.events(&case, "TASK_FAILED").is_empty());
+    service.release(1);
+    assert_faulted(&server.settled(&case), "item 1");
+    assert_eq!(Vec::from_iter(service.received().into_iter().filter(is_undo).map(|it| it.body["output"].clone())), [7]);
+}
+
+const PARENT: &str = "spec: {bindings: [{name: order, subCase: {name: main}}]}";
+
+#[test]
+fn a_sub_case_that_completed_beside_an_attempt_in_flight_undoes_that_too() {
+    let service =
+        Mock::new(|request, _| if is_undo(request) { Scripted::new(200, 1) } else { Scripted::new(200, 1).held() });
+    let project = shop(&service, &format!("{ORDER}\n  doneWhen: .enough")).with("cases/parent.yaml", PARENT);
+    let server = project.serve();
+    let parent = server.post("/cases", json!({"name": "parent"})).is(201);
+    service.await_requests(1);
+    let child = parent["children"][0].as_str().unwrap();
+    project.run(&format!("case signal {child} enough true")).says(0, "COMPLETED");
+    project.run(&format!("case cancel {}", id(&parent))).says(0, "CANCELLED");
+    assert!(service.received().iter().any(is_undo));
+}
+
+#[test]
+fn cancelling_a_suspended_family_finishes_the_undoing_that_a_sub_case_had_begun() {
+    let service =
+        Mock::new(|request, _| if is_undo(request) { Scripted::new(200, 1).held() } else { Scripted::new(200, 1) });
+    let project = shop(&service, ORDER).with("cases/parent.yaml", PARENT);
+    let server = project.serve();
+    let parent = server.post("/cases?wait=60s", json!({"name": "parent"})).is(201);
+    let steer = |case: &str, verb: &str| server.post(&format!("/cases/{case}/{verb}"), json!({})).is(200);
+    let child = parent["children"][0].as_str().unwrap();
+    steer(child, "cancel");
+    steer(id(&parent), "suspend");
+    server.await_status(child, "SUSPENDED");
+    steer(id(&parent), "cancel");
+    service.release(1);
+    assert_eq!(server.get(&format!("/cases/{}?wait=10s", id(&parent)))["status"], "CANCELLED");
+}
+
+#[test]
+fn a_retry_takes_back_what_every_undone_step_wrote_and_a_rerun_then_has_no_claim_on_the_work() {
+    let step = |name: &str, when: &str| {
+        format!(
+            "{{name: {name}, when: '{when}', worker: {{capability: work, output: '{{log: ($context.log + [\"{name}\"])}}'}}, undo: refund}}"
+        )
+    };
+    let service = Mock::answering(vec![Scripted::new(200, 1)]);
+    let project =
+        shop(&service, &format!("spec: {{bindings: [{}, {}]}}", step("a", "true"), step("b", ".log != null")));
+    let case = project.case(json!({}));
+    project.run(&format!("case cancel {}", id(&case))).says(0, "CANCELLED");
+    let retried = project.json(&format!("case retry {}", id(&case)));
+    assert_eq!(retried["context"]["log"], json!(["a", "b"]));
+    project.run(&format!("case rerun {} --from b", id(&case))).says(1, "has taken it over");
+
+    project.run(&format!("case cancel {}", id(&retried))).says(0, "CANCELLED");
+    assert_eq!(project.json(&format!("case rerun {} --from b", id(&retried)))["context"]["log"], json!(["a", "b"]));
+    project.run(&format!("case retry {}", id(&retried))).says(1, "has been rerun as");
+}

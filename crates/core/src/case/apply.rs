@@ -40,6 +40,7 @@ impl Case {
             Event::CaseCancelled(ending) => self.end(Status::Cancelled, ending, at),
             Event::CaseRetried { retried_as } => self.retried_as = Some(retried_as.clone()),
 
+            Event::CaseRerun { rerun_as } => self.rerun_as = Some(rerun_as.clone()),
             Event::SignalReceived { path, value, append, .. } => {
                 self.write(None, &signalled(&self.context, path, value, *append))
             }
@@ -76,6 +77,9 @@ impl Case {
                 self.note_step(binding, wrote);
                 self.close(binding, Last::Completed { note: note.clone() });
                 self.write(Some(binding), wrote);
+            }
+            Event::BindingFailing(it) => {
+                self.change_firing(&it.binding, |firing| firing.failure = Some(Box::new(it.clone())))
             }
             Event::BindingExhausted(exhausted) => self.exhaust(exhausted),
             Event::BindingCancelled { binding } => self.close(binding, Last::Cancelled),
@@ -340,6 +344,7 @@ impl Case {
             history: Default::default(),
             has_effects,
             undoes,
+            failure: None,
         };
         for (index, result) in &fired.kept {
             firing.add_result(*index, result.clone());

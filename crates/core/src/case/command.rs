@@ -83,6 +83,8 @@ pub enum Command {
     },
     /// Starts a new case from this faulted or cancelled one's context and finished work.
     Retry(Renames),
+    /// Starts a case that has been made from this one's history.
+    Rerun(Box<Start>),
     /// Moves the case to the current revision.
     Upgrade(Renames),
     /// A score for the work done in the case, or in one binding.

@@ -34,6 +34,9 @@ pub enum Event {
         retried_as: CaseId,
     },
 
+    CaseRerun {
+        rerun_as: CaseId,
+    },
     /// An empty path lays an object's keys over the context.
     SignalReceived {
         path: Vec<String>,
@@ -91,6 +94,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         note: Option<String>,
     },
+    /// It will be exhausted so, once its attempts in flight have ended.
+    BindingFailing(Exhausted),
     BindingExhausted(Exhausted),
     BindingCancelled {
         binding: Name,

@@ -65,11 +65,7 @@ impl Rewind {
             let fired = fired.map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
             return Err(Refusal::Invalid(format!("`{binding}` has not fired in this case; these have: {fired}")));
         };
-        if case.ended.is_none() && (case.undoing.is_some() || !case.saga.is_empty()) {
-            return Err(Refusal::Conflict(
-                "the case is open, and may yet undo the work that a rerun would keep".into(),
-            ));
-        }
+        case.must_own_its_effects()?;
         before.forget_later_work(&binding, world);
         let mut start = Start { id, key: case.key.clone(), cost_cap: case.cost_cap.clone(), ..Start::default() };
         let fit = before.go_on(&mut start, world, &world.upgraded()?, renames)?;
@@ -86,6 +82,18 @@ impl Rewind {
 }
 
 impl Case {
+    /// Work that can be undone must belong to one case, or another would go on as if it stood.
+    pub(super) fn must_own_its_effects(&self) -> Result<(), Refusal> {
+        let other = match self.retried_as.as_ref().or(self.rerun_as.as_ref()) {
+            _ if self.saga.is_empty() && self.undoing.is_none() => return Ok(()),
+            Some(later) => format!("the case {} has taken it over; rerun that one", later.short()),
+            None if self.is_awaited() => "its parent may yet undo it; rerun the parent".into(),
+            None if self.ended.is_none() => "it is still open".into(),
+            None => return Ok(()),
+        };
+        Err(Refusal::Conflict(format!("the case has work that can be undone, and {other}")))
+    }
+
     /// Sub-cases that were under way start afresh. The binding fires again, even if only a change or an event would
     /// have made it; on its first firing its conditions are heeded, since they may be what was mended.
     fn forget_later_work(&mut self, binding: &Name, world: &World) {

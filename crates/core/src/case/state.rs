@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Start;
 use super::carried::Unfinished;
-use super::event::{Ending, PartId};
+use super::event::{Ending, Exhausted, PartId};
 use super::parts::Parts;
 use super::results::ResultSizes;
 use super::saga::{Effect, Saga, Undoing};
@@ -35,6 +35,9 @@ pub struct Case {
     pub cost_cap: Option<Name>,
     pub children: Vec<CaseId>,
     pub retried_as: Option<CaseId>,
+    /// The latest of its reruns.
+    #[serde(default)]
+    pub rerun_as: Option<CaseId>,
     pub system: Option<Principal>,
     pub(super) retry_of: Option<CaseId>,
     #[serde(default)]
@@ -218,11 +221,18 @@ pub(super) struct Firing {
     /// The key of the task whose work it takes back.
     #[serde(default)]
     pub undoes: Option<String>,
+    /// How it is exhausted, once its attempts in flight have ended. It starts no other.
+    #[serde(default)]
+    pub failure: Option<Box<Exhausted>>,
 }
 
 impl Firing {
     pub fn next(&self) -> Next {
         self.plan.next(self.asked, &self.results)
+    }
+
+    pub fn due_failure(&self) -> Option<&Exhausted> {
+        self.failure.as_deref().filter(|_| self.open.attempts().next().is_none())
     }
 
     pub fn part_id(&self, binding: &Name, index: usize) -> PartId {

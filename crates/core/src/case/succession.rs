@@ -1,6 +1,6 @@
 //! What a new case takes over from the one before it, so that nothing is done twice unless it has been undone.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use casehive_expr::Object;
 use casehive_spec::{Definition, EndStatus, Name};
@@ -77,9 +77,11 @@ impl Carried {
             *left = begun;
         }
         let undone: Vec<_> = self.saga.steps.extract_if(.., |step| step.is_undone).collect();
+        let is_undone = |writer: &Option<Name>| undone.iter().any(|step| writer.as_ref() == Some(&step.binding));
+        let stale: BTreeSet<_> =
+            self.writers.iter().filter(|(_, writer)| is_undone(writer)).map(|(key, _)| key).collect();
         for Step { binding, before, left, .. } in undone.into_iter().rev() {
-            for (key, value) in before.iter().filter(|(key, _)| self.writers.get(*key) == Some(&Some(binding.clone())))
-            {
+            for (key, value) in before.iter().filter(|(key, _)| stale.contains(key)) {
                 if value.is_null() { drop(context.remove(key)) } else { context.insert(key.clone(), value.clone()) }
             }
             self.fired.entry(binding.clone()).and_modify(|fired| *fired = fired.saturating_sub(1));

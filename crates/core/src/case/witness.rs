@@ -60,6 +60,7 @@ fn detail(command: &Command) -> Object {
         Command::Signal { path, value, append, .. } => {
             detail.with("path", &**path).with("value", value.clone()).with("append", append.then_some(true))
         }
+        Command::Rerun(start) => detail.with("newCase", &*start.id),
         Command::Cancel { reason } => detail.with("reason", &**reason),
         Command::Retry(renames) | Command::Upgrade(renames) if !renames.is_empty() => {
             detail.with("renames", casehive_expr::Json::of(renames))

@@ -53,7 +53,9 @@ fn the_cases_of_0_1_can_be_upgraded_and_rerun_and_show_their_attempts() {
         .says(0, "no definition `child`");
 
     project.run("case upgrade --name open --rename fetch=get").says(0, "3 done, 0 refused");
-    project.run(&format!("case why {open}")).says(0, "get  working");
+    let why = project.json(&format!("case why {open}"));
+    assert_eq!([&why["bindings"][0]["name"], &why["bindings"][0]["firings"]], [&json!("get"), &json!(1)]);
+    assert_eq!(project.json(&format!("case show {open}"))["revision"], 2);
     assert_eq!(project.json(&format!("case rerun {ended} --from b"))["context"]["result"], "mended");
     project.run("store verify").says(0, "ok");
 }

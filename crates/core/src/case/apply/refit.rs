@@ -50,9 +50,11 @@ impl Case {
                 }
             });
         }
+        let failures = self.bindings.values_mut().filter_map(|progress| progress.firing.as_mut()?.failure.as_mut());
         let saga = &mut self.saga;
         let names = (self.goals.iter_mut())
             .chain(self.writers.values_mut().flatten())
+            .chain(failures.map(|exhausted| &mut exhausted.binding))
             .chain(self.scored.iter_mut().flatten())
             .chain(self.queues.iter_mut().map(|(binding, _)| binding))
             .chain(self.contributions.iter_mut().map(|it| &mut it.binding))

@@ -104,11 +104,17 @@ impl<'a> Decider<'a, '_> {
         if let Some(group) = &binding.group {
             fired.plan = self.convene(binding, group)?;
         }
+        let redone = self.case.redone(&binding.name);
+        // An effect that still stands is not made again.
+        if let Some(done) = redone
+            .filter(|it| it.firing > 0 && it.plan.is_one() && binding.for_each.is_none() && binding.group.is_none())
+        {
+            fired.kept.clone_from(&done.results);
+        }
         if binding.for_each.is_none() && binding.context_write.is_none() {
             return Ok(());
         }
         let progress = self.case.bindings.get(&binding.name);
-        let redone = self.case.redone(&binding.name);
         let event = redone.map(|it| &it.event).or(progress.and_then(|progress| progress.events.front()));
         let number = progress.map_or(0, |progress| progress.fired) + 1;
         let scope = self.scope.clone().with("$firing", number).with("$event", event.cloned());
@@ -188,7 +194,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     pub(super) fn has_ended_firing(&self) -> bool {
-        self.case.firings().any(|(_, firing)| firing.open.is_empty())
+        self.case.firings().any(|(_, firing)| firing.open.is_empty() || firing.due_failure().is_some())
     }
 
     /// The items that remain are not paid for. Those that are done are kept for a retry.
@@ -200,8 +206,10 @@ impl<'a> Decider<'a, '_> {
 
     fn oversized_firing(&self) -> Option<(&'a Binding, Exceeded)> {
         let limits = self.world.limits();
-        let mut under_way =
-            self.case.firings().filter(|(_, it)| matches!(it.plan, Plan::Each(_)) && !it.open.is_empty());
+        let mut under_way = self
+            .case
+            .firings()
+            .filter(|(_, it)| matches!(it.plan, Plan::Each(_)) && !it.open.is_empty() && it.failure.is_none());
         under_way.find_map(|(name, firing)| {
             let (binding, items, sizes) = (self.definition.binding(name)?, firing.results.len(), firing.sizes);
             if sizes.total > limits.context.0 && self.writes_whole_result(binding) {
@@ -222,6 +230,10 @@ impl<'a> Decider<'a, '_> {
 
     /// One at a time, so that the goals see every change.
     pub(super) fn end_a_firing(&mut self) {
+        let failed = self.case.firings().find_map(|(_, firing)| firing.due_failure().cloned());
+        if let Some(exhausted) = failed {
+            return self.record_exhaustion(exhausted);
+        }
         let ended = self.case.firings().filter(|(_, firing)| firing.open.is_empty());
         let ended = ended.filter_map(|(name, firing)| Some((self.definition.binding(name)?, firing.next()))).next();
         match ended {
@@ -276,7 +288,15 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
+    /// Attempts that can be undone are waited for, so that no undo overtakes them.
     pub(super) fn record_exhaustion(&mut self, exhausted: Exhausted) {
+        let firing = self.case.firing(&exhausted.binding).filter(|_| self.can_undo(&exhausted.binding));
+        if let Some(firing) = firing.filter(|firing| firing.open.attempts().next().is_some()) {
+            if firing.failure.is_none() {
+                self.record(Event::BindingFailing(exhausted));
+            }
+            return;
+        }
         self.tell_children(Some(&exhausted.binding), &Command::Cancel { reason: "its parent gave up on it".into() });
         self.record(Event::BindingExhausted(exhausted));
     }

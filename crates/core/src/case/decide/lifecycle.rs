@@ -69,6 +69,7 @@ impl Decider<'_, '_> {
     pub(super) fn cancel(&mut self, reason: String) -> Result<(), Refusal> {
         if self.case.status() != Status::Cancelled {
             self.must_be_open()?;
+            self.go_on_undoing();
             self.end(Status::Cancelled, Ending { reason: Some(reason), ..Ending::default() });
         }
         Ok(())

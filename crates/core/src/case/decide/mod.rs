@@ -177,6 +177,7 @@ impl<'a, 't> Decider<'a, 't> {
             Command::Resume => self.resume()?,
             Command::Cancel { reason } => self.cancel(reason)?,
             Command::Retry(renames) => self.retry(&renames)?,
+            Command::Rerun(start) => self.rerun(*start)?,
             Command::Upgrade(renames) => return self.upgrade(&renames),
             Command::Feedback { score, binding, by } => self.feedback(score, binding, by)?,
             Command::Recalled { experiences } => self.recalled(experiences),

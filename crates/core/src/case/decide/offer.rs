@@ -100,7 +100,7 @@ impl<'a> Decider<'a, '_> {
 
     /// The first task that is not known to wait, and the lane that it is in.
     fn next_ready(&self, binding: &Name, full: &[Pool], tried_only: bool) -> Option<(PartId, Option<Pool>)> {
-        let firing = self.case.firing(binding)?;
+        let firing = self.case.firing(binding).filter(|firing| firing.failure.is_none())?;
         // Parts are first offered in order, so none that has been tried lies beyond an untried one.
         let is_wanted = |index: &usize| !tried_only || firing.open.get(*index).and_then(Part::task).is_some();
         let unplaced = firing.open.first_ready().filter(is_wanted).map(|index| (index, None));

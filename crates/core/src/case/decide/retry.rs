@@ -16,6 +16,12 @@ impl Decider<'_, '_> {
                 "only a faulted or cancelled case can be retried; this one is {status}"
             )));
         }
+        if let Some(rerun) = &self.case.rerun_as {
+            return Err(Refusal::Conflict(format!(
+                "the case has been rerun as {}, which has its work now",
+                rerun.short()
+            )));
+        }
         let case = &**self.case;
         let mut start = Start {
             id: CaseId::derive(&[&case.id, "retry"]),
@@ -28,6 +34,13 @@ impl Decider<'_, '_> {
         let mended = self.world.on_current(&case.definition);
         case.go_on(&mut start, self.world, mended.as_ref().unwrap_or(self.world), renames)?;
         self.send_start(start);
+        Ok(())
+    }
+
+    pub(super) fn rerun(&mut self, start: Start) -> Result<(), Refusal> {
+        self.case.must_own_its_effects()?;
+        self.record(Event::CaseRerun { rerun_as: start.id.clone() });
+        start.send(self.case);
         Ok(())
     }
 

@@ -29,6 +29,10 @@ impl Decider<'_, '_> {
             }
             Event::BindingExhausted(exhausted) => (self.parts_in_doubt(&exhausted.binding), &Json::Null),
             Event::BindingAbandoned { binding } => (self.parts_in_doubt(binding), &Json::Null),
+            // Its parent may yet have it undone.
+            Event::CaseCompleted(_) if self.case.is_awaited() => {
+                (self.case.firings().flat_map(|(name, _)| self.parts_in_doubt(name)).collect(), &Json::Null)
+            }
             _ => return,
         };
         for part in parts {
@@ -41,7 +45,7 @@ impl Decider<'_, '_> {
         }
     }
 
-    fn can_undo(&self, binding: &str) -> bool {
+    pub(super) fn can_undo(&self, binding: &str) -> bool {
         self.definition.binding(binding).is_some_and(Binding::can_be_undone)
     }
 
@@ -114,6 +118,13 @@ impl Decider<'_, '_> {
         }
     }
 
+    /// Whoever ends a case wants it to end, even if it is suspended on the way there.
+    pub(super) fn go_on_undoing(&mut self) {
+        if self.case.suspended && self.case.undoing.is_some() {
+            self.record(Event::CaseResumed);
+        }
+    }
+
     /// In a sub-case. One that has completed is opened again.
     pub(super) fn undo_for(&mut self, parent: CaseId, reason: String) {
         let is_done = self.case.status() != Status::Completed || self.case.saga.standing.is_empty();
@@ -121,6 +132,7 @@ impl Decider<'_, '_> {
             return self.case.send::<Case>(&parent, &Command::ChildUndone { child: self.case.id.clone() });
         }
         self.was_running = true;
+        self.go_on_undoing();
         self.record(Event::UndoAwaited { parent });
         let ending = Ending { reason: Some(reason), is_second: self.case.ended.is_some(), ..Ending::default() };
         if ending.is_second {

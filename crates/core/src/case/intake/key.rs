@@ -61,7 +61,7 @@ impl CaseKey {
     fn take(turn: &mut Turn<Self>, mut start: Box<Start>) {
         if !turn.is_held {
             turn.record(KeyEvent::KeyTaken { case: start.id.clone() });
-        } else if start.carried.as_ref().is_some_and(|carried| !carried.is_rerun) {
+        } else if start.carried.is_some() {
             // The case that it retries has been told of it, so it must start.
             start.key = None;
         } else {

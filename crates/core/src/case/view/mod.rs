@@ -83,6 +83,8 @@ pub struct CaseView {
     pub retried_as: Option<CaseId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rerun_of: Option<CaseId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun_as: Option<CaseId>,
 }
 
 impl Case {
@@ -100,6 +102,7 @@ impl Case {
             retry_of: self.retry_of.clone(),
             retried_as: self.retried_as.clone(),
             rerun_of: self.rerun_of.clone(),
+            rerun_as: self.rerun_as.clone(),
         }
     }
 

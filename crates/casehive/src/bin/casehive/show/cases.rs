@@ -103,6 +103,7 @@ pub fn one(case: &CaseView) {
         ("retry of", ids(case.retry_of.as_slice())),
         ("retried as", ids(case.retried_as.as_slice())),
         ("rerun of", ids(case.rerun_of.as_slice())),
+        ("rerun as", ids(case.rerun_as.as_slice())),
     ];
     styled_line("");
     super::facts(&facts);

@@ -1,7 +1,7 @@
 //! Taking a case on to a mended definition.
 
 use casehive_core::CaseId;
-use casehive_core::case::{CaseView, Command, Renames, Rerun, Rewind};
+use casehive_core::case::{CaseView, Command, LastFirings, Renames, Rerun};
 use casehive_engine::Request;
 use casehive_spec::{Interval, Name};
 use schemars::JsonSchema;
@@ -100,10 +100,12 @@ impl Operation for RerunCase {
 
     async fn perform(self, session: &Session) -> Result<RerunView> {
         let (Session { engine, tenant, .. }, id) = (session, session.case_id(&self.id).await?);
-        let rewind = Rewind::to(self.from.as_str().into());
-        let (rewind, case) =
-            engine.replay_case(tenant, &id, rewind, |rewind, _, _, it| rewind.note(&it.event, it.at)).await?;
         let seen = session.read_case(&id).await?;
+        let firings = engine
+            .replay_case(tenant, &id, LastFirings::default(), |firings, _, _, it| firings.note(&it.event, it.seq));
+        let rewind = firings.await?.0.rewind(&self.from)?;
+        let (rewind, case) =
+            engine.replay_case(tenant, &id, rewind, |rewind, _, _, it| rewind.note(&it.event, it.seq, it.at)).await?;
         if case.system.is_some() || case.revision != seen.state.revision {
             return Err(Problem::new(409, "casehive runs this case for itself, or has just upgraded it"));
         }

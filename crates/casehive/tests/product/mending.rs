@@ -130,6 +130,9 @@ fn a_case_that_does_not_fit_is_named_by_apply_and_left_as_it_was() {
     assert_eq!(project.json("inbox list")["items"][0]["binding"], "approve");
     project.run(&format!("inbox resolve {id} APPROVED")).says(0, "COMPLETED");
     assert_eq!(sent(&service, "check"), [1]);
+    project.write("cases/main.yaml", CLAIM);
+    let plan = project.run(&format!("case rerun {id} --from vet --dry-run")).says(0, "the files differ");
+    assert_eq!(plan.stdout, "kept: nothing\ndone again: vet, approve, pay\n");
     project.run("store verify").says(0, "ok");
 }
 

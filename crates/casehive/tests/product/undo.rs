@@ -126,7 +126,7 @@ fn work_that_ended_after_a_cancellation_and_was_let_stand_is_not_done_again() {
     server.post(&format!("/cases/{case}/cancel"), json!({})).is(200);
     service.release(1);
     server.await_status(&case, "WAITING");
-    project.run(&format!("inbox resolve {case} SKIP")).says(0, "CANCELLED");
+    project.run(&format!("inbox resolve {case} SKIP")).says(0, "CANCELLED").says(0, "work of `charge` was not undone");
     assert_eq!(project.json(&format!("case retry {case}"))["context"]["charged"], true);
     assert_eq!(service.received().len(), 2);
 }

@@ -40,7 +40,7 @@ pub use fit::Renames;
 pub use intake::{CaseKey, Delivery, EarlyCommand, EarlyEvent, EarlyEvents, KeyCommand, trigger_event};
 pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
-pub use rerun::{Rerun, Rewind};
+pub use rerun::{LastFirings, Rerun};
 pub use state::{Attempt, Case, Contribution, Status};
 pub use view::{AttemptLog, AttemptView, BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind, Why};
 pub use world::World;

@@ -1,5 +1,7 @@
 //! A new case that goes on from an earlier moment of another.
 
+use std::collections::BTreeMap;
+
 use casehive_spec::Name;
 
 use super::carried::Unfinished;
@@ -8,9 +10,34 @@ use super::fit::Renames;
 use super::{Case, Event, Start, World};
 use crate::{CaseId, Refusal, Stream, Time};
 
-/// Follows a case's history, and keeps its state as it was just before a binding last fired.
+/// Follows a case's history, and keeps where in it each binding last fired, under the name that it has at the end.
+#[derive(Default)]
+pub struct LastFirings(BTreeMap<Name, u64>);
+
+impl LastFirings {
+    pub fn note(&mut self, event: &Event, seq: u64) {
+        match event {
+            Event::BindingFired(fired) if !fired.undoes => drop(self.0.insert(fired.binding.clone(), seq)),
+            Event::CaseUpgraded(upgrade) => {
+                self.0 = self.0.iter().map(|(name, seq)| (upgrade.fit.name(name).clone(), *seq)).collect()
+            }
+            _ => {}
+        }
+    }
+
+    pub fn rewind(&self, binding: &str) -> Result<Rewind, Refusal> {
+        let Some((binding, seq)) = self.0.get_key_value(binding) else {
+            let fired = self.0.keys().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+            return Err(Refusal::Invalid(format!("`{binding}` has not fired in this case; these have: {fired}")));
+        };
+        Ok(Rewind { binding: binding.clone(), seq: *seq, behind: Case::default(), before: None, later: Vec::new() })
+    }
+}
+
+/// Follows it again, and keeps its state as it was just before one firing.
 pub struct Rewind {
     binding: Name,
+    seq: u64,
     /// One event behind the history.
     behind: Case,
     before: Option<Case>,
@@ -26,14 +53,10 @@ pub struct Rerun {
 }
 
 impl Rewind {
-    pub fn to(binding: Name) -> Self {
-        Self { binding, behind: Case::default(), before: None, later: Vec::new() }
-    }
-
-    pub fn note(&mut self, event: &Event, at: Time) {
+    pub fn note(&mut self, event: &Event, seq: u64, at: Time) {
         match (event, &mut self.before) {
-            (Event::BindingFired(fired), _) if fired.binding == self.binding && !fired.undoes => {
-                (self.before, self.later) = (Some(self.behind.clone()), vec![self.binding.clone()]);
+            (Event::BindingFired(fired), _) if seq == self.seq => {
+                (self.before, self.later) = (Some(self.behind.clone()), vec![fired.binding.clone()]);
             }
             (Event::BindingFired(fired), _) if !fired.undoes && !self.later.contains(&fired.binding) => {
                 self.later.push(fired.binding.clone());
@@ -59,17 +82,14 @@ impl Rewind {
 
     /// `world` is the case's.
     pub fn into_rerun(self, id: CaseId, world: &World, renames: &Renames) -> Result<Rerun, Refusal> {
-        let Self { binding, behind: case, before, later } = self;
-        let Some(mut before) = before else {
-            let fired = case.bindings.iter().filter(|(_, it)| it.last.is_some() || it.firing.is_some());
-            let fired = fired.map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
-            return Err(Refusal::Invalid(format!("`{binding}` has not fired in this case; these have: {fired}")));
-        };
+        let Self { binding, behind: case, before, later, .. } = self;
+        let gone = || Refusal::NotFound("there is no such case".into());
+        let mut before = before.ok_or_else(gone)?;
         case.must_own_its_effects()?;
         before.forget_later_work(&binding, world);
         let mut start = Start { id, key: case.key.clone(), cost_cap: case.cost_cap.clone(), ..Start::default() };
         let fit = before.go_on(&mut start, world, &world.upgraded()?, renames)?;
-        let Some(carried) = &mut start.carried else { return Err(Refusal::NotFound("there is no such case".into())) };
+        let carried = start.carried.as_mut().ok_or_else(gone)?;
         carried.is_rerun = true;
         let mut again: Vec<_> =
             carried.saga.again.iter().map(|(name, _)| name).chain(carried.unfinished.keys()).cloned().collect();

@@ -28,7 +28,9 @@ impl Case {
     fn carried(&self, definition: &Definition) -> (Carried, Object) {
         let is_complete = self.status() == Status::Completed;
         let (mut fired, mut unfinished) = (BTreeMap::new(), BTreeMap::new());
-        for (name, progress) in &self.bindings {
+        for (name, progress) in
+            self.bindings.iter().filter(|(name, _)| !definition.binding(name).is_some_and(|it| it.compensation))
+        {
             let left = progress.unfinished.as_deref().filter(|_| !is_complete);
             fired.insert(name.clone(), progress.fired - u32::from(left.is_some() && !progress.redo));
             unfinished.extend(left.map(|left| (name.clone(), left.clone())));

@@ -3,7 +3,7 @@
 use casehive_expr::Object;
 use casehive_expr::blobs::Packer;
 
-use super::{Case, Command, World, decide};
+use super::{Case, Command, Event, World, decide};
 use crate::audit::{Audit, AuditEntry};
 use crate::bulk::{self, Bulk};
 use crate::{Effects, Refusal, Turn};
@@ -42,6 +42,8 @@ fn audit(turn: &mut Turn<Case>, mut entry: AuditEntry, command: Command, world: 
     let before = turn.recorded().len();
     decide::decide(turn, command, world)?;
     if turn.recorded().len() > before {
+        let retry = turn.recorded()[before..].iter().any(|event| matches!(event, Event::CaseRetried { .. }));
+        entry.detail.extend(turn.retried_as.as_deref().filter(|_| retry).map(|id| ("newCase", id)));
         let subject =
             [Some(&*turn.definition.name), turn.key.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" ");
         let entry = AuditEntry { at: turn.now, case_id: Some(turn.id.clone()), subject: Some(subject), ..entry };

@@ -58,6 +58,6 @@ fn check_capability(name: &Name, definition: &Definition, revision: &Revision, a
     } else {
         let declared = definition.spec.capabilities.iter().map(|it| &*it.name);
         let message = format!("`undo` names `{name}`, which is no capability of this definition or of any agent");
-        report.error(at, message).suggest(name, offered().chain(declared));
+        report.error(at, message).suggest(name, offered().chain(declared).collect::<std::collections::BTreeSet<_>>());
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Each effect is noted as it happens. Undoing one is a firing of the binding that undoes it, so it is an ordinary task.
 
+use std::collections::BTreeSet;
+
 use casehive_expr::{Json, Object};
 use casehive_spec::{Binding, Name};
 
@@ -82,12 +84,21 @@ impl Decider<'_, '_> {
                 (Some(_), _) => return,
                 (None, Some(_)) if undoing.child_is_running.is_some() => return,
                 (None, Some(effect)) => self.begin_to_undo(effect, undoing.reason()),
-                (None, None) => return self.close(undoing.status, undoing.ending),
+                (None, None) => return self.close(undoing.status, self.with_remains(undoing.ending)),
             }
             if self.must_defer() {
                 return;
             }
         }
+    }
+
+    /// Whoever looks at the case must see that not all of it was undone.
+    fn with_remains(&self, ending: Ending) -> Ending {
+        let names: BTreeSet<_> = self.case.saga.passed_over.iter().map(|it| format!("`{}`", it.part.binding)).collect();
+        let remains =
+            (!names.is_empty()).then(|| format!("work of {} was not undone", Vec::from_iter(names).join(", ")));
+        let reason = ending.reason.into_iter().chain(remains).reduce(|reason, remains| format!("{reason}; {remains}"));
+        Ending { reason, ..ending }
     }
 
     /// An attempt that can be undone is waited for, since its undoing must not overtake it.

@@ -73,6 +73,17 @@ pub async fn connect(options: &Options, intent: Intent) -> Result<Client> {
     Ok(client)
 }
 
+/// For a command that takes cases on to the revision in force, by which the user may mean the files.
+pub async fn note_unapplied(client: &Client, options: &Options) -> Result<()> {
+    let home = options.home()?;
+    if let Some(sources) = home.is_project.then(|| Sources::read(&home.folder, &[]).ok()).flatten()
+        && client.call(ApplyProject::new(sources, true)).await.is_ok_and(|plan| plan.changed)
+    {
+        show::note("the files differ from the revision in force, which is used; `casehive apply` sends them");
+    }
+    Ok(())
+}
+
 /// A server offers waiting tasks to agents that have become available by itself. With none, this command does.
 pub async fn heal(client: &Client) -> Result<()> {
     if client.is_shared() {

@@ -43,6 +43,7 @@ impl Rerun {
     pub async fn run(self, client: &Client, options: &Options) -> Result<Exit> {
         let request =
             RerunCase { id: self.id, from: self.from, renames: self.renames.into(), dry_run: true, wait: None };
+        super::apply::note_unapplied(client, options).await?;
         let plan = client.call(request.clone()).await?;
         if self.dry_run {
             return done(options, &plan, |plan| show::line(describe(plan)));

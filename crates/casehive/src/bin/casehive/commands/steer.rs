@@ -56,6 +56,9 @@ impl Steer {
             Self::Retry { cases, renames } => (BulkAction::Retry, cases, renames.into(), None, None),
             Self::Upgrade { cases, renames } => (BulkAction::Upgrade, cases, renames.into(), None, None),
         };
+        if matches!(action, BulkAction::Retry | BulkAction::Upgrade) {
+            super::apply::note_unapplied(client, options).await?;
+        }
         let id = match cases.chosen()? {
             Chosen::One(id) => id,
             Chosen::Many(bulk) => {
@@ -77,6 +80,12 @@ impl Steer {
             BulkAction::Cancel => client.call(CancelCase { id, reason }).await?,
             BulkAction::Upgrade => client.call(UpgradeCase { id, renames, wait: None }).await?,
             BulkAction::Retry => {
+                if let Some(later) = client.call(GetCase { id: id.clone(), wait: None }).await?.retried_as {
+                    crate::show::note(format_args!(
+                        "it was retried before, as {0}; to try again, retry {0}",
+                        later.short()
+                    ));
+                }
                 let case = client.settle(client.call(RetryCase { id, renames, wait: None }).await?).await?;
                 client.finish().await;
                 return Ok(run::conclude(&case, options));

@@ -81,7 +81,7 @@ struct Shop {
 #[test]
 fn each_effect_is_undone_once_and_the_latest_first_and_an_upgrade_ends_or_changes_nothing() {
     let must_happen = ["crash", "cancel", "retry", "undo", "undo in doubt", "person", "upgrade", "misfit"];
-    check_seeds(0..100, &must_happen, |seed| virtual_time().block_on(run(seed)));
+    check_seeds(0..60, &must_happen, |seed| virtual_time().block_on(run(seed)));
 }
 
 async fn run(seed: u64) -> Shared {

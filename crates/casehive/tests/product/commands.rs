@@ -22,7 +22,7 @@ fn walk(project: &Project) -> Vec<String> {
         ("case show ID", 0, "\"note\": \"fine\""),
         ("case events ID", 0, "HUMAN_TASK_COMPLETED"),
         ("case cancel ID", 1, "has ended"),
-        ("case retry ID", 1, "only a faulted case"),
+        ("case retry ID", 1, "only a faulted or cancelled case"),
         ("case show ffffff", 2, "no such case"),
         ("token create u1 --role write --group finance", 0, "chv_"),
         ("token list", 0, "finance"),

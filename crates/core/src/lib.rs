@@ -6,7 +6,6 @@
 pub mod access;
 pub mod allotments;
 pub mod audit;
-pub mod bulk;
 pub mod cap;
 pub mod case;
 pub mod config;

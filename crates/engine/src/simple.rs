@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use casehive_core::access::{Access, Change};
 use casehive_core::audit::Audit;
-use casehive_core::bulk::{self, Bulk};
+use casehive_core::case::bulk::{self, Bulk};
 use casehive_core::case::{Case, CaseKey, EarlyEvents};
 use casehive_core::health::{HealthLog, Observations};
 use casehive_core::receipt::Receipt;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use casehive_core::bulk::{Bulk, BulkAction, BulkView, Command, Order, Refused};
+use casehive_core::case::bulk::{Bulk, BulkAction, BulkView, Command, Order, Refused};
 use casehive_core::case::{CaseFilter, CaseKey, CaseSummary, Renames};
 use casehive_core::{CaseId, Stream, digest, lists};
 use casehive_engine::Request;

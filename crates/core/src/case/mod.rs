@@ -4,6 +4,7 @@
 
 mod apply;
 mod briefing;
+pub mod bulk;
 mod carried;
 mod command;
 mod counters;

@@ -3,9 +3,9 @@
 use casehive_expr::Object;
 use casehive_expr::blobs::Packer;
 
+use super::bulk::{self, Bulk};
 use super::{Case, Command, Event, World, decide};
 use crate::audit::{Audit, AuditEntry};
-use crate::bulk::{self, Bulk};
 use crate::{Effects, Refusal, Turn};
 
 pub(super) fn decide(turn: &mut Turn<Case>, command: Command, world: &Option<World>) -> Result<(), Refusal> {

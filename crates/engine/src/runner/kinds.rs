@@ -1,7 +1,7 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
 use casehive_core::{
-    access, allotments, audit, bulk, cap, case, config, evolution, health, notifier, pauses, receipt, rests, semaphore,
+    access, allotments, audit, cap, case, config, evolution, health, notifier, pauses, receipt, rests, semaphore,
     society, timetable,
 };
 
@@ -30,7 +30,7 @@ static KINDS: &[Kind] = &[
     Kind::of::<allotments::Allotments>(),
     Kind::of::<access::Access>(),
     Kind::of::<audit::Audit>(),
-    Kind::of::<bulk::Bulk>(),
+    Kind::of::<case::bulk::Bulk>(),
     Kind::of::<receipt::Receipt>(),
     Kind::of::<timetable::Timetable>(),
     Kind::of::<notifier::Notifier>(),

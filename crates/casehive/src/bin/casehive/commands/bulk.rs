@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use casehive_api::{BulkFilter, GetBulk, StartBulk};
-use casehive_core::bulk::{BulkAction, BulkView};
+use casehive_core::case::bulk::{BulkAction, BulkView};
 use casehive_core::case::{CaseFilter, Renames};
 use casehive_spec::Interval;
 use indicatif::{ProgressBar, ProgressStyle};

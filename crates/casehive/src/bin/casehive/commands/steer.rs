@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use casehive_api::{CancelCase, GetCase, ResumeCase, RetryCase, SetCostCap, SuspendCase, UpgradeCase};
-use casehive_core::bulk::BulkAction;
 use casehive_core::case::Renames;
+use casehive_core::case::bulk::BulkAction;
 
 use super::bulk::{Cases, Chosen};
 use super::case::follow;

@@ -118,7 +118,7 @@ fn perform<O: Operation>(session: &Session, request: Erased) -> BoxFuture<'_, Re
     Box::pin(async move {
         let output = request.perform(session).await?;
         if let Some(detail) = detail.filter(|_| O::IS_AUDITED) {
-            Box::pin(session.audit(session.audit_entry(O::ROUTE, detail)?)).await;
+            Box::pin(session.audit(session.audit_entry(O::ROUTE, detail))).await;
         }
         Ok(Box::new(output) as Erased)
     })

@@ -37,7 +37,7 @@ mod workers;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use casehive_agents::{Agents, Closure};
@@ -138,6 +138,7 @@ pub struct Engine {
     pools: pools::Pools,
     blobs: BlobCache,
     started_at: Time,
+    ids_given: AtomicU64,
     /// Held while a stream is decided that a process has died deciding.
     suspects: tokio::sync::Mutex<()>,
     membership: cluster::Membership,
@@ -155,6 +156,7 @@ impl Engine {
             store,
             agents: Agents::new(options.closures.clone()),
             started_at: options.host.now(),
+            ids_given: AtomicU64::new(0),
             suspects: Default::default(),
             options,
             tenants: Mutex::default(),
@@ -167,6 +169,12 @@ impl Engine {
             is_stopping: AtomicBool::new(false),
             halted: CancellationToken::new(),
         })
+    }
+
+    /// One that no process of this store gives twice. It can be guessed, and takes no chance, so a simulation repeats.
+    pub fn new_id(&self) -> String {
+        let count = self.ids_given.fetch_add(1, Ordering::Relaxed);
+        casehive_core::digest(&[&format!("{} {} {} {count}", self.nodes().own, self.started_at, self.now())])
     }
 
     /// Whether other nodes may be writing to the store too.

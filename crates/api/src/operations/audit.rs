@@ -2,7 +2,7 @@
 
 use casehive_core::audit::{Audit, AuditEntry};
 use casehive_core::case::{Case, Command};
-use casehive_core::{CaseId, digest, lists};
+use casehive_core::{CaseId, lists};
 use casehive_engine::{Request, Seen};
 use casehive_expr::{Json, Object};
 use casehive_spec::{Interval, nearest};
@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::moment;
-use crate::{Method, Need, OPERATIONS, Operation, Page, Problem, Result, Route, Session, new_secret};
+use crate::{Method, Need, OPERATIONS, Operation, Page, Problem, Result, Route, Session};
 
 /// Lists the audit trail, the newest first. An entry must meet all that is given.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -76,9 +76,9 @@ pub(crate) fn given(request: &Json) -> Object {
 }
 
 impl Session {
-    pub(crate) fn audit_entry(&self, route: Route, detail: Object) -> Result<AuditEntry> {
-        let (id, at, by) = (digest(&[&new_secret()?]), self.engine.now(), self.caller().name);
-        Ok(AuditEntry { id, at, by, action: route.name.into(), detail, ..AuditEntry::default() })
+    pub(crate) fn audit_entry(&self, route: Route, detail: Object) -> AuditEntry {
+        let (id, at, by) = (self.engine.new_id(), self.engine.now(), self.caller().name);
+        AuditEntry { id, at, by, action: route.name.into(), detail, ..AuditEntry::default() }
     }
 
     /// Of something that has been done, and must not be taken for failed if its entry cannot be written.
@@ -97,7 +97,7 @@ impl Session {
         command: Command,
         wait: Option<Interval>,
     ) -> Result<Seen<Case>> {
-        let entry = Box::new(self.audit_entry(route, Object::default())?);
+        let entry = Box::new(self.audit_entry(route, Object::default()));
         let audit = entry.id.clone();
         let seen = self.drive(id, Request::new(Command::Audited { entry, command: Box::new(command) }), wait).await?;
         // So that the caller finds it at once. It is on its way whatever comes of this.

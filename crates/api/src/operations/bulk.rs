@@ -76,7 +76,7 @@ impl Operation for StartBulk {
             let detail = super::audit::given(&Json::of(&request))
                 .with("bulk", &*id)
                 .with("matched", cases.len() + refused.len());
-            session.audit(session.audit_entry(Self::ROUTE, detail)?).await;
+            session.audit(session.audit_entry(Self::ROUTE, detail)).await;
         }
         let Self { action, renames, dry_run, .. } = request;
         let order =

@@ -178,7 +178,7 @@ impl Session {
         let question = entries.into_iter().find(|entry| entry.id == answer.id).map(|entry| entry.question);
         question.iter().try_for_each(|question| question.must_have_version(answer.version.as_deref()))?;
         let detail = Object::default().with("entry", &*answer.id).with("outcome", answer.outcome.as_deref());
-        Ok(AuditEntry { shown: question.map(Into::into), ..self.audit_entry(ResolveInbox::ROUTE, detail)? })
+        Ok(AuditEntry { shown: question.map(Into::into), ..self.audit_entry(ResolveInbox::ROUTE, detail) })
     }
 
     fn approves(&self, outcome: Option<&str>) -> Result<bool> {

@@ -82,7 +82,7 @@ impl Operation for ApplyProject {
         }
         if number != before.number {
             let detail = Object::default().with("revision", number).with("changes", Json::of(&changes));
-            session.audit(session.audit_entry(Self::ROUTE, detail)?).await;
+            session.audit(session.audit_entry(Self::ROUTE, detail)).await;
         }
         Ok(Applied {
             revision: number,

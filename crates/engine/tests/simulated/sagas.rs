@@ -110,7 +110,7 @@ async fn run(seed: u64) -> Shared {
             _ => {}
         }
         let (operator, session, root) = (shop.clone(), cluster.nodes[index].session("default"), latest_root(&cluster));
-        let renames = if root.revision == 1 && step >= changed_at && cluster.draw(2) == 0 {
+        let renames = if root.revision == 1 && step >= changed_at && cluster.draw(3) == 0 {
             renames.clone()
         } else {
             Renames::new()
@@ -221,7 +221,7 @@ impl Shop {
             (2..7, true) => {
                 session.call(RetryCase { id, renames, wait: None }).await.map(|_| self.journal().count("retry"))
             }
-            (3..5, false) if session.tenant.current().number > root.revision => {
+            (3..9, false) if session.tenant.current().number > root.revision => {
                 let upgraded = session.call(UpgradeCase { id, renames, wait: None }).await;
                 let is_misfit = upgraded.as_ref().is_err_and(|problem| problem.detail.contains("does not fit"));
                 self.journal().count(if is_misfit { "misfit" } else { "upgrade" });

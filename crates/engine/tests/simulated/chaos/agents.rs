@@ -52,7 +52,7 @@ pub fn closures(journal: &Shared, connection: &Arc<Connection>) -> HashMap<Strin
 }
 
 impl Agents {
-    fn admit(self: &Arc<Self>, name: &str, Envelope { task, input, .. }: &Envelope) -> InFlight {
+    fn admit(self: &Arc<Self>, name: &str, Envelope { task, .. }: &Envelope) -> InFlight {
         let mut journal = self.journal.lock();
         journal.note("call", format_args!("{name} {}", task.key));
         if journal.results.contains(&task.key) {
@@ -69,7 +69,8 @@ impl Agents {
             return self.begin(name.into());
         };
         // Each version of a definition has a scribe of its own.
-        let agent = format!("{}/{name}/{}", history.tenant, input["version"]);
+        let version = if name == super::project::SCRIBE { &*history.case.definition.version } else { "" };
+        let agent = format!("{}/{name}/{version}", history.tenant);
         if self.in_flight.lock().get(&agent) == Some(&CONCURRENT_MAX) {
             journal.violation(format_args!("{agent} has more than {CONCURRENT_MAX} attempts at once"));
         }

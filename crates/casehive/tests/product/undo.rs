@@ -200,3 +200,18 @@ fn a_retry_takes_back_what_every_undone_step_wrote_and_a_rerun_then_has_no_claim
     assert_eq!(project.json(&format!("case rerun {} --from b", id(&retried)))["context"]["log"], json!(["a", "b"]));
     project.run(&format!("case retry {}", id(&retried))).says(1, "has been rerun as");
 }
+
+#[test]
+fn work_that_is_yet_to_be_done_again_is_not_lost_to_a_new_name() {
+    let service = Mock::new(|_, before| Scripted::new(if before == 2 { 400 } else { 200 }, 1));
+    let project = shop(&service, ORDER);
+    let case = project.case(json!({}));
+    project.run(&format!("case cancel {}", id(&case))).says(0, "CANCELLED");
+    let retried = project.json(&format!("case retry {}", id(&case)));
+    assert_faulted(&retried, "HTTP 400");
+
+    project.write("cases/main.yaml", &ORDER.replace("name: charge", "name: pay"));
+    project.run("apply").says(0, "revision 2");
+    project.run(&format!("case retry {}", id(&retried))).says(1, "--rename charge=pay");
+    project.run(&format!("case retry {} --rename charge=pay", id(&retried))).says(3, "WAITING");
+}

@@ -86,7 +86,8 @@ impl Case {
                     fit.inputs.extend(inputs);
                 }
                 None => {
-                    check_removal(progress, old, from.definition, to.definition, renames)?;
+                    let is_owed = self.saga.again.iter().any(|(binding, _)| binding == name);
+                    check_removal(progress, is_owed, old, from.definition, to.definition, renames)?;
                     fit.dropped.push(name.clone());
                 }
             }
@@ -181,8 +182,10 @@ fn check_shape(progress: &Progress, old: &Binding, new: &Binding) -> Result<(), 
     }
 }
 
+/// `is_owed` says that its work was undone, and must be done again before the rest.
 fn check_removal(
     progress: &Progress,
+    is_owed: bool,
     old: &Binding,
     from: &Definition,
     to: &Definition,
@@ -192,7 +195,8 @@ fn check_removal(
         return Err(Misfit::AtWork(old.name.clone()));
     }
     let unfinished = progress.unfinished.as_ref();
-    let has_worked = progress.fired > u32::from(unfinished.is_some() && !progress.redo)
+    let has_worked = is_owed
+        || progress.fired > u32::from(unfinished.is_some() && !progress.redo)
         || unfinished
             .is_some_and(|left| !(left.unknown.is_empty() && left.results.is_empty() && left.children.is_empty()));
     let is_new =

@@ -5,7 +5,6 @@ use casehive_api::{BulkFilter, GetBulk, StartBulk};
 use casehive_core::case::bulk::{BulkAction, BulkView};
 use casehive_core::case::{CaseFilter, Renames};
 use casehive_spec::Interval;
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
 use super::filter::Filter;
@@ -59,9 +58,7 @@ impl Bulk {
     ) -> Result<Exit> {
         let (filter, dry_run) = (BulkFilter { cases: self.filter }, self.dry_run);
         let mut bulk = client.call(StartBulk { action, filter, renames, reason, dry_run, wait: LOOK }).await?;
-        let style =
-            ProgressStyle::with_template("{bar:40} {pos}/{len}  {eta} left").unwrap_or(ProgressStyle::default_bar());
-        let bar = ProgressBar::new(bulk.matched as u64).with_style(style);
+        let bar = show::progress_bar(bulk.matched as u64);
         while !bulk.finished {
             bar.set_position((bulk.done + bulk.refused_count) as u64);
             bulk = client.call(GetBulk { id: bulk.id, wait: LOOK }).await?;

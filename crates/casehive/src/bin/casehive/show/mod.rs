@@ -17,6 +17,7 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use casehive_core::Time;
 use casehive_spec::Problem;
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::home::Options;
@@ -120,6 +121,12 @@ pub fn facts(facts: &[(&str, String)]) {
     for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
         styled_line(format_args!("{DIM}{name:<width$}{DIM:#}  {}", plain(value)));
     }
+}
+
+pub fn progress_bar(total: u64) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{bar:40} {pos}/{len}  {eta} left").unwrap_or(ProgressStyle::default_bar());
+    ProgressBar::new(total).with_style(style)
 }
 
 pub fn count(number: usize, noun: &str) -> String {

@@ -8,7 +8,7 @@ use casehive_core::case::{CaseView, Status};
 use casehive_core::counter::Record;
 use casehive_core::health::HealthReport;
 use casehive_spec::add_cost;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::traffic::Traffic;
@@ -47,10 +47,8 @@ struct Printed<'a> {
 
 impl Summary {
     pub fn new(total: Option<u64>, revision: u64, readable: bool) -> Self {
-        let style =
-            ProgressStyle::with_template("{bar:40} {pos}/{len}  {eta} left").unwrap_or(ProgressStyle::default_bar());
         Self {
-            bar: total.map_or(ProgressBar::hidden(), |total| ProgressBar::new(total).with_style(style)),
+            bar: total.map_or(ProgressBar::hidden(), super::progress_bar),
             readable,
             began: Instant::now(),
             statuses: BTreeMap::new(),

@@ -2,7 +2,7 @@ use casehive_expr::{Jq, TextTemplate};
 
 use super::unique;
 use crate::read::{At, Report};
-use crate::{Agent, Auth, AuthKind, Body, Definition, LanguageModel, Provider, Revision, Step, secret_variable};
+use crate::{Agent, Auth, AuthKind, Body, Definition, Revision, Step, secret_variable};
 
 pub(super) fn check(agents: &[Agent], at: &At, report: &mut Report) {
     unique("agent", agents.iter().map(|agent| &agent.name), at, report);
@@ -22,7 +22,7 @@ pub(super) fn check(agents: &[Agent], at: &At, report: &mut Report) {
                 report.error(&(at / "mcp"), "`mcp` needs either `command` or `url`".into());
             }
             Body::Mcp(mcp) => check_service(mcp.url.as_ref().map(|url| (url, "url")), &mcp.auth, &(at / "mcp"), report),
-            Body::Model(model) => check_model(agent, model, &(at / "agent"), report),
+            Body::Model(model) => super::models::check(agent, model, &(at / "agent"), report),
             Body::Steps(steps) => {
                 for (index, named) in steps.iter().enumerate() {
                     named.iter().for_each(|(name, step)| check_step(step, &(&at / "do" / index / name), report));
@@ -60,7 +60,7 @@ fn check_service(url: Option<(&TextTemplate, &str)>, auth: &Option<Auth>, at: &A
     }
 }
 
-fn check_url(url: &TextTemplate, at: &At, report: &mut Report) {
+pub(super) fn check_url(url: &TextTemplate, at: &At, report: &mut Report) {
     if let Some(url) = url.as_literal().filter(|url| !url.is_empty()) {
         check_scheme(url, at, report);
     }
@@ -77,29 +77,6 @@ fn check_step(step: &Step, at: &At, report: &mut Report) {
         (Some(_), None, None) => {}
         (None, Some(_), Some(call)) => check_url(call.endpoint.uri(), &(at / "with" / "endpoint" / "uri"), report),
         _ => _ = report.error(at, "a step is either `set`, or `call: http` and `with`".into()),
-    }
-}
-
-fn check_model(agent: &Agent, model: &LanguageModel, at: &At, report: &mut Report) {
-    let Some((provider, settings)) = model.provider() else {
-        let problem = report.warning(at, format!("agent `{}` names no model, so it is unavailable", agent.name));
-        return problem.help("add `model: {openai: {modelName: …}}`, or another provider");
-    };
-    if model.providers().count() > 1 {
-        report.error(&(at / "model"), "`model` has more than one provider".into()).help("make an agent of each");
-    }
-    let at = at / "model" / provider.key();
-    if let Some(url) = &settings.base_url {
-        check_url(url, &(&at / "baseUrl"), report);
-    }
-    let untaken = [
-        ("topK", settings.top_k.is_some() && !matches!(provider, Provider::Anthropic | Provider::Gemini)),
-        ("organizationId", settings.organization_id.is_some() && provider != Provider::OpenAi),
-        ("api", settings.api.is_some() && provider != Provider::OpenAi),
-        ("contextTokens", settings.context_tokens.is_some() && provider != Provider::Ollama),
-    ];
-    for (key, _) in untaken.into_iter().filter(|setting| setting.1) {
-        report.warning(&(&at / key), format!("{} does not take `{key}`, so it is not sent", provider.key()));
     }
 }
 

@@ -5,6 +5,7 @@ mod bindings;
 mod evolution;
 mod goals;
 mod groups;
+mod models;
 mod quotas;
 mod traps;
 mod triggers;

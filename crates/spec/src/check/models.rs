@@ -1,0 +1,26 @@
+use super::agents::check_url;
+use crate::read::{At, Report};
+use crate::{Agent, LanguageModel, Provider};
+
+pub(super) fn check(agent: &Agent, model: &LanguageModel, at: &At, report: &mut Report) {
+    let Some((provider, settings)) = model.provider() else {
+        let problem = report.warning(at, format!("agent `{}` names no model, so it is unavailable", agent.name));
+        return problem.help("add `model: {openai: {modelName: …}}`, or another provider");
+    };
+    if model.providers().count() > 1 {
+        report.error(&(at / "model"), "`model` has more than one provider".into()).help("make an agent of each");
+    }
+    let at = at / "model" / provider.key();
+    if let Some(url) = &settings.base_url {
+        check_url(url, &(&at / "baseUrl"), report);
+    }
+    let untaken = [
+        ("topK", settings.top_k.is_some() && !matches!(provider, Provider::Anthropic | Provider::Gemini)),
+        ("organizationId", settings.organization_id.is_some() && provider != Provider::OpenAi),
+        ("api", settings.api.is_some() && provider != Provider::OpenAi),
+        ("contextTokens", settings.context_tokens.is_some() && provider != Provider::Ollama),
+    ];
+    for (key, _) in untaken.into_iter().filter(|setting| setting.1) {
+        report.warning(&(&at / key), format!("{} does not take `{key}`, so it is not sent", provider.key()));
+    }
+}

@@ -1,0 +1,142 @@
+//! The settings of an agent that is a language model.
+
+use casehive_expr::{Jq, TextTemplate};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A language model.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LanguageModel {
+    pub system_prompt: Option<TextTemplate>,
+    /// Text with `${ jq }` on the input. Default: the input as JSON.
+    pub user_message_template: Option<TextTemplate>,
+    /// jq on the capability's input.
+    #[schemars(extend("x-aliases" = ["inputSchema"]))]
+    pub input_projection: Option<Jq>,
+    /// jq on the model's answer.
+    #[schemars(extend("x-aliases" = ["outputSchema"]))]
+    pub output_projection: Option<Jq>,
+    /// One provider.
+    #[serde(default)]
+    pub model: Providers,
+    pub price: Option<Price>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Providers {
+    /// OpenAI, or with `baseUrl` any server that is compatible.
+    pub openai: Option<ModelSettings>,
+    pub anthropic: Option<ModelSettings>,
+    pub ollama: Option<ModelSettings>,
+    pub mistral_ai: Option<ModelSettings>,
+    pub google_ai_gemini: Option<ModelSettings>,
+    pub price: Option<Price>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    OpenAi,
+    Anthropic,
+    Ollama,
+    Mistral,
+    Gemini,
+}
+
+impl Provider {
+    /// Its key under `model`.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::OpenAi => "openai",
+            Self::Anthropic => "anthropic",
+            Self::Ollama => "ollama",
+            Self::Mistral => "mistralAi",
+            Self::Gemini => "googleAiGemini",
+        }
+    }
+}
+
+impl LanguageModel {
+    pub fn provider(&self) -> Option<(Provider, &ModelSettings)> {
+        self.providers().next()
+    }
+
+    pub(crate) fn providers(&self) -> impl Iterator<Item = (Provider, &ModelSettings)> {
+        let all = [
+            (Provider::OpenAi, &self.model.openai),
+            (Provider::Anthropic, &self.model.anthropic),
+            (Provider::Ollama, &self.model.ollama),
+            (Provider::Mistral, &self.model.mistral_ai),
+            (Provider::Gemini, &self.model.google_ai_gemini),
+        ];
+        all.into_iter().filter_map(|(provider, settings)| Some((provider, settings.as_ref()?)))
+    }
+
+    pub fn price(&self) -> Option<Price> {
+        self.price.or(self.model.price).or_else(|| self.provider()?.1.price)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelSettings {
+    pub model_name: TextTemplate,
+    /// Such as `${ $secret.openai.apiKey }`.
+    #[schemars(extend("x-variables" = ["$secret"]))]
+    pub api_key: Option<TextTemplate>,
+    #[schemars(extend("x-variables" = ["$secret"]))]
+    pub base_url: Option<TextTemplate>,
+    /// OpenAI only.
+    #[schemars(extend("x-variables" = ["$secret"]))]
+    pub organization_id: Option<TextTemplate>,
+    pub temperature: Option<Quantity>,
+    pub max_tokens: Option<Quantity>,
+    pub top_p: Option<Quantity>,
+    /// Anthropic and Gemini only.
+    pub top_k: Option<Quantity>,
+    /// How hard the model thinks, in its provider's word, such as `low` or `high`.
+    pub reasoning_effort: Option<TextTemplate>,
+    /// OpenAI only. Default: `chat`.
+    pub api: Option<Api>,
+    /// How far the server is asked to hold the model to the schema. Default: `jsonSchema`.
+    pub response_format: Option<ResponseFormat>,
+    /// Ollama only. Default: enough for the prompt.
+    #[schemars(range(min = 1))]
+    pub context_tokens: Option<u32>,
+    pub price: Option<Price>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Api {
+    #[default]
+    Chat,
+    Responses,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum ResponseFormat {
+    #[default]
+    JsonSchema,
+    JsonObject,
+    Text,
+}
+
+/// A number, or jq that gives one.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Quantity {
+    Fixed(f64),
+    Computed(Jq),
+}
+
+/// What a million tokens cost.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+pub struct Price {
+    #[schemars(range(min = 0))]
+    pub input: f64,
+    #[schemars(range(min = 0))]
+    pub output: f64,
+}

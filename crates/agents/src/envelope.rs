@@ -77,7 +77,7 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D
 impl Answer {
     pub fn into_reply(self) -> Result<Reply, BadReply> {
         let usage =
-            Usage { cost: self.cost.unwrap_or_default(), tokens: self.tokens.unwrap_or_default(), estimated: false };
+            Usage { cost: self.cost.unwrap_or_default(), tokens: self.tokens.unwrap_or_default(), ..Usage::default() };
         if usage.cost < 0.0 {
             return Err(BadReply::NegativeCost);
         }

@@ -67,7 +67,7 @@ impl Fields {
 /// The fields of an attempt that has ended, and some more.
 macro_rules! attempt_and {
     ($($more:literal),*) => {
-        &["binding", "item", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", "estimated", $($more),*]
+        &["binding", "item", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", "cachedTokens", "estimated", $($more),*]
     };
 }
 

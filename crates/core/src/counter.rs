@@ -35,7 +35,7 @@ pub fn record(agent: &Name, counters: &[(String, f64)]) -> Record {
     let usage = Usage {
         cost: casehive_spec::add_cost(amount("cost"), 0.0),
         tokens: casehive_spec::Tokens { input, output },
-        estimated: false,
+        ..Usage::default()
     };
     Record { name: agent.clone(), completed, failed, declined, expired, usage }
 }

@@ -94,6 +94,9 @@ pub struct Usage {
     pub cost: f64,
     #[serde(skip_serializing_if = "Tokens::is_zero")]
     pub tokens: Tokens,
+    /// How many of the input tokens a model's provider had cached.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cached_tokens: u64,
     /// Whether some of it was worked out from the length of the text, since a model's server gave no count.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
@@ -103,6 +106,10 @@ pub struct Usage {
 pub struct Tokens {
     pub input: u64,
     pub output: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Tokens {
@@ -115,6 +122,7 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.cost = add_cost(self.cost, other.cost);
         self.estimated = self.estimated || other.estimated;
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.tokens.input = self.tokens.input.saturating_add(other.tokens.input);
         self.tokens.output = self.tokens.output.saturating_add(other.tokens.output);
     }

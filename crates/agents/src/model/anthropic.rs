@@ -1,13 +1,12 @@
 //! Anthropic's Messages API.
 
 use casehive_expr::Json;
-use casehive_spec::Tokens;
 use serde_json::json;
 
 use super::prompt::Prompt;
 use super::schema;
 use super::tools::{self, ToolCall};
-use super::wire::{Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
+use super::wire::{Counted, Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
 pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: true };
@@ -41,8 +40,12 @@ fn request(prompt: &Prompt) -> Request {
     }
 }
 
-fn success(body: &Json) -> (Said, Tokens) {
-    let input = count(&body["usage"], &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]);
+fn success(body: &Json) -> (Said, Counted) {
+    let tokens = Counted {
+        input: count(&body["usage"], &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]),
+        cached: count(&body["usage"], &["cache_read_input_tokens"]),
+        output: count(&body["usage"], &["output_tokens"]),
+    };
     let text: String = body["content"].items().iter().filter_map(|block| block["text"].as_str()).collect();
     let said = match body["stop_reason"].as_str() {
         Some(refusal @ "refusal") => Said::Refused(
@@ -62,7 +65,7 @@ fn success(body: &Json) -> (Said, Tokens) {
         None | Some("end_turn" | "stop_sequence") => Said::Text(text),
         Some(other) => Said::Slipped(other.into()),
     };
-    (said, Tokens { input, output: count(&body["usage"], &["output_tokens"]) })
+    (said, tokens)
 }
 
 fn trouble(response: &Response, body: &Json) -> Option<Trouble> {

@@ -1,13 +1,13 @@
 //! Google's `generateContent`.
 
 use casehive_expr::Json;
-use casehive_spec::{Interval, Tokens};
+use casehive_spec::Interval;
 use serde_json::json;
 
 use super::prompt::Prompt;
 use super::schema;
 use super::tools::ToolCall;
-use super::wire::{Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
+use super::wire::{Counted, Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
 pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: false };
@@ -47,10 +47,11 @@ fn request(prompt: &Prompt) -> Request {
     }
 }
 
-fn success(body: &Json) -> (Said, Tokens) {
+fn success(body: &Json) -> (Said, Counted) {
     let usage = &body["usageMetadata"];
-    let tokens = Tokens {
+    let tokens = Counted {
         input: count(usage, &["promptTokenCount"]),
+        cached: count(usage, &["cachedContentTokenCount"]),
         output: count(usage, &["candidatesTokenCount", "thoughtsTokenCount"]),
     };
     let Some(candidate) = body["candidates"].items().first() else {

@@ -20,7 +20,7 @@ use crate::web::{Response, Web, header};
 use crate::{Call, Ended, failed, lasting};
 use exchange::OpenExchange;
 use prompt::{Prompt, run, wanted_schema};
-use wire::{Request, Said, Trouble, Wire};
+use wire::{Counted, Request, Said, Trouble, Wire};
 
 /// Of English. It is less for most other text.
 const BYTES_A_TOKEN: usize = 4;
@@ -104,8 +104,8 @@ async fn send(prompt: &Prompt<'_>, call: &Call<'_>, web: &Web) -> Result<(Respon
     let Request { url, headers, body } = (Wire::of(prompt.provider, prompt.api).request)(prompt);
     let headers =
         headers.into_iter().filter_map(|(name, value)| Some(header(name, &value?))).collect::<Result<_, _>>()?;
-    let body = Json::from(body);
-    let request = web.request(Method::Post, url, Some(&body))?.headers(headers);
+    let body = if prompt.extra.is_null() { body.into() } else { wire::with_extra(&body.into(), &prompt.extra) };
+    let request = web.request(Method::Post, url, Some(&body))?.headers(headers).headers(prompt.headers.clone());
     let exchange = OpenExchange::begin(prompt, body, call);
     let mut response = web.exchange(request, call).await?;
     exchange.note_response(&response);
@@ -118,15 +118,16 @@ async fn send(prompt: &Prompt<'_>, call: &Call<'_>, web: &Web) -> Result<(Respon
     Ok((response, body))
 }
 
-fn usage(counted: Tokens, said: &Said, prompt: &Prompt, model: &LanguageModel, response: &Response) -> Usage {
+fn usage(counted: Counted, said: &Said, prompt: &Prompt, model: &LanguageModel, response: &Response) -> Usage {
     let estimated = counted.input == 0 && counted.output == 0 && !matches!(said, Said::Nothing);
     let estimate = |bytes: usize| bytes.div_ceil(BYTES_A_TOKEN) as u64;
     let output = if let Said::Text(text) = said { text.len() } else { response.body.len() };
-    let tokens = if estimated { Tokens { input: estimate(prompt.bytes()), output: estimate(output) } } else { counted };
-    let cost = model
-        .price()
-        .map_or(0.0, |price| (tokens.input as f64 * price.input + tokens.output as f64 * price.output) / 1e6);
-    Usage { cost, tokens, estimated }
+    let tokens = match estimated {
+        true => Tokens { input: estimate(prompt.bytes()), output: estimate(output) },
+        false => Tokens { input: counted.input, output: counted.output },
+    };
+    let cached_tokens = counted.cached.min(tokens.input);
+    Usage { cost: model.price().map_or(0.0, |price| price.of(tokens, cached_tokens)), tokens, cached_tokens, estimated }
 }
 
 /// A failure, in the provider's words.
@@ -152,10 +153,18 @@ fn setback(prompt: &Prompt, response: &Response, body: &Json, call: &Call) -> Ou
         (None, 408 | 500..) => Outcome::Busy(Busy { reason, retry_after: response.retry_after(), is_outage: true }),
         (None, 300..400) => response.setback(call),
         (None, _) => {
-            let settings = [("temperature", "temperature"), ("top_p", "topP"), ("top_k", "topK")];
-            let refused = settings.into_iter().find(|(theirs, _)| reason.contains(theirs));
-            let hint = refused.map(|(_, ours)| format!("; newer models take no `{ours}`")).unwrap_or_default();
+            let hint = hint(&reason, prompt).unwrap_or_default();
             lasting(format_args!("{who} refused the request for `{}` ({reason}){hint}", prompt.model))
         }
     }
+}
+
+/// The setting that may mend a refused request.
+fn hint(reason: &str, prompt: &Prompt) -> Option<String> {
+    let settings = [("temperature", "temperature"), ("top_p", "topP"), ("top_k", "topK")];
+    if let Some((_, ours)) = settings.into_iter().find(|(theirs, _)| reason.contains(theirs)) {
+        return Some(format!("; newer models take no `{ours}`"));
+    }
+    let names_format = ["schema", "format", "grammar"].iter().any(|word| reason.to_lowercase().contains(word));
+    (names_format && prompt.schema.is_some()).then(|| "; try `responseFormat: json`, or `none`".into())
 }

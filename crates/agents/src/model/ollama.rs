@@ -2,13 +2,12 @@
 //! told to make room. A conversation is kept in the form of chat completions, since it may outgrow them.
 
 use casehive_expr::Json;
-use casehive_spec::Tokens;
 use serde_json::{Value, json};
 
 use super::openai;
 use super::prompt::Prompt;
 use super::tools::ToolCall;
-use super::wire::{Request, Said, Wire, count, without_nulls};
+use super::wire::{Counted, Request, Said, Wire, count, without_nulls};
 
 pub(super) const WIRE: Wire = Wire { request, success, ..openai::WIRE };
 
@@ -47,7 +46,7 @@ fn request(prompt: &Prompt) -> Request {
 }
 
 /// An answer of its own API is put in the form of a chat completion.
-fn success(body: &Json) -> (Said, Tokens) {
+fn success(body: &Json) -> (Said, Counted) {
     let Some(message) = body["message"].as_object() else { return (openai::WIRE.success)(body) };
     let calls = message["tool_calls"].items().iter().enumerate().map(|(index, call)| {
         let function = json!({"name": call["function"]["name"], "arguments": call["function"]["arguments"].to_text()});
@@ -57,5 +56,5 @@ fn success(body: &Json) -> (Said, Tokens) {
     let (said, _) = (openai::WIRE.success)(
         &json!({"choices": [{"message": message, "finish_reason": body["done_reason"]}]}).into(),
     );
-    (said, Tokens { input: count(body, &["prompt_eval_count"]), output: count(body, &["eval_count"]) })
+    (said, Counted { input: count(body, &["prompt_eval_count"]), output: count(body, &["eval_count"]), cached: 0 })
 }

@@ -1,13 +1,14 @@
-//! Chat completions: OpenAI's, Mistral's, and any compatible server's.
+//! Chat completions: OpenAI's, Azure's, Mistral's, and any compatible server's.
 
 use casehive_expr::{Json, Object};
-use casehive_spec::{Api, Provider, ResponseFormat, Tokens};
+use casehive_spec::{Api, Provider, ResponseFormat};
+use reqwest::Url;
 use serde_json::json;
 
 use super::prompt::Prompt;
 use super::schema;
 use super::tools::{self, ToolCall};
-use super::wire::{Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
+use super::wire::{Counted, Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
 pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: false };
@@ -18,13 +19,13 @@ fn request(prompt: &Prompt) -> Request {
     let messages: Vec<_> = system.into_iter().chain(prompt.turns("assistant", message)).collect();
     let tools = prompt.tools(|it| json!({"type": "function", "function": {"name": it.name, "description": it.description, "parameters": it.parameters}}));
     let format = prompt.schema.and_then(schema::as_openai_format).and_then(|format| match prompt.format {
-        ResponseFormat::JsonSchema => Some(json!({"type": "json_schema", "json_schema": format})),
-        ResponseFormat::JsonObject => Some(json!({"type": "json_object"})),
-        ResponseFormat::Text => None,
+        ResponseFormat::Schema => Some(json!({"type": "json_schema", "json_schema": format})),
+        ResponseFormat::Json => Some(json!({"type": "json_object"})),
+        ResponseFormat::None => None,
     });
     let max_tokens = if prompt.limits_completion { "max_completion_tokens" } else { "max_tokens" };
     Request {
-        url: prompt.url("chat/completions"),
+        url: url(prompt, "chat/completions"),
         headers: headers(prompt),
         body: without_nulls(json!({
             "model": prompt.model,
@@ -39,7 +40,24 @@ fn request(prompt: &Prompt) -> Request {
     }
 }
 
+/// Azure's dated APIs lie beside its `v1`, and have chat completions under each deployment.
+pub(super) fn url(prompt: &Prompt, path: &str) -> Url {
+    let Some(version) = &prompt.api_version else { return prompt.url(path) };
+    let mut url = prompt.base_url.clone();
+    url.set_path(prompt.base_url.path().trim_end_matches('/').trim_end_matches("/v1"));
+    let deployment = ["deployments", &prompt.model].into_iter().filter(|_| prompt.api == Api::Chat);
+    let is_named = url.path().contains("/deployments/");
+    if let Ok(mut segments) = url.path_segments_mut() {
+        segments.pop_if_empty().extend(deployment.filter(|_| !is_named)).extend(path.split('/'));
+    }
+    url.query_pairs_mut().append_pair("api-version", version);
+    url
+}
+
 pub(super) fn headers(prompt: &Prompt) -> Vec<(&'static str, Option<String>)> {
+    if prompt.provider == Provider::Azure {
+        return vec![("api-key", prompt.api_key.clone())];
+    }
     let bearer = prompt.api_key.as_ref().map(|key| format!("Bearer {key}"));
     vec![("authorization", bearer), ("openai-organization", prompt.organization.clone())]
 }
@@ -56,25 +74,26 @@ pub(super) fn adapt(prompt: &mut Prompt, complaint: &str) -> bool {
     } else if names(&["reasoning_effort"]) && prompt.effort.is_none() && !prompt.tools.is_empty() {
         prompt.effort = Some("none".into());
     } else if names(&["/responses", "Responses API"])
-        && prompt.provider == Provider::OpenAi
+        && prompt.provider.has_responses_api()
         && prompt.memory.history.is_empty()
     {
         prompt.api = Api::Responses;
     } else if names(&["response_format", "json_schema"])
         && prompt.schema.is_some()
-        && prompt.format != ResponseFormat::Text
+        && prompt.format != ResponseFormat::None
     {
         prompt.format =
-            if prompt.format == ResponseFormat::JsonSchema { ResponseFormat::JsonObject } else { ResponseFormat::Text };
+            if prompt.format == ResponseFormat::Schema { ResponseFormat::Json } else { ResponseFormat::None };
     } else {
         return false;
     }
     true
 }
 
-fn success(body: &Json) -> (Said, Tokens) {
-    let tokens = Tokens {
+fn success(body: &Json) -> (Said, Counted) {
+    let tokens = Counted {
         input: count(&body["usage"], &["prompt_tokens"]),
+        cached: count(&body["usage"]["prompt_tokens_details"], &["cached_tokens"]),
         output: count(&body["usage"], &["completion_tokens"]),
     };
     let Some(choice) = body["choices"].items().first() else { return (Said::Nothing, tokens) };

@@ -3,6 +3,7 @@
 use casehive_expr::{Jq, Json, TextTemplate};
 use casehive_spec::{Api, LanguageModel, ModelSettings, Outcome, Provider, Quantity, ResponseFormat, ResultSchema};
 use reqwest::Url;
+use reqwest::header::HeaderMap;
 use serde_json::json;
 
 use super::tools::{self, Memory, Tool};
@@ -19,6 +20,10 @@ pub(super) struct Prompt<'a> {
     pub base_url: Url,
     pub api_key: Option<String>,
     pub organization: Option<String>,
+    pub api_version: Option<String>,
+    /// The user's own, and what is to be merged into the body.
+    pub headers: HeaderMap,
+    pub extra: Json,
     pub system: String,
     /// The user's and the model's, in turn.
     pub messages: Vec<String>,
@@ -61,7 +66,7 @@ impl<'a> Prompt<'a> {
 
         let hive = call.society.as_ref().filter(|_| call.coordinates());
         let mut memory = hive.map(Memory::of).unwrap_or_default();
-        let api = memory.api.or(settings.api).filter(|_| provider == Provider::OpenAi).unwrap_or_default();
+        let api = memory.api.or(settings.api).filter(|_| provider.has_responses_api()).unwrap_or_default();
         let wire = Wire::of(provider, api);
         hive.into_iter().for_each(|society| memory.take_results(society, wire));
         let tools = hive.map(|society| tools::offered(call, society)).unwrap_or_default();
@@ -81,6 +86,7 @@ impl<'a> Prompt<'a> {
                 format!("Answer with JSON that meets this JSON Schema, and with nothing else: {schema}")
             }));
 
+        let extra = settings.extra.as_ref().map(|extra| extra.render(&input, &call.scope)).transpose();
         let (home, api_path) = wire::home(provider);
         let mut base_url = parse_url(&setting(&settings.base_url)?.unwrap_or(home.into()))?;
         if base_url.path() == "/" {
@@ -91,17 +97,21 @@ impl<'a> Prompt<'a> {
             provider,
             api,
             model: call.fixed_setting(&settings.model_name)?,
-            limits_completion: [".openai.com", ".azure.com"].into_iter().any(is_under)
+            limits_completion: provider == Provider::Azure
+                || [".openai.com", ".azure.com"].into_iter().any(is_under)
                 || base_url.query_pairs().any(|(name, _)| name == "api-version"),
             base_url,
             api_key: setting(&settings.api_key)?,
             organization: setting(&settings.organization_id)?.filter(|_| provider == Provider::OpenAi),
+            api_version: setting(&settings.api_version)?.filter(|_| provider == Provider::Azure),
+            headers: call.headers(&settings.headers, &input)?,
+            extra: extra.map_err(|error| lasting(format_args!("the agent's `extra` failed: {error}")))?.into(),
             system: system.join("\n\n"),
             messages: vec![
                 text("userMessageTemplate", &model.user_message_template)?.unwrap_or_else(|| input.to_text()),
             ],
             memory,
-            schema: schema.filter(|_| tools.is_empty() && settings.response_format != Some(ResponseFormat::Text)),
+            schema: schema.filter(|_| tools.is_empty() && settings.response_format != Some(ResponseFormat::None)),
             tools,
             format: settings.response_format.unwrap_or_default(),
             effort: setting(&settings.reasoning_effort)?,
@@ -122,7 +132,7 @@ impl<'a> Prompt<'a> {
 
     /// The schema, if the server is to hold the model to it.
     pub fn enforced_schema(&self) -> Option<&Json> {
-        self.schema.filter(|_| self.format == ResponseFormat::JsonSchema)
+        self.schema.filter(|_| self.format == ResponseFormat::Schema)
     }
 
     /// The conversation, given the provider's name for the model's role and its way to write a message.

@@ -1,12 +1,11 @@
 //! OpenAI's Responses API. Nothing is stored there: the model's reasoning comes back sealed, and is sent again.
 
 use casehive_expr::Json;
-use casehive_spec::Tokens;
 use serde_json::json;
 
 use super::prompt::Prompt;
 use super::tools::{self, ToolCall};
-use super::wire::{Request, Said, ToolResult, Wire, count, without_nulls};
+use super::wire::{Counted, Request, Said, ToolResult, Wire, count, without_nulls};
 use super::{openai, schema};
 
 pub(super) const WIRE: Wire = Wire { request, success, trouble: openai::trouble, results, keeps_system: true };
@@ -16,7 +15,7 @@ fn request(prompt: &Prompt) -> Request {
     let format =
         prompt.enforced_schema().and_then(schema::as_openai_format).map(|format| format.with("type", "json_schema"));
     Request {
-        url: prompt.url("responses"),
+        url: openai::url(prompt, "responses"),
         headers: openai::headers(prompt),
         body: without_nulls(json!({
             "model": prompt.model,
@@ -34,9 +33,12 @@ fn request(prompt: &Prompt) -> Request {
     }
 }
 
-fn success(body: &Json) -> (Said, Tokens) {
-    let tokens =
-        Tokens { input: count(&body["usage"], &["input_tokens"]), output: count(&body["usage"], &["output_tokens"]) };
+fn success(body: &Json) -> (Said, Counted) {
+    let tokens = Counted {
+        input: count(&body["usage"], &["input_tokens"]),
+        cached: count(&body["usage"]["input_tokens_details"], &["cached_tokens"]),
+        output: count(&body["usage"], &["output_tokens"]),
+    };
     let of_type =
         |kind: &'static str| body["output"].items().iter().filter(move |item| item["type"].as_str() == Some(kind));
     let parts = || {

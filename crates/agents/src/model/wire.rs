@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use casehive_expr::Json;
-use casehive_spec::{Api, Provider, Tokens};
+use casehive_spec::{Api, Provider};
 use reqwest::Url;
 
 use super::prompt::Prompt;
@@ -13,7 +13,7 @@ use crate::web::Response;
 
 pub(super) struct Wire {
     pub request: fn(&Prompt) -> Request,
-    pub success: fn(&Json) -> (Said, Tokens),
+    pub success: fn(&Json) -> (Said, Counted),
     pub trouble: fn(&Response, &Json) -> Option<Trouble>,
     /// The messages that answer some tool calls.
     pub results: fn(&[ToolResult]) -> Vec<serde_json::Value>,
@@ -25,6 +25,15 @@ pub(super) struct Request {
     pub url: Url,
     pub headers: Vec<(&'static str, Option<String>)>,
     pub body: serde_json::Value,
+}
+
+/// The tokens that a provider has counted.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counted {
+    pub input: u64,
+    /// Of the input.
+    pub cached: u64,
+    pub output: u64,
 }
 
 /// What a provider's success says.
@@ -55,8 +64,8 @@ pub(super) type ToolResult = (ToolCall, Result<Json, String>);
 impl Wire {
     pub fn of(provider: Provider, api: Api) -> &'static Self {
         match (provider, api) {
-            (Provider::OpenAi, Api::Responses) => &responses::WIRE,
-            (Provider::OpenAi | Provider::Mistral, _) => &openai::WIRE,
+            (Provider::OpenAi | Provider::Azure, Api::Responses) => &responses::WIRE,
+            (Provider::OpenAi | Provider::Azure | Provider::Mistral, _) => &openai::WIRE,
             (Provider::Ollama, _) => &ollama::WIRE,
             (Provider::Anthropic, _) => &anthropic::WIRE,
             (Provider::Gemini, _) => &gemini::WIRE,
@@ -68,6 +77,7 @@ impl Wire {
 pub(super) fn home(provider: Provider) -> (&'static str, &'static str) {
     match provider {
         Provider::OpenAi => ("https://api.openai.com", "/v1"),
+        Provider::Azure => ("", "/openai/v1"),
         Provider::Mistral => ("https://api.mistral.ai", "/v1"),
         Provider::Ollama => ("http://localhost:11434", "/v1"),
         Provider::Anthropic => ("https://api.anthropic.com", "/v1"),
@@ -84,4 +94,17 @@ pub(super) fn count(usage: &Json, keys: &[&str]) -> u64 {
 pub(super) fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
     object.as_object_mut().into_iter().for_each(|entries| entries.retain(|_, value| !value.is_null()));
     object
+}
+
+/// As a JSON merge patch.
+pub(super) fn with_extra(body: &Json, extra: &Json) -> Json {
+    let Some(extra) = extra.as_object() else { return extra.clone() };
+    let mut merged = body.as_object().cloned().unwrap_or_default();
+    for (key, value) in extra.iter() {
+        match value {
+            Json::Null => drop(merged.remove(key)),
+            _ => merged.insert(key.clone(), with_extra(&body[key], value)),
+        }
+    }
+    merged.into()
 }

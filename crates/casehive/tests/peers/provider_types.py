@@ -26,6 +26,7 @@ class GeminiRequest(BaseModel):
 CHAT = (CompletionCreateParamsNonStreaming, ChatCompletion)
 TYPES = {
     "openai": CHAT,
+    "azureOpenai": CHAT,
     "responses": (ResponseCreateParamsNonStreaming, Response),
     "anthropic": (MessageCreateParamsNonStreaming, Message),
     "googleAiGemini": (GeminiRequest, gemini.GenerateContentResponse),

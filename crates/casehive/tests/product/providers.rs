@@ -8,7 +8,8 @@ use crate::kit::{Mock, ONE_TASK, Project, Received, Scripted, assert_faulted, ca
 use crate::peers::{python, script};
 
 /// Each with its provider, and the settings that choose it.
-const FORMATS: [(&str, &str, &str); 7] = [
+pub const FORMATS: [(&str, &str, &str); 8] = [
+    ("azureOpenai", "azureOpenai", ""),
     ("openai", "openai", ""),
     ("responses", "openai", "api: responses,"),
     ("anthropic", "anthropic", ""),
@@ -18,7 +19,7 @@ const FORMATS: [(&str, &str, &str); 7] = [
     ("ollama's own", "ollama", "contextTokens: 8192,"),
 ];
 
-fn agent(provider: &str, settings: &str, url: &str) -> String {
+pub fn agent(provider: &str, settings: &str, url: &str) -> String {
     format!(
         "agent: {{price: {{input: 1000, output: 1000}}, model: {{{provider}: {{{settings} modelName: m, baseUrl: '{url}'}}}}}}"
     )
@@ -203,6 +204,63 @@ fn azures_query_stays_last() {
         (&*sent.path, &sent.body["max_completion_tokens"]),
         ("/openai/deployments/d/chat/completions?api-version=1", &json!(9))
     );
+}
+
+#[test]
+fn azure_is_reached_through_its_v1_api_or_a_dated_one() {
+    for (settings, format, path) in [
+        ("", "openai", "/openai/v1/chat/completions"),
+        ("api: responses,", "responses", "/openai/v1/responses"),
+        ("apiVersion: 2024-10-21,", "openai", "/openai/deployments/m/chat/completions?api-version=2024-10-21"),
+        ("apiVersion: preview, api: responses,", "responses", "/openai/responses?api-version=preview"),
+    ] {
+        let sent =
+            completed(ask("azureOpenai", &format!("{settings} apiKey: k,"), NUMBER, vec![one(format)])).remove(0);
+        assert_eq!((&*sent.path, sent.headers["api-key"].to_str().unwrap()), (path, "k"));
+    }
+    Project::with_agent("agent: {model: {azureOpenai: {modelName: m}}}").run("check").says(1, "needs `baseUrl`");
+}
+
+#[test]
+fn extra_is_merged_into_the_request_and_a_secret_in_a_header_is_masked() {
+    let model = Mock::answering(vec![says("googleAiGemini", "It was hunter22", "")]);
+    let settings = "temperature: 1, topK: 2, headers: {X-Gate: '${ $secret.gate }'},
+        extra: {generationConfig: {seed: '${ .seed }', topK: null}, tools: [{googleSearch: {}}]},";
+    let case = Project::with_agent(&agent("googleAiGemini", settings, &model.url))
+        .env("GATE", "hunter22")
+        .case(json!({"seed": 7}));
+    let sent = &model.received()[0];
+    assert_eq!(sent.body["generationConfig"], json!({"temperature": 1, "seed": 7}));
+    assert_eq!(
+        (&sent.body["tools"], sent.headers["x-gate"].to_str().unwrap()),
+        (&json!([{"googleSearch": {}}]), "hunter22")
+    );
+    assert_eq!(case["context"]["result"]["text"], "It was [secret]");
+}
+
+#[test]
+fn cached_tokens_have_a_price_of_their_own() {
+    for (format, provider, settings) in FORMATS.into_iter().filter(|(format, ..)| *format != "ollama's own") {
+        let model = Mock::answering(vec![one(format)]);
+        let priced = agent(provider, settings, &model.url).replace("input: 1000,", "input: 1000, cachedInput: 100,");
+        let case = Project::with_agent(&priced).case(json!({}));
+        assert_eq!([&case["cost"], &case["cachedTokens"]], [&json!(0.111), &json!(10)], "{format}");
+    }
+}
+
+#[test]
+fn the_response_format_can_be_chosen_and_a_refused_schema_names_the_setting() {
+    for (word, sent) in [
+        ("schema", json!("json_schema")),
+        ("json", json!("json_object")),
+        ("none", Value::Null),
+        ("jsonObject", json!("json_object")),
+    ] {
+        let requests = completed(ask("openai", &format!("responseFormat: {word},"), NUMBER, vec![one("openai")]));
+        assert_eq!(requests[0].body["response_format"]["type"], sent);
+    }
+    let refusal = error(400, json!({"message": "output_config.format is not supported"}));
+    assert_faulted(&ask("anthropic", "", NUMBER, vec![refusal]).0, "try `responseFormat: json`");
 }
 
 #[test]

@@ -11,13 +11,19 @@ pub(super) fn check(agent: &Agent, model: &LanguageModel, at: &At, report: &mut 
         report.error(&(at / "model"), "`model` has more than one provider".into()).help("make an agent of each");
     }
     let at = at / "model" / provider.key();
-    if let Some(url) = &settings.base_url {
-        check_url(url, &(&at / "baseUrl"), report);
+    match &settings.base_url {
+        Some(url) => check_url(url, &(&at / "baseUrl"), report),
+        None if provider == Provider::Azure => {
+            let problem = report.error(&at, "`azureOpenai` needs `baseUrl`".into());
+            problem.help("it is the resource's endpoint, such as https://NAME.openai.azure.com");
+        }
+        None => {}
     }
     let untaken = [
         ("topK", settings.top_k.is_some() && !matches!(provider, Provider::Anthropic | Provider::Gemini)),
         ("organizationId", settings.organization_id.is_some() && provider != Provider::OpenAi),
-        ("api", settings.api.is_some() && provider != Provider::OpenAi),
+        ("api", settings.api.is_some() && !provider.has_responses_api()),
+        ("apiVersion", settings.api_version.is_some() && provider != Provider::Azure),
         ("contextTokens", settings.context_tokens.is_some() && provider != Provider::Ollama),
     ];
     for (key, _) in untaken.into_iter().filter(|setting| setting.1) {

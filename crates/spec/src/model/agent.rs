@@ -147,6 +147,7 @@ impl Agent {
             Body::Model(model) => {
                 for (_, it) in model.providers() {
                     texts.extend([&it.api_key, &it.base_url, &it.organization_id].into_iter().flatten());
+                    texts.extend(it.headers.values());
                 }
             }
             Body::Steps(steps) => {

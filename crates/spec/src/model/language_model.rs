@@ -1,8 +1,11 @@
 //! The settings of an agent that is a language model.
 
-use casehive_expr::{Jq, TextTemplate};
+use casehive_expr::{Jq, Template, TextTemplate};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::Tokens;
 
 /// A language model.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -28,6 +31,9 @@ pub struct LanguageModel {
 pub struct Providers {
     /// OpenAI, or with `baseUrl` any server that is compatible.
     pub openai: Option<ModelSettings>,
+    /// `baseUrl` is the resource's endpoint, and `modelName` the deployment.
+    #[schemars(extend("x-added" = true))]
+    pub azure_openai: Option<ModelSettings>,
     pub anthropic: Option<ModelSettings>,
     pub ollama: Option<ModelSettings>,
     pub mistral_ai: Option<ModelSettings>,
@@ -38,6 +44,7 @@ pub struct Providers {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provider {
     OpenAi,
+    Azure,
     Anthropic,
     Ollama,
     Mistral,
@@ -49,11 +56,16 @@ impl Provider {
     pub fn key(self) -> &'static str {
         match self {
             Self::OpenAi => "openai",
+            Self::Azure => "azureOpenai",
             Self::Anthropic => "anthropic",
             Self::Ollama => "ollama",
             Self::Mistral => "mistralAi",
             Self::Gemini => "googleAiGemini",
         }
+    }
+
+    pub fn has_responses_api(self) -> bool {
+        matches!(self, Self::OpenAi | Self::Azure)
     }
 }
 
@@ -65,6 +77,7 @@ impl LanguageModel {
     pub(crate) fn providers(&self) -> impl Iterator<Item = (Provider, &ModelSettings)> {
         let all = [
             (Provider::OpenAi, &self.model.openai),
+            (Provider::Azure, &self.model.azure_openai),
             (Provider::Anthropic, &self.model.anthropic),
             (Provider::Ollama, &self.model.ollama),
             (Provider::Mistral, &self.model.mistral_ai),
@@ -97,13 +110,23 @@ pub struct ModelSettings {
     pub top_k: Option<Quantity>,
     /// How hard the model thinks, in its provider's word, such as `low` or `high`.
     pub reasoning_effort: Option<TextTemplate>,
-    /// OpenAI only. Default: `chat`.
+    /// OpenAI and Azure only. Default: `chat`.
     pub api: Option<Api>,
-    /// How far the server is asked to hold the model to the schema. Default: `jsonSchema`.
+    /// Azure only, for a resource that lacks the `v1` API.
+    #[schemars(extend("x-added" = true))]
+    pub api_version: Option<TextTemplate>,
+    /// How far the server is asked to hold the model to the schema. Default: `schema`.
     pub response_format: Option<ResponseFormat>,
     /// Ollama only. Default: enough for the prompt.
     #[schemars(range(min = 1))]
     pub context_tokens: Option<u32>,
+    /// Sent with each request, in place of any of the same name.
+    #[serde(default)]
+    #[schemars(extend("x-added" = true, "x-variables" = ["$secret"]))]
+    pub headers: IndexMap<String, TextTemplate>,
+    /// Merged into each request's body. A null takes a key out.
+    #[schemars(extend("x-added" = true, "type" = "object"))]
+    pub extra: Option<Template>,
     pub price: Option<Price>,
 }
 
@@ -117,11 +140,15 @@ pub enum Api {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("enum" = ["schema", "json", "none", "jsonSchema", "jsonObject", "text"]))]
 pub enum ResponseFormat {
     #[default]
-    JsonSchema,
-    JsonObject,
-    Text,
+    #[serde(alias = "jsonSchema")]
+    Schema,
+    #[serde(alias = "jsonObject")]
+    Json,
+    #[serde(alias = "text")]
+    None,
 }
 
 /// A number, or jq that gives one.
@@ -134,9 +161,22 @@ pub enum Quantity {
 
 /// What a million tokens cost.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Price {
     #[schemars(range(min = 0))]
     pub input: f64,
+    /// Of the input that the provider had cached. Default: as `input`.
+    #[schemars(range(min = 0), extend("x-added" = true))]
+    pub cached_input: Option<f64>,
     #[schemars(range(min = 0))]
     pub output: f64,
+}
+
+impl Price {
+    /// `cached` are among the input.
+    pub fn of(self, tokens: Tokens, cached: u64) -> f64 {
+        let input =
+            (tokens.input - cached) as f64 * self.input + cached as f64 * self.cached_input.unwrap_or(self.input);
+        (input + tokens.output as f64 * self.output) / 1e6
+    }
 }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::Scripted;
 
-/// An answer that used 100 tokens in and 20 out. `finish` is the provider's own word, or empty for a normal end.
+/// An answer that used 100 tokens in, of which 10 were cached, and 20 out.
+/// `finish` is the provider's own word, or empty for a normal end.
 /// Beside the providers' keys, `format` may be `responses` or `ollama's own`.
 pub fn says(format: &str, text: &str, finish: &str) -> Scripted {
     let content = match format {
@@ -55,14 +56,14 @@ fn answer(format: &str, content: Value, finish: &str) -> Scripted {
         }),
         "googleAiGemini" => json!({
             "candidates": [{"content": {"role": "model", "parts": content}, "finishReason": or("STOP")}],
-            "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 15, "thoughtsTokenCount": 5},
+            "usageMetadata": {"promptTokenCount": 100, "cachedContentTokenCount": 10, "candidatesTokenCount": 15, "thoughtsTokenCount": 5},
         }),
         "responses" => json!({
             "id": "a", "object": "response", "created_at": 1, "model": "m", "status": or("completed"), "output": content,
             "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
             "usage": {
                 "input_tokens": 100, "output_tokens": 20, "total_tokens": 120,
-                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 5},
+                "input_tokens_details": {"cached_tokens": 10, "cache_write_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 5},
             },
         }),
         "ollama's own" => {
@@ -71,7 +72,7 @@ fn answer(format: &str, content: Value, finish: &str) -> Scripted {
         _ => json!({
             "id": "a", "object": "chat.completion", "created": 1, "model": "m",
             "choices": [{"index": 0, "message": content, "finish_reason": or("stop")}],
-            "usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120},
+            "usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120, "prompt_tokens_details": {"cached_tokens": 10}},
         }),
     };
     Scripted::new(200, body)

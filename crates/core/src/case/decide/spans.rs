@@ -144,6 +144,7 @@ impl Decider<'_, '_> {
 /// As OpenTelemetry's conventions have it.
 fn provider_name(key: &str) -> &str {
     match key {
+        "azureOpenai" => "azure.ai.openai",
         "googleAiGemini" => "gcp.gemini",
         "mistralAi" | "mistral" => "mistral_ai",
         other => other,

@@ -35,9 +35,10 @@ pub fn one(attempt: &AttemptView, is_whole: bool) {
     attempt.reason.iter().for_each(|reason| styled_line(format_args!("  {DIM}reason   {DIM:#}{}", plain(reason))));
 }
 
-fn spent(millis: u64, Usage { cost, tokens, estimated }: Usage) -> String {
+fn spent(millis: u64, Usage { cost, tokens, cached_tokens, estimated }: Usage) -> String {
     let (mut text, about) = (format!("{millis} ms"), if estimated { "about " } else { "" });
     text.extend((!tokens.is_zero()).then(|| format!(", {about}{} tokens in and {} out", tokens.input, tokens.output)));
+    text.extend((cached_tokens > 0).then(|| format!(" ({cached_tokens} cached)")));
     text.extend((cost > 0.0).then(|| format!(", cost {about}{cost}")));
     text
 }

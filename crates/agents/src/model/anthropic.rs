@@ -3,6 +3,8 @@
 use casehive_expr::Json;
 use serde_json::json;
 
+use super::attachment::{Attachment, Source};
+use super::message::Message;
 use super::prompt::Prompt;
 use super::schema;
 use super::tools::{self, ToolCall};
@@ -15,7 +17,7 @@ pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_s
 const MAX_TOKENS: u32 = 16_000;
 
 fn request(prompt: &Prompt) -> Request {
-    let messages = prompt.turns("assistant", |role, text| json!({"role": role, "content": text}));
+    let messages = prompt.turns(message);
     let tools =
         prompt.tools(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}));
     let format = prompt
@@ -38,6 +40,18 @@ fn request(prompt: &Prompt) -> Request {
             "top_k": prompt.top_k,
         })),
     }
+}
+
+fn message(message: &Message) -> serde_json::Value {
+    let attachment = |it: &Attachment| {
+        let source = match &it.source {
+            Source::Url(url) => json!({"type": "url", "url": url}),
+            Source::Base64(data) => json!({"type": "base64", "media_type": it.media_type, "data": data}),
+        };
+        json!({"type": if it.is_pdf() { "document" } else { "image" }, "source": source})
+    };
+    let content = message.content(attachment, |text| json!({"type": "text", "text": text}));
+    json!({"role": message.role("assistant"), "content": content})
 }
 
 fn success(body: &Json) -> (Said, Counted) {

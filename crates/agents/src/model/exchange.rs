@@ -5,6 +5,8 @@ use std::time::Instant;
 use casehive_expr::Json;
 use casehive_spec::{Exchange, Usage};
 
+use super::attachment::named_only;
+use super::message::attachments;
 use super::prompt::Prompt;
 use crate::Call;
 use crate::web::Response;
@@ -16,7 +18,9 @@ pub(super) struct OpenExchange<'a> {
 }
 
 impl<'a> OpenExchange<'a> {
-    pub fn begin(prompt: &Prompt, request: Json, call: &'a Call<'a>) -> Self {
+    /// The case has the attachments already.
+    pub fn begin(prompt: &Prompt, request: &Json, call: &'a Call<'a>) -> Self {
+        let request = named_only(request, &attachments(&prompt.messages));
         let exchanges = &mut call.recording.lock().exchanges;
         let after_ms = exchanges.last().map_or(0, |last| last.after_ms + last.duration_ms);
         let (provider, model) = (prompt.provider.key().into(), prompt.model.clone());

@@ -59,6 +59,13 @@ pub(super) fn answer(said: &str, schema: Option<&ResultSchema>, limits: &Limits)
     check(first).map(|()| first.clone()).map_err(|error| format!("the answer does not meet resultSchema: {error}"))
 }
 
+/// A reply to a person is `{text}` whatever code or numbers it has in it, unless it is one object and nothing else.
+pub(super) fn chat_reply(said: &str, limits: &Limits) -> Result<Json, String> {
+    let spoken = Spoken::of(said, limits)?;
+    let whole = casehive_expr::from_slice::<Object>(spoken.text.as_bytes(), limits.json_depth);
+    Ok(whole.unwrap_or_else(|_| Object::default().with("text", spoken.text.trim())).into())
+}
+
 /// Such as `[1]` and `{}`.
 fn is_common_in_prose(value: &Json) -> bool {
     value.as_object().map_or_else(|| value.items().iter().all(|item| item.as_f64().is_some()), |it| it.is_empty())

@@ -4,6 +4,8 @@ use casehive_expr::Json;
 use casehive_spec::Interval;
 use serde_json::json;
 
+use super::attachment::{Attachment, Source};
+use super::message::Message;
 use super::prompt::Prompt;
 use super::schema;
 use super::tools::ToolCall;
@@ -24,7 +26,7 @@ const SLIPS: [&str; 7] = [
 ];
 
 fn request(prompt: &Prompt) -> Request {
-    let contents = prompt.turns("model", |role, text| json!({"role": role, "parts": [{"text": text}]}));
+    let contents = prompt.turns(message);
     let tools = prompt
         .tools(|it| json!({"name": it.name, "description": it.description, "parametersJsonSchema": it.parameters}));
     let tools = tools.map(|tools| json!([{"functionDeclarations": tools}]));
@@ -45,6 +47,14 @@ fn request(prompt: &Prompt) -> Request {
             json!({"systemInstruction": system, "contents": contents, "tools": tools, "generationConfig": settings}),
         ),
     }
+}
+
+fn message(message: &Message) -> serde_json::Value {
+    let attachment = |it: &Attachment| match &it.source {
+        Source::Url(url) => json!({"fileData": {"mimeType": it.media_type, "fileUri": url}}),
+        Source::Base64(data) => json!({"inlineData": {"mimeType": it.media_type, "data": data}}),
+    };
+    json!({"role": message.role("model"), "parts": message.parts(attachment, |text| json!({"text": text}))})
 }
 
 fn success(body: &Json) -> (Said, Counted) {

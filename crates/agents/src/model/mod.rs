@@ -1,9 +1,11 @@
 //! An agent that is a language model. Each provider's wire format has a file; the conversation is the same for all.
 
 mod anthropic;
+mod attachment;
 mod exchange;
 mod extract;
 mod gemini;
+mod message;
 mod ollama;
 mod openai;
 mod prompt;
@@ -19,6 +21,7 @@ use reqwest::StatusCode;
 use crate::web::{Response, Web, header};
 use crate::{Call, Ended, failed, lasting};
 use exchange::OpenExchange;
+use message::Message;
 use prompt::{Prompt, run, wanted_schema};
 use wire::{Counted, Request, Said, Trouble, Wire};
 
@@ -31,17 +34,19 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> E
     let mut prompt = Prompt::new(model, provider, schema.as_ref().map(ResultSchema::json), call)?;
     let answer = loop {
         let text = ask(&mut prompt, model, call, web).await?;
-        match extract::answer(&text, schema.as_ref(), call.limits) {
+        let read = match &schema {
+            None if model.messages.is_some() => extract::chat_reply(&text, call.limits),
+            schema => extract::answer(&text, schema.as_ref(), call.limits),
+        };
+        match read {
             Ok(answer) => break answer,
-            Err(error) if prompt.messages.len() > 1 => {
+            Err(error) if !prompt.correction.is_empty() => {
                 return Err(Outcome::Unfit(format!("asked twice, and {error}; it said: {text}")));
             }
             Err(error) => {
                 let wanted = if schema.is_some() { "the JSON" } else { "your final answer" };
-                prompt.messages.extend([
-                    text,
-                    format!("That cannot be used: {error}. Answer again, with {wanted} and nothing else."),
-                ]);
+                let again = format!("That cannot be used: {error}. Answer again, with {wanted} and nothing else.");
+                prompt.correction = vec![Message::model(text), Message::user(again)];
             }
         }
     };
@@ -106,7 +111,7 @@ async fn send(prompt: &Prompt<'_>, call: &Call<'_>, web: &Web) -> Result<(Respon
         headers.into_iter().filter_map(|(name, value)| Some(header(name, &value?))).collect::<Result<_, _>>()?;
     let body = if prompt.extra.is_null() { body.into() } else { wire::with_extra(&body.into(), &prompt.extra) };
     let request = web.request(Method::Post, url, Some(&body))?.headers(headers).headers(prompt.headers.clone());
-    let exchange = OpenExchange::begin(prompt, body, call);
+    let exchange = OpenExchange::begin(prompt, &body, call);
     let mut response = web.exchange(request, call).await?;
     exchange.note_response(&response);
     let body =

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::openai;
 use super::prompt::Prompt;
-use super::tools::ToolCall;
+use super::tools;
 use super::wire::{Counted, Request, Said, Wire, count, without_nulls};
 
 pub(super) const WIRE: Wire = Wire { request, success, ..openai::WIRE };
@@ -23,11 +23,7 @@ fn request(prompt: &Prompt) -> Request {
     if needed <= DEFAULT_CONTEXT_TOKENS && prompt.context_tokens.is_none() {
         return Request { url, headers, body };
     }
-    let messages = body["messages"].as_array_mut().into_iter().flatten();
-    for call in messages.filter_map(|message| message.get_mut("tool_calls")?.as_array_mut()).flatten() {
-        let input = ToolCall::new(&Json::Null, &Json::Null, &call["function"]["arguments"].clone().into()).input;
-        *call = json!({"function": {"name": call["function"]["name"], "arguments": input}});
-    }
+    body["messages"].as_array_mut().into_iter().flatten().for_each(put_in_own_form);
     // A change of size has the model loaded again, so there are few sizes.
     let context = prompt.context_tokens.map_or(needed.next_power_of_two(), |given| given as usize);
     let options = json!({"num_ctx": context, "num_predict": prompt.max_tokens, "temperature": prompt.temperature, "top_p": prompt.top_p});
@@ -43,6 +39,18 @@ fn request(prompt: &Prompt) -> Request {
         "stream": false,
     }));
     Request { url, headers, body }
+}
+
+/// Its own API has arguments as an object, and images beside the text.
+fn put_in_own_form(message: &mut Value) {
+    for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
+        let input = tools::arguments(&call["function"]["arguments"].take().into());
+        *call = json!({"function": {"name": call["function"]["name"], "arguments": input}});
+    }
+    let Some(parts) = message["content"].as_array().cloned() else { return };
+    let images = parts.iter().filter_map(|part| Some(part["image_url"]["url"].as_str()?.split_once(',')?.1));
+    message["images"] = images.collect();
+    message["content"] = parts.iter().filter_map(|part| part["text"].as_str()).collect::<String>().into();
 }
 
 /// An answer of its own API is put in the form of a chat completion.

@@ -5,6 +5,8 @@ use casehive_spec::{Api, Provider, ResponseFormat};
 use reqwest::Url;
 use serde_json::json;
 
+use super::attachment::Attachment;
+use super::message::Message;
 use super::prompt::Prompt;
 use super::schema;
 use super::tools::{self, ToolCall};
@@ -14,9 +16,8 @@ use crate::web::Response;
 pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: false };
 
 fn request(prompt: &Prompt) -> Request {
-    let message = |role: &str, text: &str| json!({"role": role, "content": text});
-    let system = (!prompt.system.is_empty()).then(|| message("system", &prompt.system));
-    let messages: Vec<_> = system.into_iter().chain(prompt.turns("assistant", message)).collect();
+    let system = (!prompt.system.is_empty()).then(|| json!({"role": "system", "content": prompt.system}));
+    let messages: Vec<_> = system.into_iter().chain(prompt.turns(|it| message(it, prompt.provider))).collect();
     let tools = prompt.tools(|it| json!({"type": "function", "function": {"name": it.name, "description": it.description, "parameters": it.parameters}}));
     let format = prompt.schema.and_then(schema::as_openai_format).and_then(|format| match prompt.format {
         ResponseFormat::Schema => Some(json!({"type": "json_schema", "json_schema": format})),
@@ -38,6 +39,16 @@ fn request(prompt: &Prompt) -> Request {
             max_tokens: prompt.max_tokens,
         })),
     }
+}
+
+fn message(message: &Message, provider: Provider) -> serde_json::Value {
+    let attachment = |it: &Attachment| match provider {
+        _ if !it.is_pdf() => json!({"type": "image_url", "image_url": {"url": it.url()}}),
+        Provider::Mistral => json!({"type": "document_url", "document_url": it.url()}),
+        _ => json!({"type": "file", "file": {"filename": it.file_name(), "file_data": it.url()}}),
+    };
+    let content = message.content(attachment, |text| json!({"type": "text", "text": text}));
+    json!({"role": message.role("assistant"), "content": content})
 }
 
 /// Azure's dated APIs lie beside its `v1`, and have chat completions under each deployment.

@@ -6,12 +6,16 @@ use reqwest::Url;
 use reqwest::header::HeaderMap;
 use serde_json::json;
 
+use super::message::{Message, Opening, attachments, render};
 use super::tools::{self, Memory, Tool};
 use super::wire::{self, Wire};
 use crate::web::parse_url;
 use crate::{Call, Envelope, failed, lasting};
 
 const LAST_ROUND: &str = "Call no more tools: answer now.";
+
+/// An image or a page usually takes about a thousand tokens.
+const ATTACHMENT_AS_BYTES: usize = 4000;
 
 pub(super) struct Prompt<'a> {
     pub provider: Provider,
@@ -25,10 +29,11 @@ pub(super) struct Prompt<'a> {
     pub headers: HeaderMap,
     pub extra: Json,
     pub system: String,
-    /// The user's and the model's, in turn.
-    pub messages: Vec<String>,
-    /// A coordinator's. Its history lies between the first of the messages and the rest.
+    pub messages: Vec<Message>,
+    /// Of its rounds with tools, which follow those.
     pub memory: Memory,
+    /// Last of all: an answer that would not do, and the request for another.
+    pub correction: Vec<Message>,
     pub tools: Vec<Tool>,
     /// None with tools, since few providers take both.
     pub schema: Option<&'a Json>,
@@ -51,10 +56,7 @@ impl<'a> Prompt<'a> {
         call: &Call,
     ) -> Result<Self, Outcome> {
         let input = run("inputProjection", &model.input_projection, call.input.clone(), call)?;
-        let text = |name: &str, template: &Option<TextTemplate>| {
-            let rendered = template.as_ref().map(|template| template.render(&input, &call.scope)).transpose();
-            rendered.map_err(|error| lasting(format_args!("the agent's `{name}` failed: {error}")))
-        };
+        let Opening { messages, input } = Opening::new(model, &input, call)?;
         let setting = |template: &Option<TextTemplate>| {
             template.as_ref().map(|template| call.fixed_setting(template)).transpose()
         };
@@ -68,10 +70,11 @@ impl<'a> Prompt<'a> {
         let mut memory = hive.map(Memory::of).unwrap_or_default();
         let api = memory.api.or(settings.api).filter(|_| provider.has_responses_api()).unwrap_or_default();
         let wire = Wire::of(provider, api);
+        attachments(&messages).iter().try_for_each(|it| it.must_suit(provider, api)).map_err(lasting)?;
         hive.into_iter().for_each(|society| memory.take_results(society, wire));
         let tools = hive.map(|society| tools::offered(call, society)).unwrap_or_default();
 
-        let mut system = Vec::from_iter(text("systemPrompt", &model.system_prompt)?);
+        let mut system = Vec::from_iter(render("systemPrompt", &model.system_prompt, &input, call)?);
         system
             .extend(call.speaks_envelope().then(|| format!("About this task: {}", Json::of(&Envelope::of(call).task))));
         system.extend(about_group(call).or(memory.handover.clone()));
@@ -107,9 +110,8 @@ impl<'a> Prompt<'a> {
             headers: call.headers(&settings.headers, &input)?,
             extra: extra.map_err(|error| lasting(format_args!("the agent's `extra` failed: {error}")))?.into(),
             system: system.join("\n\n"),
-            messages: vec![
-                text("userMessageTemplate", &model.user_message_template)?.unwrap_or_else(|| input.to_text()),
-            ],
+            messages,
+            correction: Vec::new(),
             memory,
             schema: schema.filter(|_| tools.is_empty() && settings.response_format != Some(ResponseFormat::None)),
             tools,
@@ -135,11 +137,10 @@ impl<'a> Prompt<'a> {
         self.schema.filter(|_| self.format == ResponseFormat::Schema)
     }
 
-    /// The conversation, given the provider's name for the model's role and its way to write a message.
-    pub fn turns(&self, model: &str, write: fn(&str, &str) -> serde_json::Value) -> Vec<serde_json::Value> {
-        let mut messages =
-            ["user", model].into_iter().cycle().zip(&self.messages).map(|(role, text)| write(role, text));
-        messages.next().into_iter().chain(self.memory.history.iter().map(Json::to_value)).chain(messages).collect()
+    /// The conversation, given the provider's way to write a message.
+    pub fn turns(&self, write: impl Fn(&Message) -> serde_json::Value) -> Vec<serde_json::Value> {
+        let history = self.memory.history.iter().map(Json::to_value);
+        self.messages.iter().map(&write).chain(history).chain(self.correction.iter().map(&write)).collect()
     }
 
     /// None if there is no tool, since providers refuse an empty list.
@@ -147,10 +148,12 @@ impl<'a> Prompt<'a> {
         (!self.tools.is_empty()).then(|| self.tools.iter().map(write).collect())
     }
 
-    /// Of all that the model is to read.
+    /// Of all that the model is to read. An attachment counts as the text that would take as many tokens.
     pub fn bytes(&self) -> usize {
         let tools = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.size());
-        let messages = self.messages.iter().map(String::len).chain(self.memory.history.iter().map(Json::size));
+        let size = |message: &Message| message.text.len() + message.attachments.len() * ATTACHMENT_AS_BYTES;
+        let messages =
+            self.messages.iter().chain(&self.correction).map(size).chain(self.memory.history.iter().map(Json::size));
         self.system.len() + messages.chain(tools).sum::<usize>()
     }
 }

@@ -3,6 +3,8 @@
 use casehive_expr::Json;
 use serde_json::json;
 
+use super::attachment::{Attachment, Source};
+use super::message::Message;
 use super::prompt::Prompt;
 use super::tools::{self, ToolCall};
 use super::wire::{Counted, Request, Said, ToolResult, Wire, count, without_nulls};
@@ -20,7 +22,7 @@ fn request(prompt: &Prompt) -> Request {
         body: without_nulls(json!({
             "model": prompt.model,
             "instructions": Some(&prompt.system).filter(|text| !text.is_empty()),
-            "input": prompt.turns("assistant", |role, text| json!({"role": role, "content": text})),
+            "input": prompt.turns(message),
             "include": tools.as_ref().map(|_| ["reasoning.encrypted_content"]),
             "tools": tools,
             "text": format.map(|format| json!({"format": format})),
@@ -31,6 +33,16 @@ fn request(prompt: &Prompt) -> Request {
             "store": false,
         })),
     }
+}
+
+fn message(message: &Message) -> serde_json::Value {
+    let attachment = |it: &Attachment| match &it.source {
+        _ if !it.is_pdf() => json!({"type": "input_image", "image_url": it.url(), "detail": "auto"}),
+        Source::Url(url) => json!({"type": "input_file", "file_url": url}),
+        Source::Base64(_) => json!({"type": "input_file", "filename": it.file_name(), "file_data": it.url()}),
+    };
+    let content = message.content(attachment, |text| json!({"type": "input_text", "text": text}));
+    json!({"role": message.role("assistant"), "content": content})
 }
 
 fn success(body: &Json) -> (Said, Counted) {

@@ -30,15 +30,18 @@ pub(super) struct ToolCall {
 }
 
 impl ToolCall {
-    /// Arguments may be missing, or be the text of JSON. Any other text is passed on as it is, for the tool to refuse.
-    pub fn new(id: &Json, name: &Json, arguments: &Json) -> Self {
-        let input = match arguments.as_str().map(str::trim) {
-            _ if arguments.is_null() => Object::default().into(),
-            Some("") => Object::default().into(),
-            Some(text) => casehive_expr::from_slice(text.as_bytes(), ARGUMENTS_DEPTH_MAX).unwrap_or(arguments.clone()),
-            None => arguments.clone(),
-        };
-        Self { id: id.clone(), name: name.to_text(), input }
+    pub fn new(id: &Json, name: &Json, given: &Json) -> Self {
+        Self { id: id.clone(), name: name.to_text(), input: arguments(given) }
+    }
+}
+
+/// They may be missing, or be the text of JSON. Any other text is kept as it is, to be refused.
+pub(super) fn arguments(given: &Json) -> Json {
+    match given.as_str().map(str::trim) {
+        _ if given.is_null() => Object::default().into(),
+        Some("") => Object::default().into(),
+        Some(text) => casehive_expr::from_slice(text.as_bytes(), ARGUMENTS_DEPTH_MAX).unwrap_or(given.clone()),
+        None => given.clone(),
     }
 }
 

@@ -14,6 +14,12 @@ pub struct LanguageModel {
     pub system_prompt: Option<TextTemplate>,
     /// Text with `${ jq }` on the input. Default: the input as JSON.
     pub user_message_template: Option<TextTemplate>,
+    /// jq on the input, giving a chat: a list of `{role: user or assistant, content}`.
+    #[schemars(extend("x-added" = true))]
+    pub messages: Option<Jq>,
+    /// jq on the input, giving images and PDFs: a list of `{url}` or `{base64, mediaType}`.
+    #[schemars(extend("x-added" = true))]
+    pub attachments: Option<Jq>,
     /// jq on the capability's input.
     #[schemars(extend("x-aliases" = ["inputSchema"]))]
     pub input_projection: Option<Jq>,

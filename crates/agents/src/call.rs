@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use casehive_expr::{Json, Object, ParseError, Scope};
 use casehive_spec::{
-    Agent, Body, Briefing, Capability, GroupActions, Limits, Outcome, Protocol, Recording, Reply, Role, Usage,
+    Agent, Body, Briefing, Definition, GroupActions, Limits, Outcome, Protocol, Recording, Reply, Role, Rounds, Usage,
 };
 use parking_lot::Mutex;
 
@@ -26,12 +26,14 @@ pub struct Call<'a> {
     /// That of the attempt's span, if there are traces.
     pub traceparent: Option<&'a str>,
     pub capability: &'a str,
-    pub declared: Option<&'a Capability>,
+    pub definition: &'a Definition,
     pub attempt: u32,
     pub last_failure: Option<&'a str>,
     pub input: Json,
     pub society: Option<Briefing>,
-    /// For a hive's coordinator: the members.
+    /// For a model that has tools, or takes over from one.
+    pub rounds: Option<Rounds>,
+    /// For a hive's coordinator, the members; for a model that has tools, every other agent.
     pub colleagues: Vec<&'a Agent>,
     /// Has `$config` and `$semantic`.
     pub scope: Scope,
@@ -50,7 +52,7 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     pub(crate) fn coordinates(&self) -> bool {
-        self.society.as_ref().is_some_and(|society| society.role == Some(Role::Coordinator))
+        self.agent.can_coordinate() && self.society.as_ref().is_some_and(|it| it.role == Some(Role::Coordinator))
     }
 
     /// Whether its request is wrapped in an envelope and its output opened as one. A model coordinates through tools.
@@ -64,7 +66,7 @@ impl Call<'_> {
     pub(crate) fn by<'b>(&'b self, agent: &'b Agent) -> Call<'b> {
         let (input, scope, society, colleagues) = (Json::Null, self.scope.clone(), None, Vec::new());
         let (used, recording, actions, is_unknown) = Default::default();
-        Call { agent, input, scope, society, colleagues, used, recording, actions, is_unknown, ..*self }
+        Call { agent, input, scope, society, rounds: None, colleagues, used, recording, actions, is_unknown, ..*self }
     }
 
     /// Marks an outcome as one after which the work, or part of it, may have been done.

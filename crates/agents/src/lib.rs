@@ -74,7 +74,7 @@ impl Agents {
         }
         let timeout = call.agent.timeout();
         if call.coordinates() {
-            Box::pin(self.mcp.describe_tools(&mut call, &self.web)).await;
+            Box::pin(self.mcp.describe_members(&mut call, &self.web)).await;
         }
         let call = &call;
         let expired = || {
@@ -90,7 +90,7 @@ impl Agents {
         match call.agent.body() {
             Body::Command(line) => Box::pin(command::call(line, call)).await,
             Body::Http(service) => Box::pin(http::call(service, call, &self.web)).await,
-            Body::Model(model) => Box::pin(model::call(model, call, &self.web)).await,
+            Body::Model(model) => Box::pin(model::call(model, call, &self.web, &self.mcp)).await,
             Body::Mcp(server) => Box::pin(self.mcp.call(server, call, &self.web)).await,
             Body::A2a(peer) => Box::pin(a2a::call(peer, call, &self.web)).await,
             Body::Steps(steps) => Box::pin(steps::call(steps, call, &self.web)).await,

@@ -54,6 +54,7 @@ impl Fields {
             "CASE_STARTED" | "CASE_UPGRADED" => &["indexed", "inputs"],
             "ATTEMPT_RECORDED" => &["recording"],
             "TASK_BUSY" => &["unknown"],
+            "TOOLS_CALLED" => &["state"],
             "CASE_CANCELLED" | "UNDO_BEGAN" => &["isSecond"],
             "SUCCESSOR_NAMED" => &["start"],
             "QUOTA_ASKED" => &["ticket", "isOverall", "isRate"],
@@ -67,7 +68,7 @@ impl Fields {
 /// The fields of an attempt that has ended, and some more.
 macro_rules! attempt_and {
     ($($more:literal),*) => {
-        &["binding", "item", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", "cachedTokens", "estimated", $($more),*]
+        &["binding", "item", "call", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", "cachedTokens", "estimated", $($more),*]
     };
 }
 
@@ -109,7 +110,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "BINDING_COMPLETED" => &["binding", "wrote", "note"],
         "BINDING_EXHAUSTED" | "BINDING_FAILING" => &["binding", "status", "reason", "tolerated", "group"],
         "BINDING_CANCELLED" | "BINDING_ABANDONED" => &["binding"],
-        "ITEM_SKIPPED" => &["binding", "item", "reason"],
+        "ITEM_SKIPPED" => &["binding", "item", "call", "reason"],
         "WRITE_REFUSED" => &["binding", "key"],
 
         "ROUND_BEGAN" => &["binding", "round", "asks", "charge"],
@@ -121,27 +122,32 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "SIGNALS_RAISED" => &["agent", "names"],
         "ROLE_OVERSTEPPED" => &["agent", "reason"],
 
-        "TRIAL_ENTERED" => &["improvement", "arm", "binding", "item", "withRetries", "completed"],
+        "TRIAL_ENTERED" => &["improvement", "arm", "binding", "item", "call", "withRetries", "completed"],
         "TASKS_QUEUED" => &["queues"],
-        "TASK_DISPATCHED" => &["binding", "item", "capability", "agent", "attempt", "domain", "routing", "node"],
-        "TASK_ROUTED" => &["binding", "item", "capability", "agent", "domain", "routing"],
-        "QUOTA_ASKED" => &["binding", "item", "quota", "value"],
-        "QUOTA_GRANTED" => &["binding", "item", "from"],
-        "QUOTA_LEFT" | "TASK_WITHDRAWN" => &["binding", "item"],
-        "TASK_TAKEN_OVER" => &["binding", "item", "node"],
+        "TASK_DISPATCHED" => {
+            &["binding", "item", "call", "capability", "agent", "attempt", "domain", "routing", "node"]
+        }
+        "TASK_ROUTED" => &["binding", "item", "call", "capability", "agent", "domain", "routing"],
+        "QUOTA_ASKED" => &["binding", "item", "call", "quota", "value"],
+        "QUOTA_GRANTED" => &["binding", "item", "call", "from"],
+        "QUOTA_LEFT" | "TASK_WITHDRAWN" => &["binding", "item", "call"],
+        "TASK_TAKEN_OVER" => &["binding", "item", "call", "node"],
         "TASK_COMPLETED" => attempt_and!("output", "delegated", "state"),
         "TASK_DECLINED" | "TASK_FAILED" | "TASK_EXPIRED" => {
             attempt_and!("reason", "cause", "retry", "class", "sameKey")
         }
-        "TASK_INTERRUPTED" => &["binding", "item", "agent"],
-        "OUTCOME_SETTLED" => &["binding", "item", "happened", "output", "by"],
+        "TOOLS_CALLED" => attempt_and!("calls", "charge"),
+        "TOOL_CALL_FAILED" => &["binding", "item", "call", "tool", "reason"],
+        "TASK_INTERRUPTED" => &["binding", "item", "call", "agent"],
+        "OUTCOME_SETTLED" => &["binding", "item", "call", "happened", "output", "by"],
         "WRITE_LOST" => &["binding", "key", "of"],
         "TASK_BUSY" => attempt_and!("reason", "sameKey"),
-        "TASK_READY" | "ATTEMPT_RECORDED" => &["binding", "item"],
+        "TASK_READY" | "ATTEMPT_RECORDED" => &["binding", "item", "call"],
 
         "HUMAN_TASK_OPENED" | "OUTCOME_ASKED" | "UNDO_ASKED" | "QUESTION_CHANGED" => &[
             "binding",
             "item",
+            "call",
             "number",
             "title",
             "input",
@@ -155,16 +161,16 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
             "priority",
             "resultSchema",
         ],
-        "HUMAN_TASK_COMPLETED" => &["binding", "item", "answer"],
+        "HUMAN_TASK_COMPLETED" => &["binding", "item", "call", "answer"],
 
-        "SUB_CASE_STARTED" => &["binding", "item", "child", "awaited"],
-        "SUB_CASE_STATUS" => &["binding", "item", "running"],
-        "SUB_CASE_ENDED" => &["binding", "item", "child", "context", "agents"],
-        "EFFECT_NOTED" => &["binding", "item", "firing", "task", "child"],
+        "SUB_CASE_STARTED" => &["binding", "item", "call", "child", "awaited"],
+        "SUB_CASE_STATUS" => &["binding", "item", "call", "running"],
+        "SUB_CASE_ENDED" => &["binding", "item", "call", "child", "context", "agents"],
+        "EFFECT_NOTED" => &["binding", "item", "call", "firing", "task", "child"],
         "UNDO_BEGAN" => &["status", "outcome", "reason", "overBudget"],
-        "SUB_CASE_UNDOING" => &["binding", "item", "child"],
+        "SUB_CASE_UNDOING" => &["binding", "item", "call", "child"],
         "UNDO_AWAITED" => &["parent"],
-        "UNDO_RETRIED" | "EFFECT_UNDONE" | "EFFECT_PASSED_OVER" => &["binding", "item", "firing", "by"],
+        "UNDO_RETRIED" | "EFFECT_UNDONE" | "EFFECT_PASSED_OVER" => &["binding", "item", "call", "firing", "by"],
         "BUDGET_ASKED" => &["tasks", "cost"],
         "BUDGET_GRANTED" => &["tasks"],
         "BUDGET_DRAWN" => &["child", "tasks", "cost"],

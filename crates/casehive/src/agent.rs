@@ -75,6 +75,7 @@ impl Answer {
             capability: capability.into(),
             input: input.into(),
             agent: None,
+            mistake: None,
         };
         Self(Outcome::Delegate(parts.into_iter().map(part).collect()).into())
     }

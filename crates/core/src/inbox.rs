@@ -15,7 +15,7 @@ use casehive_expr::to_json;
 #[serde(rename_all = "camelCase")]
 pub struct InboxEntry {
     pub id: String,
-    /// `humanTask`, `unknownOutcome`, `failedUndo`, `motion`, `promotion` or `improvement`.
+    /// `humanTask`, `toolCall`, `unknownOutcome`, `failedUndo`, `motion`, `promotion` or `improvement`.
     pub kind: String,
     /// Changes when the title or the input does. Send it with the answer.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -30,6 +30,7 @@ impl InboxEntry {
     pub const HAPPENED: &str = "HAPPENED";
     pub const NOT_HAPPENED: &str = "NOT_HAPPENED";
     pub const HUMAN_TASK: &str = "humanTask";
+    pub const TOOL_CALL: &str = "toolCall";
     pub const UNKNOWN_OUTCOME: &str = "unknownOutcome";
     pub const FAILED_UNDO: &str = "failedUndo";
     pub const RETRY: &str = "RETRY";

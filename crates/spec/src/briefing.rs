@@ -91,6 +91,29 @@ pub struct PartResult {
     pub error: Option<String>,
 }
 
+/// Where a model stands in its rounds of tool calls, whether it has `tools` or coordinates a hive.
+#[derive(Clone, Debug, Default)]
+pub struct Rounds {
+    /// After this one.
+    pub left: u32,
+    /// What it last gave as its `state`.
+    pub state: Json,
+    /// Those of the round before, in the order of its calls.
+    pub results: Vec<PartResult>,
+    pub earlier_results: Vec<PartResult>,
+}
+
+impl From<&Briefing> for Rounds {
+    fn from(briefing: &Briefing) -> Self {
+        Self {
+            left: briefing.rounds_left,
+            state: briefing.state.clone(),
+            results: briefing.results.clone(),
+            earlier_results: briefing.earlier_results.clone(),
+        }
+    }
+}
+
 /// A part that a hive's coordinator wants done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Delegation {
@@ -100,6 +123,10 @@ pub struct Delegation {
     /// Default: whichever member the router picks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<Name>,
+    /// Why a model's call of a tool cannot be made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub mistake: Option<String>,
 }
 
 /// What a reply may say beside its outcome.

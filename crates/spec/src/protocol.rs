@@ -62,7 +62,7 @@ pub enum Outcome {
     /// No answer came, so the work may or may not have been done.
     Expired(String),
     Busy(Busy),
-    /// A hive's coordinator wants these done before it answers.
+    /// A hive's coordinator, or a model with tools, wants these done before it answers.
     Delegate(Vec<Delegation>),
 }
 

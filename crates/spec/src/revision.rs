@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Agent, Binding, Definition, DefinitionId, LookupError, Name, Project, SubCase, Target, nearest, secret_variable,
+    Agent, Binding, Definition, DefinitionId, LookupError, Name, Offered, Project, SubCase, Target, nearest,
+    secret_variable,
 };
 
 /// What is stored of a revision: the files as JSON, each key in its main spelling.
@@ -117,13 +118,35 @@ impl Revision {
         binding.agents.iter().filter_map(|name| offering.clone().find(|agent| agent.name == *name)).collect()
     }
 
+    /// The agents that may do a call of a tool: the one that it names, or all that offer its capability.
+    pub fn callees<'a>(&'a self, definition: &'a Definition, capability: &str, agent: Option<&Name>) -> Vec<&'a Agent> {
+        let may_do = |it: &&Agent| match agent {
+            Some(name) => it.name == *name && (it.offers(capability) || it.is_whole_server()),
+            None => it.offers(capability),
+        };
+        self.agents_for(definition).filter(may_do).collect()
+    }
+
     /// The models with no `price` that a case of `definition`, or a sub-case of one, may call.
     pub fn unpriced_models<'a>(&'a self, definition: &'a Definition) -> BTreeSet<&'a Name> {
-        let agents = self
-            .family(definition)
-            .into_iter()
-            .flat_map(|definition| definition.all_bindings().flat_map(|binding| self.candidates(definition, binding)));
+        let agents = self.family(definition).into_iter().flat_map(|definition| self.agents_reached(definition));
         agents.filter(|agent| agent.lacks_price()).map(|agent| &agent.name).collect()
+    }
+
+    /// Those that do a definition's tasks, and those that they have as tools at any depth.
+    fn agents_reached<'a>(&'a self, definition: &'a Definition) -> Vec<&'a Agent> {
+        let mut reached: Vec<_> = definition.all_bindings().flat_map(|it| self.candidates(definition, it)).collect();
+        let mut next = 0;
+        while let Some(&caller) = reached.get(next) {
+            next += 1;
+            for agent in self.agents_for(definition).filter(|_| !caller.tools().is_empty()) {
+                let is_tool = |offered: &Offered| caller.tools().iter().any(|it| it.covers(offered.name(), &[agent]));
+                if agent.capabilities.iter().any(is_tool) && reached.iter().all(|known| known.id != agent.id) {
+                    reached.push(agent);
+                }
+            }
+        }
+        reached
     }
 
     /// Whether a case of `definition`, or a sub-case of one, may do work that can be undone.

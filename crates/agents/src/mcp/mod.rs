@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casehive_expr::{Json, ParseError};
-use casehive_spec::{Mcp, Outcome};
+use casehive_spec::{Agent, Mcp, Outcome, Skill};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use rmcp::ServiceError;
@@ -23,7 +23,7 @@ use connection::{Connection, explain};
 /// How long a server has to exit once its stdin is closed.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// How long a server has to start and list its tools for a coordinator.
+/// How long a server has to start and list its tools.
 const LIST_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The SDK reads nothing deeper.
@@ -71,27 +71,33 @@ impl Connections {
         Some(self.slot(call.tenant, &call.agent.id).try_lock().ok()?.take()?.log.end(call))
     }
 
+    /// The tools of an agent's server, as that describes them. Nothing is listed for any other kind of agent.
+    pub async fn list_tools(&self, agent: &Agent, call: &Call<'_>, web: &Web) -> Result<Vec<Skill>, Outcome> {
+        let Some(server) = &agent.mcp else { return Ok(Vec::new()) };
+        let (call, slot) = (call.by(agent), self.slot(call.tenant, &agent.id));
+        let list =
+            async { connection(&slot, server, &call, web).await?.service.list_all_tools().await.map_err(failed) };
+        let listed = tokio::time::timeout(LIST_TIMEOUT, list).await;
+        let listed = listed.unwrap_or_else(|_| Err(failed(format_args!("no answer came in {LIST_TIMEOUT:?}"))));
+        if listed.is_err() {
+            self.give_up(&call);
+        }
+        let skill = |tool: &Json| Skill {
+            name: tool["name"].to_text().as_str().into(),
+            description: tool["description"].as_str().map(Into::into),
+            parameters: tool["inputSchema"].clone(),
+        };
+        Ok(call.secrets.mask_json(&Json::of(&listed?)).items().iter().map(skill).collect())
+    }
+
     /// Fills in what a coordinator's briefing lacks about the members that are tools. One that does not answer in
     /// time stays as the files describe it.
-    pub async fn describe_tools(&self, call: &mut Call<'_>, web: &Web) {
+    pub async fn describe_members(&self, call: &mut Call<'_>, web: &Web) {
         let Some(mut society) = call.society.take() else { return };
-        for member in &mut society.members {
-            let agent = call.colleagues.iter().find(|agent| agent.name == member.name);
-            let Some((agent, server)) = agent.and_then(|agent| Some((agent, agent.mcp.as_ref()?))) else { continue };
-            if member.capabilities.iter().all(|skill| !skill.parameters.is_null()) {
-                continue;
-            }
-            let (call, slot) = (call.by(agent), self.slot(call.tenant, &agent.id));
-            let list = async { connection(&slot, server, &call, web).await.ok()?.service.list_all_tools().await.ok() };
-            let tools = call.secrets.mask_json(&Json::of(&tokio::time::timeout(LIST_TIMEOUT, list).await.ok()));
-            for skill in member.capabilities.iter_mut().filter(|skill| skill.parameters.is_null()) {
-                let name = server.tool.as_deref().unwrap_or(&skill.name);
-                let Some(tool) = tools.items().iter().find(|tool| tool["name"].as_str() == Some(name)) else {
-                    continue;
-                };
-                skill.description = skill.description.take().or(tool["description"].as_str().map(Into::into));
-                skill.parameters = tool["inputSchema"].clone();
-            }
+        for member in society.members.iter_mut().filter(|it| it.capabilities.iter().any(|it| it.parameters.is_null())) {
+            let Some(agent) = call.colleagues.iter().find(|agent| agent.name == member.name) else { continue };
+            let listed = self.list_tools(agent, call, web).await.unwrap_or_default();
+            member.capabilities.iter_mut().for_each(|skill| complete(skill, agent, &listed));
         }
         call.society = Some(society);
     }
@@ -109,6 +115,14 @@ impl Connections {
         };
         tokio::time::timeout(EXIT_TIMEOUT, futures_util::future::join_all(slots.into_iter().map(close))).await.ok();
     }
+}
+
+/// Adds what an agent's server lists of a capability to what the files say.
+pub(crate) fn complete(skill: &mut Skill, agent: &Agent, listed: &[Skill]) {
+    let name = agent.mcp.as_ref().and_then(|server| server.tool.as_deref()).unwrap_or(&skill.name);
+    let Some(tool) = listed.iter().find(|tool| &*tool.name == name) else { return };
+    skill.description = skill.description.take().or(tool.description.clone());
+    skill.parameters = skill.parameters.or(&tool.parameters).clone();
 }
 
 /// Boxed, so that the transports are compiled in this crate and not in its caller's.

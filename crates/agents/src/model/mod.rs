@@ -11,6 +11,7 @@ mod openai;
 mod prompt;
 mod responses;
 mod schema;
+mod toolbox;
 mod tools;
 mod wire;
 
@@ -18,20 +19,23 @@ use casehive_expr::{Json, Object};
 use casehive_spec::{Busy, LanguageModel, Method, Outcome, ResultSchema, Tokens, Usage};
 use reqwest::StatusCode;
 
+use crate::mcp::Connections;
 use crate::web::{Response, Web, header};
 use crate::{Call, Ended, failed, lasting};
 use exchange::OpenExchange;
 use message::Message;
 use prompt::{Prompt, run, wanted_schema};
+use toolbox::Toolbox;
 use wire::{Counted, Request, Said, Trouble, Wire};
 
 /// Of English. It is less for most other text.
 const BYTES_A_TOKEN: usize = 4;
 
-pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web) -> Ended {
+pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web, servers: &Connections) -> Ended {
     let provider = model.provider().ok_or_else(|| lasting("the agent names no model"))?;
     let schema = wanted_schema(model, call);
-    let mut prompt = Prompt::new(model, provider, schema.as_ref().map(ResultSchema::json), call)?;
+    let toolbox = Toolbox::of(call, web, servers).await?;
+    let mut prompt = Prompt::new(model, provider, schema.as_ref().map(ResultSchema::json), toolbox, call)?;
     let answer = loop {
         let text = ask(&mut prompt, model, call, web).await?;
         let read = match &schema {
@@ -89,7 +93,9 @@ async fn ask(prompt: &mut Prompt<'_>, model: &LanguageModel, call: &Call<'_>, we
     match said {
         Said::Text(text) if text.trim().is_empty() => Err(failed("the model's answer is empty")),
         Said::Text(text) => Ok(text),
-        Said::Calls(turn, calls) if call.coordinates() => Err(tools::delegate(call, prompt, turn, calls)),
+        Said::Calls(turn, calls) if call.coordinates() || !model.tools.is_empty() => {
+            Err(tools::delegate(call, prompt, turn, calls))
+        }
         Said::Calls(..) => Err(failed("the model called a tool, and it has none")),
         Said::Refused(why) => Err(Outcome::Declined(format!("the model refused: {why}"))),
         Said::CutOff(why) => Err(failed(format_args!(

@@ -82,7 +82,7 @@ pub(super) fn adapt(prompt: &mut Prompt, complaint: &str) -> bool {
     }
     if names(&["max_completion_tokens"]) && !prompt.limits_completion {
         prompt.limits_completion = true;
-    } else if names(&["reasoning_effort"]) && prompt.effort.is_none() && !prompt.tools.is_empty() {
+    } else if names(&["reasoning_effort"]) && prompt.effort.is_none() && !prompt.toolbox.tools.is_empty() {
         prompt.effort = Some("none".into());
     } else if names(&["/responses", "Responses API"])
         && prompt.provider.has_responses_api()

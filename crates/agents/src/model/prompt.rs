@@ -1,13 +1,16 @@
 //! One request to a model, in no provider's terms.
 
 use casehive_expr::{Jq, Json, TextTemplate};
-use casehive_spec::{Api, LanguageModel, ModelSettings, Outcome, Provider, Quantity, ResponseFormat, ResultSchema};
+use casehive_spec::{
+    Api, LanguageModel, ModelSettings, Outcome, Provider, Quantity, ResponseFormat, ResultSchema, Rounds,
+};
 use reqwest::Url;
 use reqwest::header::HeaderMap;
 use serde_json::json;
 
 use super::message::{Message, Opening, attachments, render};
-use super::tools::{self, Memory, Tool};
+use super::toolbox::{Tool, Toolbox};
+use super::tools::Memory;
 use super::wire::{self, Wire};
 use crate::web::parse_url;
 use crate::{Call, Envelope, failed, lasting};
@@ -34,7 +37,7 @@ pub(super) struct Prompt<'a> {
     pub memory: Memory,
     /// Last of all: an answer that would not do, and the request for another.
     pub correction: Vec<Message>,
-    pub tools: Vec<Tool>,
+    pub toolbox: Toolbox,
     /// None with tools, since few providers take both.
     pub schema: Option<&'a Json>,
     pub format: ResponseFormat,
@@ -53,6 +56,7 @@ impl<'a> Prompt<'a> {
         model: &LanguageModel,
         (provider, settings): (Provider, &ModelSettings),
         schema: Option<&'a Json>,
+        toolbox: Toolbox,
         call: &Call,
     ) -> Result<Self, Outcome> {
         let input = run("inputProjection", &model.input_projection, call.input.clone(), call)?;
@@ -67,18 +71,18 @@ impl<'a> Prompt<'a> {
         };
 
         let hive = call.society.as_ref().filter(|_| call.coordinates());
-        let mut memory = hive.map(Memory::of).unwrap_or_default();
+        let rounds = hive.map(Rounds::from).or(call.rounds.clone());
+        let mut memory = rounds.as_ref().map(|rounds| Memory::of(rounds, provider)).unwrap_or_default();
         let api = memory.api.or(settings.api).filter(|_| provider.has_responses_api()).unwrap_or_default();
         let wire = Wire::of(provider, api);
         attachments(&messages).iter().try_for_each(|it| it.must_suit(provider, api)).map_err(lasting)?;
-        hive.into_iter().for_each(|society| memory.take_results(society, wire));
-        let tools = hive.map(|society| tools::offered(call, society)).unwrap_or_default();
+        rounds.iter().for_each(|rounds| memory.take_results(rounds, wire));
 
         let mut system = Vec::from_iter(render("systemPrompt", &model.system_prompt, &input, call)?);
         system
             .extend(call.speaks_envelope().then(|| format!("About this task: {}", Json::of(&Envelope::of(call).task))));
-        system.extend(about_group(call).or(memory.handover.clone()));
-        match hive.is_some_and(|society| society.rounds_left == 0) {
+        system.extend(about_group(call).into_iter().chain(memory.handover.clone()));
+        match rounds.is_some_and(|rounds| rounds.left == 0) {
             true if wire.keeps_system => memory.history.push(json!({"role": "user", "content": LAST_ROUND}).into()),
             true => system.push(LAST_ROUND.into()),
             false => {}
@@ -113,8 +117,9 @@ impl<'a> Prompt<'a> {
             messages,
             correction: Vec::new(),
             memory,
-            schema: schema.filter(|_| tools.is_empty() && settings.response_format != Some(ResponseFormat::None)),
-            tools,
+            schema: schema
+                .filter(|_| toolbox.tools.is_empty() && settings.response_format != Some(ResponseFormat::None)),
+            toolbox,
             format: settings.response_format.unwrap_or_default(),
             effort: setting(&settings.reasoning_effort)?,
             temperature: number("temperature", &settings.temperature)?,
@@ -145,12 +150,12 @@ impl<'a> Prompt<'a> {
 
     /// None if there is no tool, since providers refuse an empty list.
     pub fn tools(&self, write: fn(&Tool) -> serde_json::Value) -> Option<Vec<serde_json::Value>> {
-        (!self.tools.is_empty()).then(|| self.tools.iter().map(write).collect())
+        Some(self.toolbox.tools.iter().map(write).collect::<Vec<_>>()).filter(|tools| !tools.is_empty())
     }
 
     /// Of all that the model is to read. An attachment counts as the text that would take as many tokens.
     pub fn bytes(&self) -> usize {
-        let tools = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.size());
+        let tools = self.toolbox.tools.iter().map(|tool| tool.description.len() + tool.parameters.size());
         let size = |message: &Message| message.text.len() + message.attachments.len() * ATTACHMENT_AS_BYTES;
         let messages =
             self.messages.iter().chain(&self.correction).map(size).chain(self.memory.history.iter().map(Json::size));
@@ -161,7 +166,10 @@ impl<'a> Prompt<'a> {
 /// The capability's schema describes the answer only if nothing reshapes the answer on its way there.
 pub(super) fn wanted_schema(model: &LanguageModel, call: &Call) -> Option<ResultSchema> {
     let offer = call.agent.offer(call.capability);
-    let declared = call.declared.filter(|_| offer.is_none_or(|offer| offer.output_projection.is_none()));
+    let declared = call
+        .definition
+        .capability(call.capability)
+        .filter(|_| offer.is_none_or(|offer| offer.output_projection.is_none()));
     let schema =
         offer.and_then(|offer| offer.result_schema.as_ref()).or(declared.and_then(|it| it.result_schema.as_ref()));
     let schema = schema.filter(|_| model.output_projection.is_none());

@@ -13,6 +13,7 @@ use super::{DIAGNOSTICS, EXPERIENCES, Start, view};
 use crate::Time;
 use crate::counter::Record;
 use crate::health::Cause;
+use crate::inbox::InboxEntry;
 use crate::plan::{Ask, Council, Next, Plan, Seat};
 
 const HISTORY_MAX: usize = 20;
@@ -171,6 +172,14 @@ impl Case {
                 self.note_for_trials(&tried.part, true, false);
                 self.settle(&tried.part, output.clone());
             }
+            Event::ToolsCalled { tried, calls, state, charge } => {
+                self.ledger.tasks += charge;
+                self.spend(tried, Record { completed: 1, ..Record::default() });
+                self.change_firing(&tried.part.binding, |firing| firing.begin_calls(tried, calls, state));
+            }
+            Event::ToolCallFailed { part, reason, .. } => {
+                self.change_firing(&part.binding, |firing| firing.end_call(part.index(), Err(reason.clone())))
+            }
             Event::TaskDeclined(it) | Event::TaskFailed(it) | Event::TaskExpired(it) => self.set_back(it),
             Event::TaskInterrupted { part, agent } => self.change_task(part, |task| task.note_doubt(agent, false)),
             Event::TaskBusy { tried, same_key, unknown, .. } => {
@@ -199,6 +208,12 @@ impl Case {
             Event::HumanTaskOpened { part, question } => {
                 self.questions = question.number;
                 self.set_part(part, Part::Question(question.clone()));
+            }
+            Event::HumanTaskCompleted { part, answer } if part.call.is_some() => {
+                self.set_part(part, Part::New);
+                if answer["outcome"].as_str() == Some(InboxEntry::APPROVED) {
+                    self.change_firing(&part.binding, |firing| firing.conversations.approve(part.index()));
+                }
             }
             Event::HumanTaskCompleted { part, answer } => self.settle(part, answer.clone().into()),
 
@@ -340,6 +355,7 @@ impl Case {
             results: Default::default(),
             sizes: Default::default(),
             predecessors: Default::default(),
+            conversations: Default::default(),
             attempts: 0,
             history: Default::default(),
             has_effects,
@@ -439,12 +455,15 @@ impl Case {
     }
 
     fn settle(&mut self, part: &PartId, result: Json) {
-        if let Some(firing) = &mut self.progress(&part.binding).firing {
-            firing.open.remove(part.index());
-            firing.predecessors.remove(&part.index());
-            firing.add_result(part.index(), result);
-            ask(firing);
+        let Some(firing) = &mut self.progress(&part.binding).firing else { return };
+        if part.call.is_some() {
+            return firing.end_call(part.index(), Ok(result));
         }
+        firing.open.remove(part.index());
+        firing.predecessors.remove(&part.index());
+        firing.conversations.end(part.index());
+        firing.add_result(part.index(), result);
+        ask(firing);
     }
 
     fn set_part(&mut self, id: &PartId, part: Part) {
@@ -458,15 +477,7 @@ impl Case {
     }
 
     fn change_task(&mut self, id: &PartId, change: impl FnOnce(&mut Task)) {
-        let Some(firing) = &mut self.progress(&id.binding).firing else { return };
-        let Some(mut part) = firing.open.remove(id.index()) else { return };
-        if let Part::New = part {
-            part = Part::Task(Box::default());
-        }
-        if let Part::Task(task) = &mut part {
-            change(task);
-        }
-        firing.open.insert(id.index(), part);
+        self.change_firing(&id.binding, |firing| firing.change_task(id.index(), change));
     }
 
     fn change_council(&mut self, binding: &Name, change: impl FnOnce(&mut Council)) {

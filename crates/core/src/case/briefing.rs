@@ -17,7 +17,7 @@ impl Case {
     /// The group that an agent does a part in: the binding's, or else its own.
     pub(super) fn circle(&self, part: &PartId, agent: &str, world: &World) -> Option<Circle> {
         let own = || Some(world.groups.society.groups.get(&world.groups.stance(agent)?.group?)?.into());
-        self.council(&part.binding).map(|council| council.circle.clone()).or_else(own)
+        self.council(&part.binding).filter(|_| part.call.is_none()).map(|council| council.circle.clone()).or_else(own)
     }
 
     pub(super) fn briefing(&self, Attempt { part, agent, .. }: &Attempt, world: &World, now: Time) -> Briefing {
@@ -58,7 +58,7 @@ impl Case {
             self_determination,
             ..Briefing::default()
         };
-        if let Some((firing, council)) = self.firing(&part.binding).and_then(|it| Some((it, it.plan.council()?))) {
+        if let Some((firing, council)) = seat.and(self.firing(&part.binding).zip(self.council(&part.binding))) {
             briefing.round = seat.map_or(1, |seat| seat.round);
             briefing.rounds_left = council.rounds().saturating_sub(briefing.round);
             briefing.state = council.states.get(agent).cloned().unwrap_or_default();

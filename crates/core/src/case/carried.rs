@@ -6,6 +6,7 @@ use casehive_expr::{Json, Object, Text};
 use casehive_spec::Name;
 use serde::{Deserialize, Serialize};
 
+use super::conversation::{CALLS_AFTER, Conversations};
 use super::saga::Saga;
 use super::state::{Firing, MilestoneState, Part};
 use super::task::{Doubt, Task};
@@ -40,12 +41,14 @@ pub struct Unfinished {
     /// The tasks that may have been done.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<UnknownTask>,
-    /// With any such task, the data that the firing had, since a key must not be sent again with another input.
+    /// With any such task or a conversation, the data that the firing had, since a key must not be sent again with another input.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<Object>,
     /// The sub-cases that had begun, by part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<(usize, CaseId)>,
+    #[serde(default, skip_serializing_if = "Conversations::is_empty")]
+    pub conversations: Conversations,
     /// Its serial, if it had effects.
     #[serde(default)]
     pub firing: u64,
@@ -55,16 +58,29 @@ impl Unfinished {
     /// A part has been undone. A sub-case hands over what it had done besides.
     pub fn forget(&mut self, part: usize, child: Option<&CaseId>) {
         self.results.retain(|(index, _)| *index != part);
-        self.unknown.retain(|task| task.part != part);
-        self.context = self.context.take().filter(|_| !self.unknown.is_empty());
+        self.forget_attempts(part);
+        self.context = self.context.take().filter(|_| !self.unknown.is_empty() || !self.conversations.is_empty());
         self.children.retain(|(index, _)| *index != part);
         self.children.extend(child.map(|child| (part, child.clone())));
     }
 
+    /// Those of a part, and of the tools that it has called.
+    pub fn forget_attempts(&mut self, part: usize) {
+        self.conversations.end(part);
+        let is_gone = |index: usize| index > CALLS_AFTER && self.conversations.call(index).is_none();
+        self.unknown.retain(|task| task.part != part && !is_gone(task.part));
+    }
+
+    pub fn has_work(&self) -> bool {
+        !(self.results.is_empty()
+            && self.unknown.is_empty()
+            && self.children.is_empty()
+            && self.conversations.is_empty())
+    }
+
     /// With nothing left to keep, its items are worked out anew.
     pub fn afresh(self) -> Self {
-        let keeps_parts = !(self.results.is_empty() && self.unknown.is_empty() && self.children.is_empty());
-        if keeps_parts { self } else { Self { plan: Plan::One, ..self } }
+        if self.has_work() { self } else { Self { plan: Plan::One, ..self } }
     }
 }
 
@@ -82,6 +98,9 @@ impl Firing {
     pub fn key_of(&self, case: &CaseId, part: usize, task: &Task) -> String {
         match (&task.carried_key, &self.undoes) {
             (Some(key), _) => key.clone(),
+            (None, _) if part > CALLS_AFTER => {
+                format!("{case}-{}-call{}-{}", self.serial, part - CALLS_AFTER, task.key)
+            }
             (None, Some(undone)) => format!("{undone}-undo-{}", task.key),
             (None, None) => format!("{case}-{}-{part}-{}", self.serial, task.key),
         }
@@ -106,10 +125,11 @@ impl Firing {
         }
         let results = self.results.clone().into_iter().collect();
         let children = children.into_iter().collect();
-        let context = (!unknown.is_empty()).then(|| self.context.clone());
+        let conversations = self.conversations.clone();
+        let context = (!unknown.is_empty() || !conversations.is_empty()).then(|| self.context.clone());
         let (plan, event, firing) =
             (self.plan.clone(), self.event.clone(), if self.has_effects { self.serial } else { 0 });
-        Box::new(Unfinished { plan, results, event, unknown, context, children, firing })
+        Box::new(Unfinished { plan, results, event, unknown, context, children, conversations, firing })
     }
 
     /// Call once its parts are open. A group's parts are asked for anew, and are not those of before.
@@ -125,5 +145,6 @@ impl Firing {
             let task = Task { carried_key: Some(key), outcome_unknown: true, doubt, input, ..Task::default() };
             self.open.insert(part, Part::Task(Box::new(task)));
         }
+        self.resume_conversations(earlier.conversations);
     }
 }

@@ -37,7 +37,7 @@ impl Case {
     pub(super) fn change_inbox(&self, event: &Event, entries: &mut Entries) {
         let closed = match event {
             Event::HumanTaskOpened { part, question } => {
-                return self.put(InboxEntry::HUMAN_TASK, part, question, entries);
+                return self.put(kind_of_question(part), part, question, entries);
             }
             Event::OutcomeAsked { part, question } => {
                 return self.put(InboxEntry::UNKNOWN_OUTCOME, part, question, entries);
@@ -45,12 +45,13 @@ impl Case {
             Event::UndoAsked { part, question } => return self.put(InboxEntry::FAILED_UNDO, part, question, entries),
             Event::QuestionChanged { part, question } => {
                 let is_task = self.part(part).and_then(Part::task).is_some();
-                let kind = if is_task { InboxEntry::UNKNOWN_OUTCOME } else { InboxEntry::HUMAN_TASK };
+                let kind = if is_task { InboxEntry::UNKNOWN_OUTCOME } else { kind_of_question(part) };
                 return self.put(kind, part, question, entries);
             }
             Event::HumanTaskCompleted { part, .. }
             | Event::OutcomeSettled { part, .. }
             | Event::UndoRetried { part, .. }
+            | Event::ToolCallFailed { part, .. }
             | Event::ItemSkipped { part, .. } => {
                 if let Some(question) = self.part(part).and_then(Part::question) {
                     entries.delete(lists::INBOX, self.inbox_key(question));
@@ -66,4 +67,8 @@ impl Case {
             entries.delete(lists::INBOX, key);
         }
     }
+}
+
+fn kind_of_question(part: &PartId) -> &'static str {
+    if part.call.is_some() { InboxEntry::TOOL_CALL } else { InboxEntry::HUMAN_TASK }
 }

@@ -5,6 +5,7 @@ use casehive_spec::{DefinitionId, Delegation, Message, Name, Recording, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
+use super::conversation::CALLS_AFTER;
 use super::fit::Fit;
 use super::saga::{Effect, Undoing};
 use super::state::{Deferral, Entry, MilestoneState};
@@ -244,6 +245,21 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Json::is_null")]
         state: Json,
     },
+    /// A model has ended its attempt with calls of its tools. Its task goes on once they have ended.
+    ToolsCalled {
+        #[serde(flatten)]
+        tried: Tried,
+        calls: Vec<Delegation>,
+        state: Json,
+        charge: u64,
+    },
+    /// The reason goes back to the model.
+    ToolCallFailed {
+        #[serde(flatten)]
+        part: PartId,
+        tool: Name,
+        reason: String,
+    },
     TaskDeclined(Setback),
     TaskFailed(Setback),
     TaskExpired(Setback),
@@ -394,7 +410,7 @@ impl Event {
     /// If this is the end of an attempt: how it ended, and the attempt.
     pub fn attempt(&self) -> Option<(&'static str, &Tried)> {
         match self {
-            Self::TaskCompleted { tried, .. } => Some(("completed", tried)),
+            Self::TaskCompleted { tried, .. } | Self::ToolsCalled { tried, .. } => Some(("completed", tried)),
             Self::TaskDeclined(setback) => Some(("declined", &setback.tried)),
             Self::TaskFailed(setback) => Some(("failed", &setback.tried)),
             Self::TaskExpired(setback) => Some(("expired", &setback.tried)),
@@ -420,11 +436,14 @@ pub struct PartId {
     /// Its place in a `forEach`, or among a group's tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<usize>,
+    /// If it is a call of a tool: its place among those of its firing, from 1. `item` is then its caller's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<usize>,
 }
 
 impl PartId {
     pub(super) fn index(&self) -> usize {
-        self.item.unwrap_or(0)
+        self.call.map(|call| CALLS_AFTER + call).or(self.item).unwrap_or(0)
     }
 }
 

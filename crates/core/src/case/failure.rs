@@ -28,6 +28,16 @@ pub enum Failure {
     Unaccepted { output: Json, rule: String },
     #[error("only a hive's coordinator may `delegate`")]
     MayNotDelegate,
+    #[error("it was still calling tools after {0} rounds; raise `rounds`")]
+    OutOfRounds(u32),
+    #[error("{0}")]
+    Mistake(String),
+    #[error("there is no tool `{0}` now")]
+    NoTool(Name),
+    #[error("a person rejected this call, so it was not made{}", .0.iter().map(|note| format!(": {note}")).collect::<String>())]
+    Rejected(Option<String>),
+    #[error("its approval expired with no answer, so this call was not made")]
+    Unanswered,
     #[error("the attempt is over")]
     AttemptIsOver,
 

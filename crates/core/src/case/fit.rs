@@ -8,6 +8,7 @@ use casehive_spec::{Binding, Definition, Name, Target};
 use serde::{Deserialize, Serialize};
 
 use super::carried::Unfinished;
+use super::conversation::CALLS_AFTER;
 use super::state::Progress;
 use super::{Case, PartId};
 use crate::Refusal;
@@ -129,10 +130,11 @@ impl Case {
             let scope = scope.with("$event", left.event.clone()).with("$item", left.plan.item(part).cloned());
             basis.definition.input_projection(binding).map_or(Some(context.clone()), |jq| jq.run(&context, &scope).ok())
         };
-        let to_keep = left.unknown.iter().filter(|task| task.input.is_none()).filter_map(|task| {
-            let sent = input(task.part, old).filter(|sent| Some(sent) != input(task.part, new).as_ref())?;
-            Some((PartId { binding: old.0.name.clone(), item: Some(task.part) }, sent))
-        });
+        let to_keep =
+            left.unknown.iter().filter(|task| task.input.is_none() && task.part < CALLS_AFTER).filter_map(|task| {
+                let sent = input(task.part, old).filter(|sent| Some(sent) != input(task.part, new).as_ref())?;
+                Some((PartId { binding: old.0.name.clone(), item: Some(task.part), call: None }, sent))
+            });
         to_keep.collect()
     }
 
@@ -197,8 +199,7 @@ fn check_removal(
     let unfinished = progress.unfinished.as_ref();
     let has_worked = is_owed
         || progress.fired > u32::from(unfinished.is_some() && !progress.redo)
-        || unfinished
-            .is_some_and(|left| !(left.unknown.is_empty() && left.results.is_empty() && left.children.is_empty()));
+        || unfinished.is_some_and(|left| left.has_work());
     let is_new =
         |binding: &&Binding| from.binding(&binding.name).is_none() && renames.values().all(|it| *it != binding.name);
     match to.spec.bindings.iter().filter(is_new).find(|new| has_worked && work(old).is_some() && work(old) == work(new))

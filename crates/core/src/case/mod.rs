@@ -7,6 +7,7 @@ mod briefing;
 pub mod bulk;
 mod carried;
 mod command;
+mod conversation;
 mod counters;
 mod decide;
 mod entries;
@@ -116,7 +117,8 @@ impl Stream for Case {
     }
 
     fn weight(&self) -> usize {
-        let held = self.firings().map(|(_, firing)| firing.open.weight() + firing.sizes.own);
+        let held =
+            self.firings().map(|(_, firing)| firing.open.weight() + firing.sizes.own + firing.conversations.weight());
         let events = self.bindings.values().map(state::Progress::event_bytes);
         self.context.size() + self.saga.weight() + held.chain(events).sum::<usize>()
     }

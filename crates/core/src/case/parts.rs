@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::conversation::CALLS_AFTER;
 use super::state::{Attempt, Part};
 use super::task::{Stage, Task};
 use crate::Time;
@@ -40,6 +41,7 @@ fn tags(part: &Part) -> impl Iterator<Item = Tag> + use<> {
             Stage::Ready => [Some(Tag::Ready), None],
             Stage::InFlight(_) => [Some(Tag::InFlight), None],
             Stage::Held => [Some(Tag::Held), None],
+            Stage::Calling => [None, None],
             Stage::BackingOff(until) => [Some(Tag::BackingOff(*until)), None],
         },
         Part::Question(question) => [Some(Tag::Question(question.number)), question.expires_at.map(Tag::Expires)],
@@ -97,6 +99,18 @@ impl Parts {
         self.between(tag, tag).map(|(_, index)| index)
     }
 
+    fn calls_tagged(&self, tag: Tag) -> impl Iterator<Item = usize> {
+        self.index.range((tag, CALLS_AFTER)..=(tag, usize::MAX)).map(|(_, index)| *index)
+    }
+
+    pub fn first_ready_call(&self) -> Option<usize> {
+        self.calls_tagged(Tag::Ready).next()
+    }
+
+    pub fn held_calls(&self) -> impl Iterator<Item = usize> {
+        self.calls_tagged(Tag::Held)
+    }
+
     /// Whether any waits only to be given to someone.
     pub fn has_ready(&self) -> bool {
         self.first_ready().is_some() || !self.lanes.is_empty()
@@ -132,7 +146,7 @@ impl Parts {
     pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.tagged(Tag::InFlight).filter_map(|index| match &self.get(index)?.task()?.stage {
             Stage::InFlight(attempt) => Some(attempt),
-            Stage::Ready | Stage::Held | Stage::BackingOff(_) | Stage::Asking(_) => None,
+            Stage::Ready | Stage::Held | Stage::BackingOff(_) | Stage::Calling | Stage::Asking(_) => None,
         })
     }
 

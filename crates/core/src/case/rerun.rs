@@ -66,7 +66,7 @@ impl Rewind {
                 before.note_undone(part, *firing);
                 // A task that was in flight then must not be sent again under the key that has been undone.
                 let cut_short = before.bindings.get_mut(&part.binding).and_then(|it| it.unfinished.as_mut());
-                cut_short.into_iter().for_each(|left| left.unknown.retain(|task| task.part != part.index()));
+                cut_short.into_iter().for_each(|left| left.forget_attempts(part.index()));
             }
             (Event::CaseUpgraded(upgrade), before) => {
                 before.iter_mut().for_each(|before| before.refit(&upgrade.fit));

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Start;
 use super::carried::Unfinished;
+use super::conversation::{CALLS_AFTER, Conversations};
 use super::event::{Ending, Exhausted, PartId};
 use super::parts::Parts;
 use super::results::ResultSizes;
@@ -213,6 +214,8 @@ pub(super) struct Firing {
     /// By part: the sub-cases whose work is yet to be handed over to new ones.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub predecessors: BTreeMap<usize, CaseId>,
+    #[serde(default, skip_serializing_if = "Conversations::is_unused")]
+    pub conversations: Conversations,
     pub attempts: u32,
     /// The latest setbacks, as `_diagnostics` shows them.
     pub history: VecDeque<Json>,
@@ -236,7 +239,22 @@ impl Firing {
     }
 
     pub fn part_id(&self, binding: &Name, index: usize) -> PartId {
-        PartId { binding: binding.clone(), item: (!self.plan.is_one()).then_some(index) }
+        let binding = binding.clone();
+        match self.conversations.call(index) {
+            Some(call) => PartId { binding, item: call.item, call: Some(index - CALLS_AFTER) },
+            None => PartId { binding, item: (!self.plan.is_one()).then_some(index), call: None },
+        }
+    }
+
+    pub fn change_task(&mut self, index: usize, change: impl FnOnce(&mut Task)) {
+        let Some(mut part) = self.open.remove(index) else { return };
+        if let Part::New = part {
+            part = Part::Task(Box::default());
+        }
+        if let Part::Task(task) = &mut part {
+            change(task);
+        }
+        self.open.insert(index, part);
     }
 }
 

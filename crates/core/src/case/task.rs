@@ -50,6 +50,8 @@ pub(super) enum Stage {
     /// It waits for a place under a quota.
     Held,
     BackingOff(Time),
+    /// It waits for the tools that its model has called.
+    Calling,
     /// A person is asked whether the last attempt had its effect.
     Asking(Box<Question>),
 }
@@ -88,6 +90,14 @@ impl Task {
     pub fn start_over(&mut self) {
         let Self { attempts, key, outcome_unknown, doubt, tickets, .. } = std::mem::take(self);
         *self = Self { attempts, key, outcome_unknown, doubt, tickets, ..Self::default() };
+    }
+
+    /// Its model has called tools. It has got somewhere, so it has all its tries again, and the next is that model's.
+    /// It gives up every ticket, since a tool may need the same.
+    pub fn end_turn(&mut self, agent: &Name) {
+        let Self { attempts, key, declined, input, .. } = std::mem::take(self);
+        let (stage, staying) = (Stage::Calling, Some((agent.clone(), 0)));
+        *self = Self { stage, staying, attempts: attempts + 1, key: key + 1, declined, input, ..Self::default() };
     }
 
     pub fn note_busy(&mut self, at: Time) {

@@ -39,7 +39,8 @@ impl RoutingStrategy for DefaultRouter {
         if candidates.len() == 1 {
             return to(0, "it is the only candidate");
         }
-        if !task.binding.agents.is_empty() {
+        // A call of a tool is for other agents than the binding names.
+        if !task.binding.agents.is_empty() && candidates.iter().all(|it| task.binding.agents.contains(&it.agent.name)) {
             let next = all().find(|&index| !candidates[index].presence.resting);
             return next.map_or(Route::Wait(all().collect()), |next| to(next, "it is next in the binding's `agents`"));
         }

@@ -26,6 +26,12 @@ pub(super) fn check(revision: &Revision, report: &mut Report) {
             Some((name, _)) if !charter.members.contains(name) => {
                 report.error(&(&at / "coordinator"), format!("the coordinator `{name}` is not among the `members`"));
             }
+            Some((name, Some(agent))) if !agent.tools().is_empty() => report
+                .error(
+                    &(&at / "coordinator"),
+                    format!("`{name}` has `tools`, and a coordinator's tools are the members"),
+                )
+                .help("a model with `tools` needs no group"),
             Some((name, Some(agent))) if !agent.can_coordinate() => report
                 .error(&(&at / "coordinator"), format!("`{name}` cannot coordinate: it could not delegate"))
                 .help("give it `protocol: envelope`"),

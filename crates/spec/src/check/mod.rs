@@ -7,6 +7,7 @@ mod goals;
 mod groups;
 mod models;
 mod quotas;
+mod tools;
 mod traps;
 mod triggers;
 mod undo;
@@ -49,6 +50,8 @@ pub fn check(sources: &Sources) -> Checked {
 
     if let Some(report) = &mut project_report {
         agents::check(&revision.project.agents, &(At::default() / "agents"), report);
+        let all: Vec<_> = revision.agents().collect();
+        tools::check(&revision.project.agents, whole.then_some(&all), &(At::default() / "agents"), report);
         agents::check_daily_budget(&revision, report);
         groups::check(&revision, report);
         check_notify(&revision, report);
@@ -102,6 +105,9 @@ fn check_definition(definition: &Definition, revision: Option<&Revision>, report
     unique("goal", spec.goals.iter().map(|it| &it.name), &(&at / "goals"), report);
     unique("milestone", spec.milestones.iter().map(|it| &it.name), &(&at / "milestones"), report);
     agents::check(&spec.workers, &(&at / "workers"), report);
+    let in_project = revision.filter(|revision| !revision.documents.project.is_null());
+    let reachable: Option<Vec<_>> = in_project.map(|revision| revision.agents_for(definition).collect());
+    tools::check(&spec.workers, reachable.as_deref(), &(&at / "workers"), report);
     goals::check(spec, &at, report);
     bindings::check(definition, revision, &(&at / "bindings"), report);
     traps::check(definition, &at, report);

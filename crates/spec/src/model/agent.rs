@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{A2a, Auth, CommandLine, Http, Interval, LanguageModel, Mcp, Method, Name, ResultSchema, Step};
+use super::{A2a, Auth, CommandLine, Http, Interval, LanguageModel, Mcp, Method, Name, ResultSchema, Step, ToolEntry};
 
 /// Anything that does tasks. It has one of `command`, `http`, `agent`, `mcp`, `a2a` or `do`; with none, it is remote.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -24,6 +24,8 @@ pub struct Agent {
     #[serde(skip)]
     pub fingerprint: Name,
     pub description: Option<String>,
+    /// An MCP agent that only gives a model its tools needs none.
+    #[serde(default)]
     pub capabilities: Vec<Offered>,
     /// A program and its arguments, or a line for `sh -c`. JSON goes in on stdin and comes out on stdout.
     pub command: Option<CommandLine>,
@@ -161,9 +163,27 @@ impl Agent {
         read.cloned().chain(auth.and_then(Auth::token_secret)).collect()
     }
 
-    /// Whether it can delegate, as a hive's coordinator must.
-    pub fn can_coordinate(&self) -> bool {
+    pub fn reads_briefing(&self) -> bool {
         self.protocol == Protocol::Envelope || matches!(self.body(), Body::Remote | Body::Model(_))
+    }
+
+    /// Whether it can delegate, as a hive's coordinator must. A model that has `tools` keeps to those.
+    pub fn can_coordinate(&self) -> bool {
+        self.reads_briefing() && self.tools().is_empty()
+    }
+
+    pub fn tools(&self) -> &[ToolEntry] {
+        self.model.as_ref().map_or(&[], |model| &model.tools)
+    }
+
+    /// How many turns it has for a task, if it has tools.
+    pub fn rounds(&self) -> u32 {
+        self.model.as_ref().and_then(|model| model.rounds).unwrap_or(20)
+    }
+
+    /// Whether any of its server's tools can be called, named among its capabilities or not.
+    pub fn is_whole_server(&self) -> bool {
+        self.mcp.as_ref().is_some_and(|server| server.tool.is_none())
     }
 
     /// Whether it can matter that an attempt is made twice.
@@ -223,7 +243,7 @@ impl Offered {
 pub struct Offer {
     pub name: Name,
     pub description: Option<String>,
-    /// The JSON Schema of its input, for a hive's coordinator. An MCP tool's is asked of its server.
+    /// The JSON Schema of its input, for a model that calls it. An MCP tool's is asked of its server.
     pub parameters: Option<ResultSchema>,
     /// The JSON Schema of this agent's own output.
     pub result_schema: Option<ResultSchema>,

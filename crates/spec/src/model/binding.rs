@@ -276,7 +276,7 @@ pub struct HumanTask {
 }
 
 /// Names, or jq that gives them.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Candidates {
     Listed(Vec<String>),

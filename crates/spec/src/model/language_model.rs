@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::Tokens;
+use crate::{Tokens, ToolEntry};
 
 /// A language model.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -20,6 +20,13 @@ pub struct LanguageModel {
     /// jq on the input, giving images and PDFs: a list of `{url}` or `{base64, mediaType}`.
     #[schemars(extend("x-added" = true))]
     pub attachments: Option<Jq>,
+    /// What it may call. Each call is a task of its own.
+    #[serde(default)]
+    #[schemars(extend("x-added" = true))]
+    pub tools: Vec<ToolEntry>,
+    /// The most turns that it has for one task. In the last it must answer. Default: 20.
+    #[schemars(range(min = 1), extend("x-added" = true))]
+    pub rounds: Option<u32>,
     /// jq on the capability's input.
     #[schemars(extend("x-aliases" = ["inputSchema"]))]
     pub input_projection: Option<Jq>,

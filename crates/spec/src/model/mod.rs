@@ -21,6 +21,7 @@ mod quota;
 mod routing;
 mod schema;
 mod society;
+mod tool;
 mod trigger;
 mod values;
 
@@ -40,5 +41,6 @@ pub use quota::*;
 pub use routing::*;
 pub use schema::ResultSchema;
 pub use society::*;
+pub use tool::*;
 pub use trigger::*;
 pub use values::*;

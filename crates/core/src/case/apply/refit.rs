@@ -42,8 +42,8 @@ impl Case {
             self.context.insert(DIAGNOSTICS, diagnostics);
         }
         let in_flight: Vec<_> = self.attempts_owed().map(|attempt| attempt.part.clone()).collect();
-        for PartId { binding, item } in in_flight {
-            let part = PartId { binding: fit.name(&binding).clone(), item };
+        for old in in_flight {
+            let part = PartId { binding: fit.name(&old.binding).clone(), ..old };
             self.change_task(&part, |task| {
                 if let Stage::InFlight(attempt) = &mut task.stage {
                     attempt.part = part.clone();

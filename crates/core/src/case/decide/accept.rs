@@ -37,7 +37,8 @@ impl Decider<'_, '_> {
             }
         }
         // If it may become the firing's result, it must suit the projection: another agent may give a shape that does.
-        if !binding.compensation && self.case.seat(part).map_or(part.item.is_none(), |seat| seat.ask.input.is_empty()) {
+        let is_whole = self.case.seat(part).map_or(part.item.is_none(), |seat| seat.ask.input.is_empty());
+        if is_whole && part.call.is_none() && !binding.compensation {
             self.project(binding, &output)?;
             if let Some(council) = self.case.council(&binding.name) {
                 council.key(&output, &self.scope).map_err(Failure::of("`agreeOn`"))?;

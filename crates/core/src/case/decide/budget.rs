@@ -29,6 +29,12 @@ impl Decider<'_, '_> {
         }
     }
 
+    /// For a round's calls, and for the turn of the model that follows them.
+    pub(super) fn charge_for_calls(&self, binding: &Binding, calls: usize) -> u64 {
+        let counts = self.family_budget().is_some() || (binding.follows_context() && binding.for_each.is_none());
+        if counts { calls as u64 + 1 } else { 0 }
+    }
+
     /// Whether the case can spend this many more tasks.
     pub(super) fn afford(&self, tasks: u64, spender: &str) -> Result<(), OutOfBudget> {
         let (ledger, own) = (&self.case.ledger, self.definition.spec.budget);

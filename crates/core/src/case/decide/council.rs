@@ -103,7 +103,8 @@ impl<'a> Decider<'a, '_> {
 
     /// The members that do not exclude the task's domain, each with how fit it is for a capability.
     fn members(&self, binding: &Binding, council: &Council, capability: &Name) -> Vec<(&'a Agent, Fitness)> {
-        let domain = self.domain(binding, &PartId { binding: binding.name.clone(), item: None }).ok().flatten();
+        let domain =
+            self.domain(binding, &PartId { binding: binding.name.clone(), item: None, call: None }).ok().flatten();
         let agents = council.circle.members.iter().filter_map(|name| self.world.current.project.agent(name));
         let willing =
             agents.filter(|agent| !agent.offer(capability).is_some_and(|offer| offer.excludes(domain.as_deref())));
@@ -243,7 +244,7 @@ impl<'a> Decider<'a, '_> {
 
     fn delegate(&mut self, binding: &Binding, council: &Council, parts: &[Delegation]) {
         let (circle, coordinator) = (&council.circle, council.circle.coordinator.clone().unwrap_or_default());
-        let ask = |Delegation { capability, input, agent }: &Delegation| {
+        let ask = |Delegation { capability, input, agent, .. }: &Delegation| {
             let members = self.members(binding, council, capability).into_iter().map(|(member, _)| member);
             let offering =
                 members.filter(|it| it.offers(capability) && agent.as_ref().is_none_or(|name| *name == it.name));

@@ -265,6 +265,7 @@ impl<'a> Decider<'a, '_> {
         let reason = reason.to_string();
         let Some(binding) = self.definition.binding(&part.binding) else { return };
         match part.item {
+            _ if part.call.is_some() => self.fail_call(part, reason),
             _ if binding.compensation => self.ask_about_undo(part, reason),
             Some(_) if binding.skips_failed_items() || binding.group.is_some() => {
                 self.record(Event::ItemSkipped { part: part.clone(), reason })

@@ -31,17 +31,6 @@ impl Wording<'_> {
         Ok(value.filter(|value| !value.is_null()).map(|value| value.to_text()))
     }
 
-    fn names(&self, key: &'static str, candidates: &Option<Candidates>) -> Result<Vec<String>, Failure> {
-        match candidates {
-            None => Ok(Vec::new()),
-            Some(Candidates::Listed(names)) => Ok(names.clone()),
-            Some(Candidates::Computed(jq)) => {
-                let value = self.run(key, jq)?;
-                Ok(std::iter::once(&value).chain(value.items()).filter_map(Json::as_str).map(str::to_owned).collect())
-            }
-        }
-    }
-
     fn expiry(&self, now: Time) -> Result<Option<Time>, Failure> {
         let after =
             self.text("`expiresInExpression`", &self.task.expires_in_expression)?.map(|it| it.parse::<Interval>());
@@ -51,27 +40,49 @@ impl Wording<'_> {
 
     fn question(&self, number: u32, opened_at: Time, expires_at: Option<Time>) -> Result<Question, Failure> {
         let task = self.task;
-        let groups = self.names("`candidateGroups`", &task.candidate_groups)?;
-        let users = self.names("`candidateUsers`", &task.candidate_users)?;
-        // An expression that finds nobody must not open the task to everybody.
-        let is_computed = [&task.candidate_groups, &task.candidate_users]
-            .iter()
-            .any(|it| matches!(it, Some(Candidates::Computed(_))));
         let title = self.text("`titleExpression`", &task.title_expression)?.or(task.title.clone());
-        Ok(Question {
+        let question = Question {
             number,
             title: title.unwrap_or(self.part.binding.to_string()),
             input: self.case.input(self.part, self.definition, self.scope)?,
             outcomes: task.outcomes.clone(),
-            restricted: groups.len() + users.len() > 0 || is_computed,
-            candidate_groups: groups,
-            candidate_users: users,
             opened_at,
             expires_at,
             scope: self.text("`scopeExpression`", &task.scope_expression)?.or(task.scope.clone()),
             priority: task.priority.clone(),
             result_schema: task.result_schema.as_ref().map(|schema| schema.json().clone()).into(),
-        })
+            ..Question::default()
+        };
+        let addressees = Addressees { groups: &task.candidate_groups, users: &task.candidate_users };
+        addressees.address(question, |key, jq| self.run(key, jq))
+    }
+}
+
+/// Who may answer a question, as the files say it.
+pub(super) struct Addressees<'a> {
+    pub groups: &'a Option<Candidates>,
+    pub users: &'a Option<Candidates>,
+}
+
+impl Addressees<'_> {
+    pub fn address(
+        &self,
+        question: Question,
+        run: impl Fn(&'static str, &Jq) -> Result<Json, Failure>,
+    ) -> Result<Question, Failure> {
+        let names = |key, candidates: &Option<Candidates>| match candidates {
+            None => Ok(Vec::new()),
+            Some(Candidates::Listed(names)) => Ok(names.clone()),
+            Some(Candidates::Computed(jq)) => run(key, jq).map(|value| {
+                std::iter::once(&value).chain(value.items()).filter_map(Json::as_str).map(str::to_owned).collect()
+            }),
+        };
+        let candidate_groups = names("`candidateGroups`", self.groups)?;
+        let candidate_users = names("`candidateUsers`", self.users)?;
+        // An expression that finds nobody must not open the task to everybody.
+        let is_computed = [self.groups, self.users].iter().any(|it| matches!(it, Some(Candidates::Computed(_))));
+        let restricted = candidate_groups.len() + candidate_users.len() > 0 || is_computed;
+        Ok(Question { candidate_groups, candidate_users, restricted, ..question })
     }
 }
 
@@ -141,6 +152,10 @@ impl Decider<'_, '_> {
             return self.settle_outcome(part, &outcome, data, by);
         }
 
+        if part.call.is_some() {
+            self.settle_approval(part, outcome, data, by);
+            return Ok(());
+        }
         let task = self.definition.binding(&part.binding).and_then(|binding| binding.human_task.as_ref());
         if let Some(schema) = task.and_then(|task| task.result_schema.as_ref()) {
             let checked = schema.validate(&data.clone().into(), self.scope.bounds());

@@ -19,6 +19,7 @@ mod retry;
 mod signal;
 mod spans;
 mod task;
+mod tools;
 mod trial;
 mod undo;
 mod unknown;
@@ -112,7 +113,8 @@ impl Case {
     /// What a part's agent, person or child gets. It is worked out afresh each time, rather than stored in the log.
     pub(super) fn input(&self, part: &PartId, definition: &Definition, scope: &Scope) -> Result<Json, Failure> {
         let sent = self.part(part).and_then(Part::task).and_then(|task| task.input.as_ref());
-        if let Some(given) = sent.or_else(|| self.seat(part)?.ask.input.first()) {
+        let arguments = self.tool_call(part).map(|call| &call.asked.input);
+        if let Some(given) = arguments.or(sent).or_else(|| self.seat(part)?.ask.input.first()) {
             return Ok(given.clone());
         }
         match definition.binding(&part.binding).and_then(|binding| definition.input_projection(binding)) {
@@ -172,7 +174,9 @@ impl<'a, 't> Decider<'a, 't> {
             }
             Command::TakeOver { dispatch } => self.take_over(dispatch),
             Command::Withdraw { node, dispatch } => self.withdraw(node, dispatch),
-            Command::Admit { binding, item, ticket, from } => self.admit(PartId { binding, item }, ticket, from),
+            Command::Admit { binding, item, ticket, from } => {
+                self.admit(PartId { binding, item, call: None }, ticket, from)
+            }
             Command::Suspend => self.suspend()?,
             Command::Resume => self.resume()?,
             Command::Cancel { reason } => self.cancel(reason)?,

@@ -7,9 +7,9 @@ use casehive_spec::{Agent, Binding, Name, Target};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::EXPERIENCES;
 use crate::case::event::{Event, PartId};
 use crate::case::state::Part;
+use crate::case::{EXPERIENCES, Failure};
 use crate::routing::{Assignment, Hold, Pool, ReadyTask};
 
 /// Whom a task waits for may differ by chance from one offer to the next. Only so many tasks of a firing change their
@@ -71,7 +71,7 @@ impl<'a> Decider<'a, '_> {
             if has_progressed && self.must_defer() {
                 break;
             }
-            if self.ask_if_unknown(binding, &part) {
+            if self.hold_back_call(&part) || self.ask_if_unknown(binding, &part) {
                 has_progressed = true;
                 continue;
             }
@@ -82,7 +82,7 @@ impl<'a> Decider<'a, '_> {
                 continue;
             };
             let is_untried = matches!(self.case.part(&part), Some(Part::New));
-            if is_untried && binding.domain.is_none() && self.case.seat(&part).is_none() {
+            if is_untried && binding.domain.is_none() && self.case.seat(&part).is_none() && part.call.is_none() {
                 // Those have the same candidates, so once one must wait, all must.
                 untried_wait = true;
             } else if lane.as_ref() != Some(&pool) {
@@ -101,6 +101,10 @@ impl<'a> Decider<'a, '_> {
     /// The first task that is not known to wait, and the lane that it is in.
     fn next_ready(&self, binding: &Name, full: &[Pool], tried_only: bool) -> Option<(PartId, Option<Pool>)> {
         let firing = self.case.firing(binding).filter(|firing| firing.failure.is_none())?;
+        // What has been begun is finished first.
+        if let Some(call) = firing.open.first_ready_call() {
+            return Some((firing.part_id(binding, call), None));
+        }
         // Parts are first offered in order, so none that has been tried lies beyond an untried one.
         let is_wanted = |index: &usize| !tried_only || firing.open.get(*index).and_then(Part::task).is_some();
         let unplaced = firing.open.first_ready().filter(is_wanted).map(|index| (index, None));
@@ -117,10 +121,13 @@ impl<'a> Decider<'a, '_> {
         is_first_offer: bool,
         assign: Assign,
     ) -> ControlFlow<(), Offered> {
-        let seat = self.case.seat(part);
-        let capability = seat.map_or(capability, |seat| &seat.ask.capability).clone();
+        let capability = self.capability_of(binding, part).unwrap_or_else(|| capability.clone());
         let mut agents = self.eligible(binding, part);
-        if seat.is_some() && agents.is_empty() {
+        if part.call.is_some() && agents.is_empty() {
+            self.fail_call(part, Failure::NoTool(capability));
+            return Break(());
+        }
+        if self.case.seat(part).is_some() && agents.is_empty() {
             self.fail_part(part, EXHAUSTED, format!("no member that was asked for offers `{capability}`"));
             return Break(());
         }
@@ -199,10 +206,11 @@ impl<'a> Decider<'a, '_> {
         Pool { edition: self.world.edition, agents: Vec::new(), available: false, hold: Some(hold) }
     }
 
-    /// What a part asks for: its binding's capability, or one that a coordinator has delegated.
+    /// What a part asks for: its binding's capability, one that a coordinator has delegated, or a tool.
     pub(super) fn capability_of(&self, binding: &Binding, part: &PartId) -> Option<Name> {
         let Target::Capability(own) = binding.target()? else { return None };
-        Some(self.case.seat(part).map_or(own, |seat| &seat.ask.capability).clone())
+        let tool = self.case.tool_call(part).map(|call| &call.asked.capability);
+        Some(tool.or(self.case.seat(part).map(|seat| &seat.ask.capability)).unwrap_or(own).clone())
     }
 
     /// Those among some agents who have a team-mate that has worked on this case.
@@ -214,9 +222,9 @@ impl<'a> Decider<'a, '_> {
     }
 
     fn eligible(&self, binding: &Binding, part: &PartId) -> Vec<(&'a Agent, usize)> {
-        let (all, task) = (self.candidates(binding, part), self.case.part(part).and_then(Part::task));
+        let task = self.case.part(part).and_then(Part::task);
+        let all = self.pinned(binding, part, task.and_then(|task| task.doubt.as_ref()));
         let Some(task) = task else { return all.into_iter().map(|agent| (agent, 0)).collect() };
-        let all = self.pinned(binding, task.doubt.as_ref(), all);
         if let Some(stayer) =
             all.iter().find(|agent| task.staying.as_ref().is_some_and(|(name, _)| *name == agent.name))
         {

@@ -102,7 +102,7 @@ impl<'a> Decider<'a, '_> {
     fn ask_for(&mut self, limit: Limit, part: &PartId, agent: Option<&Agent>) {
         let number = self.case.tickets + 1;
         let behind = self.case.firing(&part.binding).map_or(0, |firing| firing.open.held_count()) as u64;
-        let (PartId { binding, item }, agent) = (part.clone(), agent.map(|it| it.id.clone()).unwrap_or_default());
+        let (PartId { binding, item, .. }, agent) = (part.clone(), agent.map(|it| it.id.clone()).unwrap_or_default());
         let ticket = Ticket { id: (self.case.id.clone(), number), binding, item, agent };
         self.case.send::<Semaphore>(&limit.id(), &semaphore::Command::Ask { limit: limit.clone(), ticket, behind });
         self.record(Event::QuotaAsked { part: part.clone(), ticket: number, limit });
@@ -114,7 +114,11 @@ impl<'a> Decider<'a, '_> {
             let task = self.case.part(part).and_then(Part::task).filter(|task| matches!(task.stage, Stage::Held));
             task.and_then(|task| task.tickets.asked.last()).is_some_and(|(number, _)| *number == ticket)
         };
-        if let Some(part) = self.case.find_part(&part, waits_for_it) {
+        // A ticket does not say which call it is for.
+        let calls =
+            self.case.firings().flat_map(|(name, it)| it.open.held_calls().map(|index| it.part_id(name, index)));
+        let found = self.case.find_part(&part, waits_for_it).into_iter().chain(calls).find(waits_for_it);
+        if let Some(part) = found {
             self.record(Event::QuotaGranted { part, from: from.filter(|from| *from > self.case.now) });
         }
     }
@@ -155,6 +159,7 @@ impl<'a> Decider<'a, '_> {
             Event::QuotaLeft { part, .. }
             | Event::TaskWithdrawn { part }
             | Event::ItemSkipped { part, .. }
+            | Event::ToolCallFailed { part, .. }
             | Event::OutcomeSettled { part, .. } => of(part),
             Event::BindingExhausted(exhausted) => self.tasks_with_tickets(Some(&exhausted.binding)).collect(),
             Event::BindingCompleted { binding, .. }

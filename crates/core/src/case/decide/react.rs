@@ -3,6 +3,7 @@
 use casehive_spec::{Binding, Completion, EndStatus, Milestone, Name, SlaStart};
 
 use super::Decider;
+use crate::case::Failure;
 use crate::case::event::{Ending, Event, PartId};
 use crate::case::state::{Last, Lifecycle, MilestoneState, Part, Sla, Status};
 use crate::inbox::Question;
@@ -12,6 +13,7 @@ impl Decider<'_, '_> {
     pub(super) fn react(&mut self) {
         while let Some(part) = self.first_due_part() {
             match self.case.part(&part).and_then(Part::question) {
+                Some(_) if part.call.is_some() => self.fail_call(&part, Failure::Unanswered),
                 // It writes nothing but its diagnostics, so it can never read as an approval.
                 Some(Question { title, .. }) => {
                     self.fail_part(&part, "EXPIRED", format!("the human task \"{title}\" expired with no answer"));

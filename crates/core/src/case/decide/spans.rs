@@ -50,6 +50,7 @@ impl Decider<'_, '_> {
             | Event::HumanTaskCompleted { part, .. }
             | Event::OutcomeSettled { part, .. }
             | Event::UndoRetried { part, .. }
+            | Event::ToolCallFailed { part, .. }
             | Event::ItemSkipped { part, .. } => Vec::from_iter(self.case.part(part).map(|it| (&part.binding, it))),
             Event::BindingExhausted(exhausted) => of_firings(Some(&exhausted.binding)),
             Event::BindingCancelled { binding } | Event::BindingAbandoned { binding } => of_firings(Some(binding)),
@@ -101,6 +102,7 @@ impl Decider<'_, '_> {
         let attributes = vec![
             ("casehive.binding", (&*attempt.part.binding).into()),
             ("casehive.item", attempt.part.item.into()),
+            ("casehive.call", attempt.part.call.into()),
             ("casehive.capability", (&*attempt.capability).into()),
             ("casehive.agent", (&*attempt.agent).into()),
             ("casehive.attempt", tried.map(|tried| tried.attempt).into()),

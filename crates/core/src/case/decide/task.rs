@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use casehive_expr::Json;
-use casehive_spec::{Agent, Binding, Briefing, Delegation, Interval, Name, Outcome, Reaction, Recording, Reply};
+use casehive_spec::{
+    Agent, Binding, Briefing, Delegation, Interval, Name, Outcome, Reaction, Recording, Reply, Rounds,
+};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
@@ -33,6 +35,8 @@ pub struct Work {
     pub rates: Vec<(u64, Limit)>,
     /// None for an agent that would not read it.
     pub society: Option<Briefing>,
+    /// For a model that has tools, or takes over from one.
+    pub rounds: Option<Rounds>,
 }
 
 impl Case {
@@ -42,6 +46,8 @@ impl Case {
         let (Some(firing), Some(task)) = (self.firing(&part.binding), self.part(part).and_then(Part::task)) else {
             return Err(Failure::AttemptIsOver);
         };
+        let agent = world.agent(&attempt.agent);
+        let converses = |agent: &&Agent| !agent.tools().is_empty() || self.conversation(part).is_some();
         Ok(Work {
             dispatch: attempt.dispatch,
             key: firing.key_of(&self.id, part.index(), task),
@@ -52,17 +58,16 @@ impl Case {
             traceparent: world.is_traced.then(|| self.attempt_span(attempt, 0).traceparent()),
             rates: task.tickets.asked.iter().filter(|(_, limit)| limit.is_rate).cloned().collect(),
             input: self.input(part, &world.definition, &world.scope())?,
-            society: world
-                .agent(&attempt.agent)
-                .filter(|agent| agent.can_coordinate())
-                .map(|_| self.briefing(attempt, world, now)),
+            society: agent.filter(|agent| agent.reads_briefing()).map(|_| self.briefing(attempt, world, now)),
+            rounds: agent.filter(converses).map(|it| firing.conversations.rounds(part.index(), &it.name, it.rounds())),
         })
     }
 }
 
 impl<'a> Decider<'a, '_> {
     pub(super) fn domain(&self, binding: &Binding, part: &PartId) -> Result<Option<String>, Failure> {
-        match binding.domain.as_ref().map(|jq| self.case.evaluate(jq, part, self.definition, &self.scope)) {
+        let domain = binding.domain.as_ref().filter(|_| part.call.is_none());
+        match domain.map(|jq| self.case.evaluate(jq, part, self.definition, &self.scope)) {
             None | Some(Ok(Json::Null)) => Ok(None),
             Some(Ok(Json::Text(domain))) if domain.len() <= DOMAIN_BYTES_MAX => Ok(Some(domain.to_string())),
             Some(Ok(got)) => Err(Failure::WrongType { what: "`domain`", wanted: "a short text or null", got }),
@@ -79,7 +84,7 @@ impl<'a> Decider<'a, '_> {
                     .filter(|it| seat.ask.agents.contains(&it.name) || it.offers(&seat.ask.capability))
                     .collect()
             }
-            None => self.world.current.candidates(self.definition, binding),
+            None => self.callees(part).unwrap_or_else(|| self.world.current.candidates(self.definition, binding)),
         }
     }
 
@@ -113,12 +118,16 @@ impl<'a> Decider<'a, '_> {
         let busy_for = task.busy_since.map(|since| now.since(since));
         let is_in_doubt = match outcome {
             Outcome::Expired(_) => true,
-            Outcome::Output(_) | Outcome::Unfit(_) | Outcome::Unreadable(_) => is_unknown || binding.guards_effects(),
+            Outcome::Output(_) | Outcome::Unfit(_) | Outcome::Unreadable(_) => {
+                is_unknown || binding.guards_effects() || part.call.is_some()
+            }
             _ => is_unknown,
         };
         let same_key = is_in_doubt && self.may_have_effects(&agent);
+        let has_tools = self.world.agent(&agent).is_some_and(|agent| !agent.tools().is_empty());
         let class = match outcome {
             Outcome::Lasting(_) | Outcome::Declined(_) => Class::Lasting,
+            Outcome::Delegate(_) if has_tools => Class::Lasting,
             Outcome::Busy(ref busy) if busy.is_outage => Class::Lasting,
             _ if same_key => Class::Unknown,
             Outcome::Unreadable(_) => Class::Lasting,
@@ -140,6 +149,10 @@ impl<'a> Decider<'a, '_> {
                     return Ok(());
                 }
                 Err(failure) => (Cause::Unaccepted, failure.to_string()),
+            },
+            Outcome::Delegate(calls) if has_tools => match self.call_tools(binding, &tried, calls, actions.state) {
+                Ok(()) => return Ok(()),
+                Err(failure) => (Cause::Error, failure.to_string()),
             },
             Outcome::Delegate(parts) => match self.allow_delegation(&tried, &parts) {
                 Ok(()) => {
@@ -203,6 +216,8 @@ impl<'a> Decider<'a, '_> {
             Cause::Expired => (policy.on_expired.unwrap_or(Reaction::Reroute), Event::TaskExpired),
             _ => (policy.on_failure, Event::TaskFailed),
         };
+        // What becomes of a call is for its model to deal with.
+        let reaction = if part.call.is_some() { Reaction::Reroute } else { reaction };
         let retry = self.retry_after(binding, &setback, reaction);
         let affordable = if retry.is_some() { self.afford(1, &binding.name) } else { Ok(()) };
         setback.retry = retry.filter(|_| affordable.is_ok());
@@ -214,7 +229,8 @@ impl<'a> Decider<'a, '_> {
             self.case.part(&part).and_then(Part::task).map(|task| task.setbacks.clone()).unwrap_or_default();
         setbacks.dedup();
         let doubt = self.case.part(&part).and_then(Part::task).and_then(|task| task.doubt.as_ref());
-        setbacks.extend(doubt.map(|doubt| format!("{} may have done the work, so a retry keeps its key", doubt.agent)));
+        let warning = if part.call.is_some() { "do not call it again" } else { "a retry keeps its key" };
+        setbacks.extend(doubt.map(|doubt| format!("{} may have done the work, so {warning}", doubt.agent)));
         match (affordable, reaction) {
             (Err(reason), _) => self.run_out(format!("{reason} ({})", setbacks.join("; "))),
             (Ok(()), Reaction::Fault) if !binding.compensation => {
@@ -244,7 +260,7 @@ impl<'a> Decider<'a, '_> {
         if self.has_deputy(binding, &tried.part) {
             return None;
         }
-        let mut others = self.pinned(binding, afterwards.doubt.as_ref(), self.candidates(binding, &tried.part));
+        let mut others = self.pinned(binding, &tried.part, afterwards.doubt.as_ref());
         others.retain(|agent| !afterwards.declined.contains(&agent.name));
         others.retain(|agent| {
             !agent.offer(&tried.capability).is_some_and(|offer| offer.excludes(tried.domain.as_deref()))

@@ -37,7 +37,7 @@ impl Decider<'_, '_> {
             }
             _ => return,
         };
-        for part in parts {
+        for part in parts.into_iter().filter(|part| part.call.is_none()) {
             let task = self.case.part(&part).and_then(Part::task);
             let Some((firing, task)) = self.case.firing(&part.binding).zip(task) else { continue };
             let key = firing.key_of(&self.case.id, part.index(), task);
@@ -51,8 +51,10 @@ impl Decider<'_, '_> {
         self.definition.binding(binding).is_some_and(Binding::can_be_undone)
     }
 
+    /// A task whose model has called tools may have had its effect through those.
     fn is_in_doubt(&self, part: &PartId) -> bool {
-        self.case.part(part).and_then(Part::task).is_some_and(|task| task.doubt_if_dropped().is_some())
+        let has_doubt = self.case.part(part).and_then(Part::task).is_some_and(|task| task.doubt_if_dropped().is_some());
+        has_doubt || self.case.conversation(part).is_some()
     }
 
     /// Of a binding that can be undone.

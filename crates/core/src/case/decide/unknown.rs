@@ -18,15 +18,10 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// The only agents that may have a task next. If the one in doubt has left the project, that is all of them.
-    pub(super) fn pinned(
-        &self,
-        binding: &Binding,
-        doubt: Option<&Doubt>,
-        candidates: Vec<&'a Agent>,
-    ) -> Vec<&'a Agent> {
-        let policy = &binding.outcome_policy;
-        let moves_after_timeout =
-            policy.on_expired.is_some() || !(self.world.current.project.strict || binding.is_in_saga());
+    pub(super) fn pinned(&self, binding: &Binding, part: &PartId, doubt: Option<&Doubt>) -> Vec<&'a Agent> {
+        let (policy, candidates) = (&binding.outcome_policy, self.candidates(binding, part));
+        let is_guarded = self.world.current.project.strict || binding.is_in_saga();
+        let moves_after_timeout = part.call.is_none() && (policy.on_expired.is_some() || !is_guarded);
         let pins = |doubt: &&Doubt| match policy.on_unknown {
             None => !(doubt.expired && moves_after_timeout),
             Some(OnUnknown::Repeat) => true,
@@ -61,9 +56,10 @@ impl<'a> Decider<'a, '_> {
             .with("key", firing.key_of(&self.case.id, part.index(), task))
             .with("reason", task.last_failure.as_deref().unwrap_or("it was cut off"))
             .with("input", self.case.input(part, self.definition, &self.scope).unwrap_or_default());
+        let work = self.case.tool_call(part).map_or(&part.binding, |call| &call.asked.capability);
         let question = Question {
             number: self.case.questions + 1,
-            title: format!("Did {agent} carry out {}? Its outcome is unknown", part.binding),
+            title: format!("Did {agent} carry out {work}? Its outcome is unknown"),
             input: facts.into(),
             outcomes: vec![InboxEntry::HAPPENED.into(), InboxEntry::NOT_HAPPENED.into()],
             opened_at: self.case.now,

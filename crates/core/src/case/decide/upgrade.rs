@@ -35,7 +35,7 @@ impl Case {
 
     /// The part with this index that `is_it`, whatever its binding is called by now.
     pub(super) fn find_part(&self, old: &PartId, is_it: impl Fn(&PartId) -> bool) -> Option<PartId> {
-        self.firings().map(|(binding, _)| PartId { binding: binding.clone(), item: old.item }).find(is_it)
+        self.firings().map(|(binding, _)| PartId { binding: binding.clone(), ..old.clone() }).find(is_it)
     }
 }
 

@@ -1,7 +1,7 @@
 //! A case's attempts, as its events show them. Each one's key and input are worked out again, as they were for its agent.
 
 use casehive_expr::Json;
-use casehive_spec::{Exchange, Name, Usage};
+use casehive_spec::{Delegation, Exchange, Name, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ pub struct AttemptView {
     pub number: u64,
     pub binding: Name,
     pub item: Option<usize>,
+    /// Set if it is for a model's call of a tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<usize>,
     pub capability: Name,
     pub agent: Name,
     /// Which try of its task it is.
@@ -34,6 +37,9 @@ pub struct AttemptView {
     pub duration_ms: Option<u64>,
     #[serde(flatten)]
     pub usage: Usage,
+    /// The tools that a model called, in place of giving an output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Delegation>,
     /// A model's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exchanges: Vec<Exchange>,
@@ -47,7 +53,7 @@ impl AttemptView {
     }
 
     fn part(&self) -> PartId {
-        PartId { binding: self.binding.clone(), item: self.item }
+        PartId { binding: self.binding.clone(), item: self.item, call: self.call }
     }
 }
 
@@ -75,6 +81,7 @@ impl AttemptLog {
                     number: case.dispatches,
                     binding: part.binding.clone(),
                     item: part.item,
+                    call: part.call,
                     capability: capability.clone(),
                     agent: agent.clone(),
                     attempt: *attempt,
@@ -96,6 +103,7 @@ impl AttemptLog {
                 (attempt.outcome, attempt.usage) = (outcome.into(), tried.usage);
                 match event {
                     Event::TaskCompleted { output, .. } => attempt.output = attempt.output.or(output).clone(),
+                    Event::ToolsCalled { calls, .. } => attempt.calls = calls.clone(),
                     Event::TaskBusy { reason, .. } => attempt.reason = Some(reason.clone()),
                     _ => attempt.reason = event.setback().map(|setback| setback.reason.clone()),
                 }

@@ -80,7 +80,12 @@ impl Case {
         let (name, progress) = (&binding.name, self.bindings.get(&binding.name));
         let mut waits = Vec::new();
         if let Some(firing) = self.firing(name) {
-            waits.extend(firing.open.iter().take(PARTS_LISTED_MAX).map(|part| self.wait_of(part, binding, world)));
+            // A model that has called tools waits only for those.
+            let is_calling = |part: &Part| part.task().is_some_and(|task| matches!(task.stage, Stage::Calling));
+            for (index, part) in firing.open.entries().filter(|(_, part)| !is_calling(part)).take(PARTS_LISTED_MAX) {
+                let work = firing.conversations.call(index).map_or(name, |call| &call.asked.capability);
+                waits.push(self.wait_of(part, work, binding, world));
+            }
             waits.dedup();
         } else if self.undoing.is_some() {
             return waits;
@@ -92,8 +97,8 @@ impl Case {
         waits.into_iter().map(|wait| Wait { binding: Some(name.clone()), ..wait }).collect()
     }
 
-    fn wait_of(&self, part: &Part, binding: &Binding, world: &World) -> Wait {
-        let name = &binding.name;
+    /// `name` is the binding's, or a tool's.
+    fn wait_of(&self, part: &Part, name: &Name, binding: &Binding, world: &World) -> Wait {
         match part {
             _ if let Some(question) = part.question() => Wait {
                 inbox_id: Some(self.inbox_id(question)),
@@ -114,7 +119,7 @@ impl Case {
                 Wait { until: Some(until), ..wait(WaitKind::Backoff, format!("the next try of `{name}`, at {until}")) }
             }
             _ => {
-                let pool = self.queues.iter().find(|(queued, _)| queued == name).map(|(_, pool)| pool);
+                let pool = self.queues.iter().find(|(queued, _)| *queued == binding.name).map(|(_, pool)| pool);
                 let agents = world.current.agents_for(&world.definition);
                 let agents = agents.filter(|agent| pool.is_some_and(|pool| pool.agents.contains(&agent.id)));
                 let agents = agents.map(|agent| format!("`{}`", agent.name)).collect::<Vec<_>>().join(" or ");

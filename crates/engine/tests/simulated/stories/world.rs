@@ -340,7 +340,7 @@ fn closure(name: &'static str, agents: Arc<Mutex<Agents>>) -> Closure {
 
 fn tell(event: &Event) -> Option<String> {
     let name =
-        |PartId { binding, item }: &PartId| item.map_or(binding.to_string(), |item| format!("{binding}[{item}]"));
+        |PartId { binding, item, .. }: &PartId| item.map_or(binding.to_string(), |item| format!("{binding}[{item}]"));
     Some(match event {
         Event::TaskDispatched { part, agent, .. } => format!("{} → {agent}", name(part)),
         Event::TaskCompleted { .. } => return None,

@@ -1,0 +1,56 @@
+use crate::read::{At, Report};
+use crate::{Agent, Offered, ToolEntry};
+
+/// `reachable` are the agents that these may have beside them in a case. None if some may be in files that are not there.
+pub(super) fn check(agents: &[Agent], reachable: Option<&[&Agent]>, at: &At, report: &mut Report) {
+    for (index, agent) in agents.iter().enumerate() {
+        let at = at / index;
+        let is_tool = |caller: &&Agent| caller.tools().iter().any(|tool| tool.agent() == Some(&agent.name));
+        if agent.capabilities.is_empty()
+            && reachable.is_some_and(|all| !(agent.is_whole_server() && all.iter().any(is_tool)))
+        {
+            let problem = report
+                .warning(&(&at / "name"), format!("agent `{}` has no `capabilities`, so it gets no task", agent.name));
+            problem.help("add `capabilities: [NAME]`");
+        }
+        if agent.tools().is_empty() && agent.model.as_ref().is_some_and(|model| model.rounds.is_some()) {
+            report.warning(&(&at / "agent" / "rounds"), "`rounds` has no effect on a model with no `tools`".into());
+        }
+        for (index, tool) in agent.tools().iter().enumerate() {
+            let at = &at / "agent" / "tools" / index;
+            check_shape(tool, &at, report);
+            if let Some(reachable) = reachable {
+                let others: Vec<_> = reachable.iter().copied().filter(|other| other.name != agent.name).collect();
+                check_offered(tool, &others, &at, report);
+            }
+        }
+    }
+}
+
+fn check_shape(tool: &ToolEntry, at: &At, report: &mut Report) {
+    let Some(terms) = tool.terms().filter(|terms| terms.capability.is_none()) else { return };
+    if terms.agent.is_none() {
+        report.error(at, "a tool needs `capability`, `agent` or both".into());
+    } else if terms.description.is_some() || terms.parameters.is_some() {
+        report.error(at, "`description` and `parameters` are of one tool, so they need `capability`".into());
+    }
+}
+
+fn check_offered(tool: &ToolEntry, others: &[&Agent], at: &At, report: &mut Report) {
+    let mut agents = others.to_vec();
+    if let Some(name) = tool.agent() {
+        agents.retain(|agent| agent.name == *name);
+        if agents.is_empty() {
+            let problem = report.error(&(at / "agent"), format!("there is no other agent `{name}`"));
+            return problem.suggest(name, others.iter().map(|agent| &*agent.name));
+        }
+        if agents[0].is_whole_server() {
+            return;
+        }
+    }
+    if let Some(name) = tool.capability().filter(|name| !agents.iter().any(|agent| agent.offers(name))) {
+        let offered = agents.iter().flat_map(|agent| &agent.capabilities).map(Offered::name).map(|name| &**name);
+        let who = tool.agent().map_or("no other agent offers".into(), |agent| format!("`{agent}` does not offer"));
+        report.error(at, format!("{who} the tool `{name}`")).suggest(name, offered);
+    }
+}

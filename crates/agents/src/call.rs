@@ -9,6 +9,14 @@ use parking_lot::Mutex;
 
 use crate::{Envelope, Secrets, envelope, reading, unreadable};
 
+/// Takes an attempt's text as it is written. Secrets are still in it.
+pub trait Listener: Sync {
+    fn hear(&self, text: &str);
+
+    /// What it has heard so far is of no use.
+    fn start_over(&self);
+}
+
 /// One attempt, as its agent is to get it.
 pub struct Call<'a> {
     pub tenant: &'a str,
@@ -39,6 +47,7 @@ pub struct Call<'a> {
     pub scope: Scope,
     pub limits: &'a Limits,
     pub secrets: &'a Secrets,
+    pub listener: Option<&'a dyn Listener>,
     /// Where commands run.
     pub folder: &'a Path,
     /// Kept outside the call's future, so that what was said and spent before a timeout still counts.
@@ -73,6 +82,12 @@ impl Call<'_> {
     pub(crate) fn unknown(&self, outcome: Outcome) -> Outcome {
         self.is_unknown.store(true, Ordering::Relaxed);
         outcome
+    }
+
+    pub(crate) fn say(&self, text: &str) {
+        if let Some(listener) = self.listener.filter(|_| !text.is_empty()) {
+            listener.hear(text);
+        }
     }
 
     /// What the agent is sent.

@@ -24,7 +24,7 @@ use std::collections::HashMap;
 
 use casehive_spec::{Agent, Body, Outcome, Reply};
 
-pub use call::Call;
+pub use call::{Call, Listener};
 pub use closure::Closure;
 pub use envelope::{Answer, Envelope, TaskFacts};
 pub use remote::{Lease, Remote};
@@ -57,6 +57,11 @@ impl Agents {
 
     pub fn is_remote(&self, agent: &Agent) -> bool {
         matches!(agent.body(), Body::Remote) && !self.closures.contains_key(&*agent.name)
+    }
+
+    /// Whether it may send text before it replies.
+    pub fn streams(&self, agent: &Agent) -> bool {
+        agent.model.as_ref().is_some_and(|model| model.stream) || self.is_remote(agent)
     }
 
     /// How many attempts the agent can have at once; None if it is unavailable.

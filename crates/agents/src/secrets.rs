@@ -105,7 +105,26 @@ impl Secrets {
         self.mask_json(&Json::of(value)).read().unwrap_or_default()
     }
 
-    fn mask(&self, text: &str) -> String {
+    /// Takes from a text that may go on as much as can be masked now. What is left may be the start of a secret.
+    pub fn mask_start(&self, text: &mut String) -> String {
+        let longest = self.spellings.first().map_or(0, String::len);
+        let may_begin =
+            |at: &usize| self.spellings.iter().any(|it| it.len() > text.len() - at && it.starts_with(&text[*at..]));
+        let tail = (text.len().saturating_sub(longest)..text.len()).filter(|at| text.is_char_boundary(*at));
+        let mut cut = tail.into_iter().find(may_begin).unwrap_or(text.len());
+        // A whole secret may end in the start of another.
+        let straddles = |at: usize, cut: usize| {
+            text.get(at..)
+                .is_some_and(|rest| self.spellings.iter().any(|it| at + it.len() > cut && rest.starts_with(it)))
+        };
+        while let Some(earlier) = (cut.saturating_sub(longest)..cut).find(|at| cut < text.len() && straddles(*at, cut))
+        {
+            cut = earlier;
+        }
+        self.mask(text.drain(..cut).as_str())
+    }
+
+    pub fn mask(&self, text: &str) -> String {
         self.spellings.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
 

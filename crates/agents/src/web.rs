@@ -94,26 +94,36 @@ impl Web {
 
     /// Sends a request and reads the answer, up to the limit on an agent's output.
     pub async fn exchange_bytes(&self, request: RequestBuilder, call: &Call<'_>) -> Result<Response, Outcome> {
+        self.send(request, call).await?.read(call).await
+    }
+
+    /// Returns once the head of the answer has come.
+    pub async fn send(&self, request: RequestBuilder, call: &Call<'_>) -> Result<Incoming, Outcome> {
         let traced = call.traceparent.into_iter().fold(request, |request, value| request.header("traceparent", value));
         let (client, request) = traced.build_split();
         let request = request
             .map_err(|error| failed(format_args!("cannot make the request: {}", root_cause(&error.without_url()))))?;
         let url = request.url().clone();
-        let broken = |error: Fault| {
-            let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&*error));
-            match never_left(&*error) {
-                true if cause.contains("InvalidContentType") => {
-                    lasting(format_args!("cannot reach {origin}: it does not speak TLS; the URL may need `http://`"))
-                }
-                true => failed(format_args!("cannot reach {origin}: {cause}")),
-                false => call.unknown(failed(format_args!("no whole answer came from {origin}: {cause}"))),
-            }
-        };
         let response = match url.scheme() {
             "http" => self.direct.send(request).await,
             _ => Box::pin(client.execute(request)).await.map(Into::into).map_err(|error| error.without_url().into()),
         };
-        let (head, mut frames) = response.map_err(broken)?.into_parts();
+        let (head, body) = response.map_err(|error| broken(&url, error, call))?.into_parts();
+        Ok(Incoming { url, head: Response { status: head.status, headers: head.headers, body: Vec::new() }, body })
+    }
+}
+
+/// An answer whose body is yet to be read.
+pub(crate) struct Incoming {
+    url: Url,
+    pub head: Response,
+    pub body: reqwest::Body,
+}
+
+impl Incoming {
+    pub async fn read(self, call: &Call<'_>) -> Result<Response, Outcome> {
+        let Self { url, head, body: mut frames } = self;
+        let broken = |error: Fault| broken(&url, error, call);
         let mut body = Vec::new();
         while let Some(frame) = frames.frame().await {
             let Ok(chunk) = frame.map_err(|error| broken(error.without_url().into()))?.into_data() else { continue };
@@ -130,7 +140,18 @@ impl Web {
         if !has_length && head.status.is_success() && is_cut_off(&body) {
             return Err(broken("its JSON stops short".into()));
         }
-        Ok(Response { status: head.status, headers: head.headers, body })
+        Ok(Response { body, ..head })
+    }
+}
+
+fn broken(url: &Url, error: Fault, call: &Call) -> Outcome {
+    let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&*error));
+    match never_left(&*error) {
+        true if cause.contains("InvalidContentType") => {
+            lasting(format_args!("cannot reach {origin}: it does not speak TLS; the URL may need `http://`"))
+        }
+        true => failed(format_args!("cannot reach {origin}: {cause}")),
+        false => call.unknown(failed(format_args!("no whole answer came from {origin}: {cause}"))),
     }
 }
 

@@ -1,8 +1,9 @@
 //! Anthropic's Messages API.
 
 use casehive_expr::Json;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::assembly::{Assembly, append, at, list, update};
 use super::attachment::{Attachment, Source};
 use super::message::Message;
 use super::prompt::Prompt;
@@ -11,7 +12,7 @@ use super::tools::{self, ToolCall};
 use super::wire::{Counted, Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: true };
+pub(super) const WIRE: Wire = Wire { request, assemble, success, trouble, results, keeps_system: true };
 
 /// The API has no default of its own. Thinking counts towards it.
 const MAX_TOKENS: u32 = 16_000;
@@ -38,11 +39,12 @@ fn request(prompt: &Prompt) -> Request {
             "temperature": prompt.temperature,
             "top_p": prompt.top_p,
             "top_k": prompt.top_k,
+            "stream": prompt.streams.then_some(true),
         })),
     }
 }
 
-fn message(message: &Message) -> serde_json::Value {
+fn message(message: &Message) -> Value {
     let attachment = |it: &Attachment| {
         let source = match &it.source {
             Source::Url(url) => json!({"type": "url", "url": url}),
@@ -52,6 +54,34 @@ fn message(message: &Message) -> serde_json::Value {
     };
     let content = message.content(attachment, |text| json!({"type": "text", "text": text}));
     json!({"role": message.role("assistant"), "content": content})
+}
+
+fn assemble(Assembly { body, spoken, is_whole, places }: &mut Assembly, chunk: &Value) {
+    let (index, delta) = (chunk["index"].as_u64().unwrap_or(0), &chunk["delta"]);
+    let blocks = list(at(body, &["content"]));
+    match (chunk["type"].as_str(), places.get(&index).and_then(|place| blocks.get_mut(*place))) {
+        (Some("content_block_delta"), Some(block)) => {
+            for key in ["text", "thinking", "signature"] {
+                append(block, &[key], &delta[key]);
+            }
+            append(block, &["input"], &delta["partial_json"]);
+            spoken.extend(delta["text"].as_str());
+        }
+        (Some("content_block_stop"), Some(block)) if block["input"].is_string() => {
+            *at(block, &["input"]) = tools::arguments(&block["input"].clone().into()).to_value();
+        }
+        (Some("content_block_start"), _) => {
+            places.insert(index, blocks.len());
+            spoken.extend(blocks.push_mut(chunk["content_block"].clone())["text"].as_str());
+        }
+        (Some("message_start"), _) => update(body, &chunk["message"], &["content"]),
+        (Some("message_delta"), _) => {
+            update(body, delta, &["content"]);
+            update(at(body, &["usage"]), &chunk["usage"], &[]);
+        }
+        (Some("message_stop"), _) => *is_whole = !body["stop_reason"].is_null(),
+        _ => {}
+    }
 }
 
 fn success(body: &Json) -> (Said, Counted) {
@@ -96,7 +126,7 @@ fn trouble(response: &Response, body: &Json) -> Option<Trouble> {
     })
 }
 
-fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+fn results(results: &[ToolResult]) -> Vec<Value> {
     let block = |(call, result): &ToolResult| json!({"type": "tool_result", "tool_use_id": call.id, "content": tools::text(result), "is_error": result.is_err()});
     vec![json!({"role": "user", "content": results.iter().map(block).collect::<Vec<_>>()})]
 }

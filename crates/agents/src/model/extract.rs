@@ -154,3 +154,42 @@ impl Spoken {
         }
     }
 }
+
+/// Passes on a text that is growing, without the thinking that it may begin with and the space before it.
+#[derive(Default)]
+pub(super) struct ThinkingFilter {
+    /// How much has been passed on, or passed over.
+    done: usize,
+    /// The tag that it waits for.
+    closing: Option<&'static str>,
+    has_begun: bool,
+}
+
+impl ThinkingFilter {
+    /// What has come since it was last called.
+    pub fn next<'a>(&mut self, text: &'a str) -> &'a str {
+        while !self.has_begun {
+            if let Some(closing) = self.closing {
+                let Some(end) = text[self.done..].find(closing) else {
+                    self.done = text.floor_char_boundary(text.len().saturating_sub(closing.len())).max(self.done);
+                    return "";
+                };
+                (self.done, self.closing) = (self.done + end + closing.len(), None);
+            }
+            let rest = text[self.done..].trim_start();
+            self.done = text.len() - rest.len();
+            match THINKING.iter().find(|(open, _)| rest.starts_with(open) || open.starts_with(rest)) {
+                Some((open, close)) if rest.starts_with(open) => self.closing = Some(close),
+                Some(_) => return "",
+                None => self.has_begun = true,
+            }
+        }
+        self.rest(text)
+    }
+
+    /// The same, with what might have become a tag, had more come.
+    pub fn rest<'a>(&mut self, text: &'a str) -> &'a str {
+        let rest = &text[std::mem::replace(&mut self.done, text.len())..];
+        if self.closing.is_some() { "" } else { rest }
+    }
+}

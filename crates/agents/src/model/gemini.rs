@@ -2,8 +2,9 @@
 
 use casehive_expr::Json;
 use casehive_spec::Interval;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::assembly::{Assembly, append, at, items, list, only, update};
 use super::attachment::{Attachment, Source};
 use super::message::Message;
 use super::prompt::Prompt;
@@ -12,7 +13,7 @@ use super::tools::ToolCall;
 use super::wire::{Counted, Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: false };
+pub(super) const WIRE: Wire = Wire { request, assemble, success, trouble, results, keeps_system: false };
 
 /// The ends that are no judgement of the content, so that another try may do.
 const SLIPS: [&str; 7] = [
@@ -40,8 +41,13 @@ fn request(prompt: &Prompt) -> Request {
         "topK": prompt.top_k,
     }));
     let system = (!prompt.system.is_empty()).then(|| json!({"parts": [{"text": prompt.system}]}));
+    let method = if prompt.streams { "streamGenerateContent" } else { "generateContent" };
+    let mut url = prompt.url(&format!("models/{}:{method}", prompt.model.trim_start_matches("models/")));
+    if prompt.streams {
+        url.query_pairs_mut().append_pair("alt", "sse");
+    }
     Request {
-        url: prompt.url(&format!("models/{}:generateContent", prompt.model.trim_start_matches("models/"))),
+        url,
         headers: vec![("x-goog-api-key", prompt.api_key.clone())],
         body: without_nulls(
             json!({"systemInstruction": system, "contents": contents, "tools": tools, "generationConfig": settings}),
@@ -49,12 +55,33 @@ fn request(prompt: &Prompt) -> Request {
     }
 }
 
-fn message(message: &Message) -> serde_json::Value {
+fn message(message: &Message) -> Value {
     let attachment = |it: &Attachment| match &it.source {
         Source::Url(url) => json!({"fileData": {"mimeType": it.media_type, "fileUri": url}}),
         Source::Base64(data) => json!({"inlineData": {"mimeType": it.media_type, "data": data}}),
     };
     json!({"role": message.role("model"), "parts": message.parts(attachment, |text| json!({"text": text}))})
+}
+
+/// Only bare texts are joined, since a part that has a signature must go back as it came.
+fn assemble(Assembly { body, spoken, is_whole, .. }: &mut Assembly, chunk: &Value) {
+    update(body, chunk, &["candidates"]);
+    *is_whole |= !chunk["promptFeedback"]["blockReason"].is_null();
+    let Some(more) = items(&chunk["candidates"]).first() else { return };
+    *is_whole |= !more["finishReason"].is_null();
+    let candidate = only(body, "candidates");
+    update(candidate, more, &["content"]);
+    *at(candidate, &["content", "role"]) = "model".into();
+    let parts = list(at(candidate, &["content", "parts"]));
+    let is_bare = |part: &Value| part["text"].is_string() && part.as_object().is_some_and(|keys| keys.len() == 1);
+    for part in items(&more["content"]["parts"]) {
+        spoken.extend(part["text"].as_str().filter(|_| part["thought"] != true));
+        match parts.last_mut() {
+            _ if is_bare(part) && part["text"] == "" => {}
+            Some(last) if is_bare(last) && is_bare(part) => append(last, &["text"], &part["text"]),
+            _ => parts.push(part.clone()),
+        }
+    }
 }
 
 fn success(body: &Json) -> (Said, Counted) {
@@ -98,7 +125,7 @@ fn trouble(response: &Response, body: &Json) -> Option<Trouble> {
     })
 }
 
-fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+fn results(results: &[ToolResult]) -> Vec<Value> {
     let part = |(call, result): &ToolResult| {
         let response = result.as_ref().map_or_else(|error| json!({"error": error}), |output| json!({"output": output}));
         json!({"functionResponse": without_nulls(json!({"id": call.id, "name": call.name, "response": response}))})

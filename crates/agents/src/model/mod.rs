@@ -1,6 +1,7 @@
 //! An agent that is a language model. Each provider's wire format has a file; the conversation is the same for all.
 
 mod anthropic;
+mod assembly;
 mod attachment;
 mod exchange;
 mod extract;
@@ -11,6 +12,7 @@ mod openai;
 mod prompt;
 mod responses;
 mod schema;
+mod stream;
 mod toolbox;
 mod tools;
 mod wire;
@@ -23,8 +25,10 @@ use crate::mcp::Connections;
 use crate::web::{Response, Web, header};
 use crate::{Call, Ended, failed, lasting};
 use exchange::OpenExchange;
+use extract::ThinkingFilter;
 use message::Message;
 use prompt::{Prompt, run, wanted_schema};
+use stream::Streamed;
 use toolbox::Toolbox;
 use wire::{Counted, Request, Said, Trouble, Wire};
 
@@ -51,6 +55,7 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web, serv
                 let wanted = if schema.is_some() { "the JSON" } else { "your final answer" };
                 let again = format!("That cannot be used: {error}. Answer again, with {wanted} and nothing else.");
                 prompt.correction = vec![Message::model(text), Message::user(again)];
+                call.listener.inspect(|listener| listener.start_over());
             }
         }
     };
@@ -80,7 +85,7 @@ pub(crate) async fn call(model: &LanguageModel, call: &Call<'_>, web: &Web, serv
 
 async fn ask(prompt: &mut Prompt<'_>, model: &LanguageModel, call: &Call<'_>, web: &Web) -> Result<String, Outcome> {
     let (response, body) = loop {
-        let (response, body) = send(prompt, call, web).await?;
+        let (response, body) = send(prompt, model, call, web).await?;
         if response.status.is_success() {
             break (response, body);
         }
@@ -89,7 +94,18 @@ async fn ask(prompt: &mut Prompt<'_>, model: &LanguageModel, call: &Call<'_>, we
         }
     };
     let (said, tokens) = (Wire::of(prompt.provider, prompt.api).success)(&body);
-    call.note_usage(usage(tokens, &said, prompt, model, &response));
+    let output_bytes = match &said {
+        Said::Text(text) => Some(text.len()),
+        Said::Nothing => None,
+        _ => Some(response.body.len()),
+    };
+    call.note_usage(usage(tokens, output_bytes, prompt, model));
+    if let Said::Text(text) = &said
+        && prompt.streams
+        && !stream::is_stream(&response)
+    {
+        call.say(ThinkingFilter::default().next(text));
+    }
     match said {
         Said::Text(text) if text.trim().is_empty() => Err(failed("the model's answer is empty")),
         Said::Text(text) => Ok(text),
@@ -111,14 +127,32 @@ async fn ask(prompt: &mut Prompt<'_>, model: &LanguageModel, call: &Call<'_>, we
 }
 
 /// Some gateways answer 200, and give the real status in the body.
-async fn send(prompt: &Prompt<'_>, call: &Call<'_>, web: &Web) -> Result<(Response, Json), Outcome> {
-    let Request { url, headers, body } = (Wire::of(prompt.provider, prompt.api).request)(prompt);
+async fn send(
+    prompt: &Prompt<'_>,
+    model: &LanguageModel,
+    call: &Call<'_>,
+    web: &Web,
+) -> Result<(Response, Json), Outcome> {
+    let wire = Wire::of(prompt.provider, prompt.api);
+    let Request { url, headers, body } = (wire.request)(prompt);
     let headers =
         headers.into_iter().filter_map(|(name, value)| Some(header(name, &value?))).collect::<Result<_, _>>()?;
     let body = if prompt.extra.is_null() { body.into() } else { wire::with_extra(&body.into(), &prompt.extra) };
     let request = web.request(Method::Post, url, Some(&body))?.headers(headers).headers(prompt.headers.clone());
     let exchange = OpenExchange::begin(prompt, &body, call);
-    let mut response = web.exchange(request, call).await?;
+    let incoming = web.send(request, call).await?;
+    let mut response = if prompt.streams && stream::is_stream(&incoming.head) {
+        let Streamed { response, spoken_bytes, ending } = stream::read(incoming, wire, call).await;
+        if let Err(end) = ending {
+            // What has been written is paid for, though the count of it never came.
+            exchange.note_response(&response);
+            call.note_usage(usage(Counted::default(), (spoken_bytes > 0).then_some(spoken_bytes), prompt, model));
+            return Err(end);
+        }
+        response
+    } else {
+        incoming.read(call).await?.in_utf8().await
+    };
     exchange.note_response(&response);
     let body =
         if response.status.is_success() { response.json(call)? } else { response.json(call).unwrap_or_default() };
@@ -129,12 +163,12 @@ async fn send(prompt: &Prompt<'_>, call: &Call<'_>, web: &Web) -> Result<(Respon
     Ok((response, body))
 }
 
-fn usage(counted: Counted, said: &Said, prompt: &Prompt, model: &LanguageModel, response: &Response) -> Usage {
-    let estimated = counted.input == 0 && counted.output == 0 && !matches!(said, Said::Nothing);
+/// `output_bytes` is None if the model has not answered at all.
+fn usage(counted: Counted, output_bytes: Option<usize>, prompt: &Prompt, model: &LanguageModel) -> Usage {
+    let estimated = counted.input == 0 && counted.output == 0 && output_bytes.is_some();
     let estimate = |bytes: usize| bytes.div_ceil(BYTES_A_TOKEN) as u64;
-    let output = if let Said::Text(text) = said { text.len() } else { response.body.len() };
     let tokens = match estimated {
-        true => Tokens { input: estimate(prompt.bytes()), output: estimate(output) },
+        true => Tokens { input: estimate(prompt.bytes()), output: estimate(output_bytes.unwrap_or(0)) },
         false => Tokens { input: counted.input, output: counted.output },
     };
     let cached_tokens = counted.cached.min(tokens.input);

@@ -4,12 +4,13 @@
 use casehive_expr::Json;
 use serde_json::{Value, json};
 
+use super::assembly::{Assembly, append, at, items, list, update};
 use super::openai;
 use super::prompt::Prompt;
 use super::tools;
 use super::wire::{Counted, Request, Said, Wire, count, without_nulls};
 
-pub(super) const WIRE: Wire = Wire { request, success, ..openai::WIRE };
+pub(super) const WIRE: Wire = Wire { request, assemble, success, ..openai::WIRE };
 
 const DEFAULT_CONTEXT_TOKENS: usize = 4096;
 const USUAL_ANSWER_TOKENS: usize = 1024;
@@ -36,7 +37,7 @@ fn request(prompt: &Prompt) -> Request {
         "format": prompt.enforced_schema().cloned().or(prompt.schema.map(|_| "json".into())),
         "think": prompt.effort.as_deref().map(|effort| if effort == "none" { Value::Bool(false) } else { effort.into() }),
         "options": without_nulls(options),
-        "stream": false,
+        "stream": prompt.streams,
     }));
     Request { url, headers, body }
 }
@@ -51,6 +52,20 @@ fn put_in_own_form(message: &mut Value) {
     let images = parts.iter().filter_map(|part| Some(part["image_url"]["url"].as_str()?.split_once(',')?.1));
     message["images"] = images.collect();
     message["content"] = parts.iter().filter_map(|part| part["text"].as_str()).collect::<String>().into();
+}
+
+fn assemble(assembly: &mut Assembly, chunk: &Value) {
+    if chunk["done"].is_null() {
+        return (openai::WIRE.assemble)(assembly, chunk);
+    }
+    let (body, more) = (&mut assembly.body, &chunk["message"]);
+    update(body, chunk, &["message"]);
+    for key in ["content", "thinking"] {
+        append(body, &["message", key], &more[key]);
+    }
+    list(at(body, &["message", "tool_calls"])).extend_from_slice(items(&more["tool_calls"]));
+    assembly.spoken.extend(more["content"].as_str());
+    assembly.is_whole = chunk["done"] == true;
 }
 
 /// An answer of its own API is put in the form of a chat completion.

@@ -1,10 +1,13 @@
 //! Chat completions: OpenAI's, Azure's, Mistral's, and any compatible server's.
 
+use std::collections::HashMap;
+
 use casehive_expr::{Json, Object};
 use casehive_spec::{Api, Provider, ResponseFormat};
 use reqwest::Url;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::assembly::{Assembly, append, at, items, list, only, update};
 use super::attachment::Attachment;
 use super::message::Message;
 use super::prompt::Prompt;
@@ -13,7 +16,7 @@ use super::tools::{self, ToolCall};
 use super::wire::{Counted, Request, Said, ToolResult, Trouble, Wire, count, without_nulls};
 use crate::web::Response;
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble, results, keeps_system: false };
+pub(super) const WIRE: Wire = Wire { request, assemble, success, trouble, results, keeps_system: false };
 
 fn request(prompt: &Prompt) -> Request {
     let system = (!prompt.system.is_empty()).then(|| json!({"role": "system", "content": prompt.system}));
@@ -37,11 +40,13 @@ fn request(prompt: &Prompt) -> Request {
             "temperature": prompt.temperature,
             "top_p": prompt.top_p,
             max_tokens: prompt.max_tokens,
+            "stream": prompt.streams.then_some(true),
+            "stream_options": prompt.asks_for_usage.then(|| json!({"include_usage": true})),
         })),
     }
 }
 
-fn message(message: &Message, provider: Provider) -> serde_json::Value {
+fn message(message: &Message, provider: Provider) -> Value {
     let attachment = |it: &Attachment| match provider {
         _ if !it.is_pdf() => json!({"type": "image_url", "image_url": {"url": it.url()}}),
         Provider::Mistral => json!({"type": "document_url", "document_url": it.url()}),
@@ -82,6 +87,8 @@ pub(super) fn adapt(prompt: &mut Prompt, complaint: &str) -> bool {
     }
     if names(&["max_completion_tokens"]) && !prompt.limits_completion {
         prompt.limits_completion = true;
+    } else if names(&["stream_options"]) && prompt.asks_for_usage {
+        prompt.asks_for_usage = false;
     } else if names(&["reasoning_effort"]) && prompt.effort.is_none() && !prompt.toolbox.tools.is_empty() {
         prompt.effort = Some("none".into());
     } else if names(&["/responses", "Responses API"])
@@ -99,6 +106,43 @@ pub(super) fn adapt(prompt: &mut Prompt, complaint: &str) -> bool {
         return false;
     }
     true
+}
+
+fn assemble(Assembly { body, spoken, is_whole, places }: &mut Assembly, chunk: &Value) {
+    update(body, chunk, &["choices", "object"]);
+    let Some(more) = items(&chunk["choices"]).iter().find(|it| it["index"].as_u64().unwrap_or(0) == 0) else { return };
+    let (choice, delta) = (only(body, "choices"), &more["delta"]);
+    if more["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty()) {
+        (*at(choice, &["finish_reason"]), *is_whole) = (more["finish_reason"].clone(), true);
+    }
+    let message = at(choice, &["message"]);
+    for text in items(&delta["content"]).iter().map(|part| &part["text"]).chain([&delta["content"]]) {
+        append(message, &["content"], text);
+        spoken.extend(text.as_str());
+    }
+    for key in ["refusal", "reasoning_content"] {
+        append(message, &[key], &delta[key]);
+    }
+    for detail in items(&delta["reasoning_details"]) {
+        list(at(message, &["reasoning_details"])).push(detail.clone());
+    }
+    for piece in items(&delta["tool_calls"]) {
+        assemble_call(list(at(message, &["tool_calls"])), places, piece);
+    }
+}
+
+/// Some servers give every call the index 0, or none, so a new id begins a new call too.
+fn assemble_call(calls: &mut Vec<Value>, places: &mut HashMap<u64, usize>, piece: &Value) {
+    let (index, id) = (piece["index"].as_u64().unwrap_or(0), piece["id"].as_str().filter(|id| !id.is_empty()));
+    let known = places.get(&index).and_then(|place| calls.get_mut(*place));
+    let Some(call) = known.filter(|call| id.is_none_or(|id| call["id"] == id)) else {
+        places.insert(index, calls.len());
+        return update(calls.push_mut(json!({"type": "function"})), piece, &["index"]);
+    };
+    append(call, &["function", "arguments"], &piece["function"]["arguments"]);
+    if call["function"]["name"] != piece["function"]["name"] {
+        append(call, &["function", "name"], &piece["function"]["name"]);
+    }
 }
 
 fn success(body: &Json) -> (Said, Counted) {
@@ -148,7 +192,7 @@ pub(super) fn trouble(response: &Response, body: &Json) -> Option<Trouble> {
     })
 }
 
-fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+fn results(results: &[ToolResult]) -> Vec<Value> {
     results
         .iter()
         .map(|(call, result)| json!({"role": "tool", "tool_call_id": call.id, "content": tools::text(result)}))

@@ -44,6 +44,9 @@ pub(super) struct Prompt<'a> {
     pub effort: Option<String>,
     /// Whether the limit on tokens goes by OpenAI's newer name, which most other servers do not know.
     pub limits_completion: bool,
+    pub streams: bool,
+    /// Whether the server is asked to count a stream's tokens, which some refuse.
+    pub asks_for_usage: bool,
     pub temperature: Json,
     pub max_tokens: Json,
     pub context_tokens: Option<u32>,
@@ -122,6 +125,8 @@ impl<'a> Prompt<'a> {
             toolbox,
             format: settings.response_format.unwrap_or_default(),
             effort: setting(&settings.reasoning_effort)?,
+            streams: model.stream,
+            asks_for_usage: model.stream && provider != Provider::Mistral,
             temperature: number("temperature", &settings.temperature)?,
             max_tokens: number("maxTokens", &settings.max_tokens)?,
             context_tokens: settings.context_tokens,

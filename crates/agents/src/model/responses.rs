@@ -1,8 +1,9 @@
 //! OpenAI's Responses API. Nothing is stored there: the model's reasoning comes back sealed, and is sent again.
 
 use casehive_expr::Json;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::assembly::Assembly;
 use super::attachment::{Attachment, Source};
 use super::message::Message;
 use super::prompt::Prompt;
@@ -10,7 +11,8 @@ use super::tools::{self, ToolCall};
 use super::wire::{Counted, Request, Said, ToolResult, Wire, count, without_nulls};
 use super::{openai, schema};
 
-pub(super) const WIRE: Wire = Wire { request, success, trouble: openai::trouble, results, keeps_system: true };
+pub(super) const WIRE: Wire =
+    Wire { request, assemble, success, trouble: openai::trouble, results, keeps_system: true };
 
 fn request(prompt: &Prompt) -> Request {
     let tools = prompt.tools(|it| json!({"type": "function", "name": it.name, "description": it.description, "parameters": it.parameters, "strict": false}));
@@ -31,11 +33,12 @@ fn request(prompt: &Prompt) -> Request {
             "top_p": prompt.top_p,
             "max_output_tokens": prompt.max_tokens,
             "store": false,
+            "stream": prompt.streams.then_some(true),
         })),
     }
 }
 
-fn message(message: &Message) -> serde_json::Value {
+fn message(message: &Message) -> Value {
     let attachment = |it: &Attachment| match &it.source {
         _ if !it.is_pdf() => json!({"type": "input_image", "image_url": it.url(), "detail": "auto"}),
         Source::Url(url) => json!({"type": "input_file", "file_url": url}),
@@ -43,6 +46,17 @@ fn message(message: &Message) -> serde_json::Value {
     };
     let content = message.content(attachment, |text| json!({"type": "input_text", "text": text}));
     json!({"role": message.role("assistant"), "content": content})
+}
+
+/// The last chunk has the whole answer.
+fn assemble(assembly: &mut Assembly, chunk: &Value) {
+    match chunk["type"].as_str() {
+        Some("response.output_text.delta") => assembly.spoken.extend(chunk["delta"].as_str()),
+        Some("response.completed" | "response.incomplete" | "response.failed") => {
+            (assembly.body, assembly.is_whole) = (chunk["response"].clone(), true)
+        }
+        _ => {}
+    }
 }
 
 fn success(body: &Json) -> (Said, Counted) {
@@ -73,7 +87,7 @@ fn success(body: &Json) -> (Said, Counted) {
     (said, tokens)
 }
 
-fn results(results: &[ToolResult]) -> Vec<serde_json::Value> {
+fn results(results: &[ToolResult]) -> Vec<Value> {
     let item = |(call, result): &ToolResult| json!({"type": "function_call_output", "call_id": call.id, "output": tools::text(result)});
     results.iter().map(item).collect()
 }

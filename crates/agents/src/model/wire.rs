@@ -6,6 +6,7 @@ use casehive_expr::Json;
 use casehive_spec::{Api, Provider};
 use reqwest::Url;
 
+use super::assembly::Assembly;
 use super::prompt::Prompt;
 use super::tools::ToolCall;
 use super::{anthropic, gemini, ollama, openai, responses};
@@ -13,6 +14,8 @@ use crate::web::Response;
 
 pub(super) struct Wire {
     pub request: fn(&Prompt) -> Request,
+    /// Takes in one chunk of a stream.
+    pub assemble: fn(&mut Assembly, &serde_json::Value),
     pub success: fn(&Json) -> (Said, Counted),
     pub trouble: fn(&Response, &Json) -> Option<Trouble>,
     /// The messages that answer some tool calls.

@@ -171,6 +171,7 @@ pub(super) fn call<'a>(
         scope: world.current.scope(&world.definition),
         limits: &world.current.project.limits,
         secrets: &current.secrets,
+        listener: None,
         folder: &current.folder,
     }
 }

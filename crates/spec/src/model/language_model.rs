@@ -27,6 +27,10 @@ pub struct LanguageModel {
     /// The most turns that it has for one task. In the last it must answer. Default: 20.
     #[schemars(range(min = 1), extend("x-added" = true))]
     pub rounds: Option<u32>,
+    /// Sends its text to the case's stream as it comes.
+    #[serde(default)]
+    #[schemars(extend("x-added" = true))]
+    pub stream: bool,
     /// jq on the capability's input.
     #[schemars(extend("x-aliases" = ["inputSchema"]))]
     pub input_projection: Option<Jq>,

@@ -9,6 +9,9 @@ use crate::{Key, Result};
 /// A node that has not renewed for this long, by the database's clock, is evicted by the next that does.
 pub const LEASE: Duration = Duration::from_secs(8);
 
+/// PostgreSQL's limit on a notification.
+pub const BROADCAST_BYTES_MAX: usize = 7999;
+
 #[async_trait]
 pub trait Cluster: Send + Sync {
     /// Joins, or keeps this node's lease. After an eviction it joins anew, under a higher id; nothing that was decided
@@ -23,6 +26,13 @@ pub trait Cluster: Send + Sync {
 
     /// Returns when there may be changes. It is only a hint, and can be missed.
     async fn news(&self);
+
+    /// Tells every node, this one too, of things that are not stored. They come in order, or not at all. Each has at most
+    /// [`BROADCAST_BYTES_MAX`] bytes, and no NUL.
+    async fn broadcast(&self, messages: Vec<String>) -> Result<()>;
+
+    /// Waits for the next of those.
+    async fn hear(&self) -> String;
 }
 
 pub struct Changes {

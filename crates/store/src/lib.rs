@@ -18,7 +18,7 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 
-pub use cluster::{Changes, Cluster, LEASE, Nodes, Peer};
+pub use cluster::{BROADCAST_BYTES_MAX, Changes, Cluster, LEASE, Nodes, Peer};
 pub use folder::DataFolder;
 pub use matching::Match;
 pub use postgres::Postgres;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, Runtime};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{AsyncMessage, Client, Config, Row, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -16,6 +16,8 @@ use crate::{Error, Result, unavailable};
 /// The format version is the number of these that have run.
 const MIGRATIONS: &[&str] =
     &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
+pub(super) const BROADCASTS: &str = "casehive_broadcasts";
+
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a statement may take, after which the database is taken to hang.
 pub(super) const PATIENCE: Duration = Duration::from_secs(20);
@@ -93,20 +95,23 @@ impl Target {
             .map_err(unavailable)
     }
 
-    /// Passes on the other nodes' hints, for as long as it is polled.
-    pub async fn listen(self, own: Arc<AtomicI64>, news: Arc<Notify>) {
+    /// Passes on the other nodes' hints, and broadcasts as far as there is room for them, for as long as it is polled.
+    pub async fn listen(self, own: Arc<AtomicI64>, news: Arc<Notify>, heard: mpsc::Sender<String>) {
         loop {
             if let Ok((client, mut connection)) = self.config.connect(self.tls.clone()).await {
                 let hear = async {
                     while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await
                     {
-                        if matches!(message, AsyncMessage::Notification(it) if it.payload().parse() != Ok(own.load(Ordering::Relaxed)))
-                        {
+                        let AsyncMessage::Notification(it) = message else { continue };
+                        if it.channel() == BROADCASTS {
+                            heard.try_send(it.payload().into()).ok();
+                        } else if it.payload().parse() != Ok(own.load(Ordering::Relaxed)) {
                             news.notify_one();
                         }
                     }
                 };
-                drop(tokio::join!(client.batch_execute("LISTEN casehive"), hear));
+                let listen = format!("LISTEN casehive; LISTEN {BROADCASTS}");
+                drop(tokio::join!(client.batch_execute(&listen), hear));
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }

@@ -18,7 +18,7 @@ use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_postgres::types::ToSql;
 
-use self::connect::{PATIENCE, query};
+use self::connect::{BROADCASTS, PATIENCE, query};
 use crate::matching::Dialect;
 use crate::spans::cover;
 use crate::{
@@ -27,6 +27,7 @@ use crate::{
 };
 
 const CONNECTIONS_MAX: usize = 8;
+const UNHEARD_MAX: usize = 4096;
 /// Only a commit can tell whether the database has room again, and one is tried after this long.
 const FULL_FOR: Duration = Duration::from_secs(5);
 
@@ -46,6 +47,7 @@ pub struct Postgres {
     /// Zero until it has joined.
     own: Arc<AtomicI64>,
     news: Arc<Notify>,
+    broadcasts: tokio::sync::Mutex<mpsc::Receiver<String>>,
     listener: JoinHandle<()>,
     /// When a commit last found the database's disk full.
     full_at: Mutex<Option<Instant>>,
@@ -96,11 +98,13 @@ impl Postgres {
         target.refuse_shared_sessions().await?;
         connect::migrate(&pool).await?;
         tokio::spawn(write::run(pool.clone(), requests));
+        let (heard, broadcasts) = mpsc::channel(UNHEARD_MAX);
         Ok(Self {
             connections: Shares::new(CONNECTIONS_MAX),
             full_at: Mutex::default(),
             for_lease: target.pool(1)?,
-            listener: tokio::spawn(target.listen(own.clone(), news.clone())),
+            broadcasts: broadcasts.into(),
+            listener: tokio::spawn(target.listen(own.clone(), news.clone(), heard)),
             pool,
             writer,
             own,
@@ -405,5 +409,17 @@ impl Cluster for Postgres {
 
     async fn news(&self) {
         self.news.notified().await;
+    }
+
+    async fn broadcast(&self, messages: Vec<String>) -> Result<()> {
+        let sql = "SELECT count(pg_notify($1, message)) FROM unnest($2::text[]) message";
+        self.all(NOBODY, sql, &[&BROADCASTS, &messages], |_| ()).await.map(drop)
+    }
+
+    async fn hear(&self) -> String {
+        match self.broadcasts.lock().await.recv().await {
+            Some(message) => message,
+            None => std::future::pending().await,
+        }
     }
 }

@@ -12,7 +12,7 @@ use casehive_store::{
     PageSize, Peer, Query, Result, Sqlite, Store,
 };
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, broadcast};
 use tokio::time::sleep;
 
 use super::Shared;
@@ -25,6 +25,7 @@ pub struct Database {
     leases: Option<Mutex<Leases>>,
     /// Woken by each commit.
     pub news: Notify,
+    broadcasts: broadcast::Sender<String>,
     /// A tenant whose streams come back garbled.
     pub unreadable: Mutex<Option<&'static str>>,
 }
@@ -54,6 +55,7 @@ pub struct Connection {
     /// As SQLite does, it writes nothing more once it has met damage.
     has_met_damage: AtomicBool,
     own: AtomicI64,
+    broadcasts: tokio::sync::Mutex<broadcast::Receiver<String>>,
 }
 
 impl Database {
@@ -63,13 +65,22 @@ impl Database {
             journal: journal.clone(),
             leases: is_shared.then(Mutex::default),
             news: Notify::new(),
+            broadcasts: broadcast::Sender::new(256),
             unreadable: Mutex::new(None),
         })
     }
 
     pub fn connect(self: &Arc<Self>, trouble: Trouble) -> Arc<Connection> {
         let (dispatched, has_met_damage, own) = Default::default();
-        Arc::new(Connection { database: self.clone(), trouble: Mutex::new(trouble), dispatched, has_met_damage, own })
+        let broadcasts = self.broadcasts.subscribe().into();
+        Arc::new(Connection {
+            database: self.clone(),
+            trouble: Mutex::new(trouble),
+            dispatched,
+            has_met_damage,
+            own,
+            broadcasts,
+        })
     }
 
     async fn commit(&self, append: Append) -> Result<()> {
@@ -317,5 +328,18 @@ impl Cluster for Connection {
 
     async fn news(&self) {
         self.database.news.notified().await;
+    }
+
+    async fn broadcast(&self, messages: Vec<String>) -> Result<()> {
+        self.reach_to_write().await?;
+        for message in messages {
+            assert!(message.len() <= casehive_store::BROADCAST_BYTES_MAX);
+            self.database.broadcasts.send(message).ok();
+        }
+        Ok(())
+    }
+
+    async fn hear(&self) -> String {
+        self.broadcasts.lock().await.recv().await.unwrap_or_default()
     }
 }

@@ -16,6 +16,7 @@ mod host;
 mod jobs;
 mod learning;
 mod listeners;
+mod live;
 pub mod metrics;
 mod notices;
 mod pools;
@@ -56,6 +57,7 @@ use tokio_util::sync::CancellationToken;
 pub use current::Current;
 pub use history::Recorded;
 pub use host::{Exporter, Host, System};
+pub use live::{Draft, Watcher};
 pub use prune::Pruned;
 pub use reader::Reader;
 pub use remote::AttemptRef;
@@ -137,6 +139,7 @@ pub struct Engine {
     mailboxes: Mailboxes,
     pools: pools::Pools,
     blobs: BlobCache,
+    live: live::Live,
     started_at: Time,
     ids_given: AtomicU64,
     /// Held while a stream is decided that a process has died deciding.
@@ -164,6 +167,7 @@ impl Engine {
             mailboxes: Mailboxes::default(),
             pools: Default::default(),
             blobs: BlobCache::default(),
+            live: Default::default(),
             membership: Default::default(),
             stopping: CancellationToken::new(),
             is_stopping: AtomicBool::new(false),

@@ -33,7 +33,7 @@ impl Driven for Semaphore {
     }
 
     /// With no server, nothing else would take up a holder that a crash has cut off.
-    fn act(&self, woken: &mut Self::Local, place: &Arc<Place>, _: &Arc<Revision>) {
+    fn act(&self, woken: &mut Self::Local, place: &Arc<Place>, _: &Arc<Revision>, _: u64) {
         if !place.engine.options.serving && self.has_waiters() {
             let holders: BTreeSet<_> = self.holders().cloned().collect();
             for case in holders.difference(woken) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_agents::Lease;
+use casehive_agents::{Lease, Listener};
 use casehive_core::case::{Attempt, Case, Command};
 use casehive_core::{CaseId, Refusal};
 use casehive_spec::{Agent, Outcome, Reply};
@@ -49,6 +49,24 @@ impl Engine {
         Ok(agent)
     }
 
+    /// Adds to the attempt's text, and counts as a heartbeat.
+    pub async fn write_text(
+        self: &Arc<Self>,
+        tenant: &Arc<Tenant>,
+        wanted: &AttemptRef<'_>,
+        text: &str,
+    ) -> Result<Agent> {
+        let agent = self.heartbeat(tenant, wanted).await?;
+        if let Some(writer) = self.live.remote_writer(tenant.key::<Case>(&wanted.case), wanted.dispatch) {
+            let limit = tenant.current().revision.project.limits.output;
+            if writer.bytes() + text.len() > limit.0 {
+                return Err(Refusal::TooLarge(format!("an attempt's text is at most {limit} (limits.output)")).into());
+            }
+            writer.hear(text);
+        }
+        Ok(agent)
+    }
+
     /// Returns once the reply is on disk.
     pub async fn reply(self: &Arc<Self>, tenant: &Arc<Tenant>, wanted: &AttemptRef<'_>, reply: Reply) -> Result<()> {
         let ((agent, _), current) = (self.find_attempt(tenant, wanted).await?, tenant.current());
@@ -64,6 +82,9 @@ impl Engine {
                 return Err(Refusal::TooLarge(message).into());
             }
             (outcome, _) => self.note_outcome(tenant, &agent, outcome).await,
+        }
+        if let Some(writer) = self.live.remote_writer(tenant.key::<Case>(&wanted.case), wanted.dispatch) {
+            writer.finish(&reply.outcome).await;
         }
         let reply = Command::Reply { dispatch: wanted.dispatch, reply: current.secrets.mask_reply(reply) };
         self.send::<Case>(tenant, &wanted.case, Request::new(reply)).await.map(drop)

@@ -52,7 +52,7 @@ impl Driven for Bulk {
     }
 
     /// With no server, nothing else would have the cases read what a crash has left them.
-    fn act(&self, has_acted: &mut bool, place: &Arc<Place>, (): &()) {
+    fn act(&self, has_acted: &mut bool, place: &Arc<Place>, (): &(), _: u64) {
         if !std::mem::replace(has_acted, true) && !place.engine.options.serving {
             self.unheard.iter().for_each(|case| place.engine.wake(&place.tenant, &Case::address(case)));
         }

@@ -294,7 +294,7 @@ pub struct Attempt {
     pub agent: Name,
     pub(super) capability: Name,
     pub(super) domain: Option<String>,
-    pub(super) part: PartId,
+    pub part: PartId,
     pub since: Time,
 }
 

@@ -15,6 +15,7 @@ use super::Handover;
 use super::pacing::pace;
 use super::rates::report_arrival;
 use crate::dispatch::Permit;
+use crate::live::Writer;
 use crate::runner::{Input, Place};
 use crate::{Current, Engine};
 
@@ -54,7 +55,14 @@ impl Attempts {
     }
 
     /// Starts the attempts that the case now has on this node, and stops those that it no longer has.
-    pub fn follow(&mut self, case: &Case, mut permits: BTreeMap<u64, Permit>, place: &Arc<Place>, world: &World) {
+    pub fn follow(
+        &mut self,
+        case: &Case,
+        mut permits: BTreeMap<u64, Permit>,
+        place: &Arc<Place>,
+        world: &World,
+        version: u64,
+    ) {
         let mut before = take(&mut self.running);
         for attempt in case.attempts_owed().filter(|attempt| attempt.node == world.node) {
             self.running.extend(before.remove_entry(&(attempt.dispatch, attempt.node)));
@@ -62,7 +70,11 @@ impl Attempts {
         for (attempt, work) in take(&mut self.prepared).into_iter().filter(|_| !place.engine.is_stopping()) {
             let (key, permit) = ((attempt.dispatch, attempt.node), permits.remove(&attempt.dispatch));
             let agent = world.agent(&attempt.agent);
-            let call = Box::pin(make(attempt, work, permit, place.clone(), world.clone()));
+            let agents = &place.engine.agents;
+            let writer = agent.filter(|agent| agents.streams(agent)).zip(work.as_ref().ok());
+            let writer =
+                writer.map(|(agent, work)| Writer::new(place, &attempt, work, version, agents.is_remote(agent)));
+            let call = Box::pin(make(attempt, work, permit, writer, place.clone(), world.clone()));
             self.running.insert(key, AbortOnDropHandle::new(place.engine.spawn(pace(place.clone(), agent, call))));
         }
     }
@@ -73,6 +85,7 @@ async fn make(
     attempt: Attempt,
     work: Result<Work, Failure>,
     mut permit: Option<Permit>,
+    writer: Option<Arc<Writer>>,
     place: Arc<Place>,
     world: World,
 ) {
@@ -97,12 +110,16 @@ async fn make(
                 return place.post([Input::Wake]);
             }
             let current = place.tenant.current();
-            let call = Call { resumed, ..call(agent, &work, &place, &world, &current) };
+            let listener = writer.as_deref().map(|writer| writer as _);
+            let call = Call { resumed, listener, ..call(agent, &work, &place, &world, &current) };
             let reply = tokio::select! {
                 biased;
                 reply = place.engine.agents.call(call) => reply,
                 never = report_arrival(&work, &place, &world), if !work.rates.is_empty() => never,
             };
+            if let Some(writer) = &writer {
+                Box::pin(writer.finish(&reply.outcome)).await;
+            }
             place.engine.note_outcome(&place.tenant, agent, &reply.outcome).await;
             reply
         }

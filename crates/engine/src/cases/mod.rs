@@ -94,13 +94,13 @@ impl Driven for Case {
         place.announce(events.iter().filter_map(|event| Lifecycle::of_case(event, &self.id)));
     }
 
-    fn act(&self, local: &mut InFlight, place: &Arc<Place>, world: &Option<World>) {
+    fn act(&self, local: &mut InFlight, place: &Arc<Place>, world: &Option<World>, version: u64) {
         let Some(world) = world else { return };
         let mut permits = std::mem::take(&mut local.permits);
         for permit in permits.taken.values_mut() {
             permit.note_committed();
         }
-        local.attempts.follow(self, permits.taken, place, world);
+        local.attempts.follow(self, permits.taken, place, world, version);
         local.recall = self.recall_owed().map(|features| match local.recall.take() {
             Some(under_way) => under_way,
             None => recall::start(features, place, world),

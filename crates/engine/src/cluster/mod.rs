@@ -81,6 +81,7 @@ impl Engine {
             self.spawn(self.clone().keep_lease());
             self.spawn(self.clone().follow());
             self.spawn(self.clone().keep_allotted());
+            self.spawn(self.clone().keep_relaying());
         }
         Ok(())
     }
@@ -170,6 +171,7 @@ impl Engine {
     async fn refresh(self: &Arc<Self>, key: &Key) -> Result<()> {
         let tenant = self.tenant(&TenantId::stored(&key.tenant)).await?;
         tenant.followers.wake();
+        self.live.note_commit(key);
         let Some(place) = self.place_at(&tenant, key.stream.clone()) else { return Ok(()) };
         if place.kind.name == Case::KIND {
             self.membership.stir(&tenant.id);

@@ -40,7 +40,7 @@ pub(crate) trait Machine: Send + Sync {
     fn decide(&mut self, place: &Place, at: Time, is_lethal: bool, packer: Packer) -> Decided;
     /// After a `decide` that was given up in the middle.
     fn begin_again(&mut self);
-    fn committed(&mut self, place: &Arc<Place>);
+    fn committed(&mut self, place: &Arc<Place>, version: u64);
     /// Keeps the commands, to be decided again on whatever the store turns out to hold.
     fn roll_back(&mut self, may_have_committed: bool);
 
@@ -273,7 +273,7 @@ impl<S: Driven> Machine for Typed<S> {
         S::begin_again(&mut self.local);
     }
 
-    fn committed(&mut self, place: &Arc<Place>) {
+    fn committed(&mut self, place: &Arc<Place>, version: u64) {
         let world = self.world.as_ref().expect("a turn that is committed has been decided");
         let (events, at) = take(&mut self.recorded);
         self.state.keep(place);
@@ -285,7 +285,7 @@ impl<S: Driven> Machine for Typed<S> {
         if let Some(exporter) = place.engine.options.exporter.as_ref().filter(|_| !self.spans.is_empty()) {
             exporter.export(&place.tenant.id, take(&mut self.spans));
         }
-        self.state.act(&mut self.local, place, world);
+        self.state.act(&mut self.local, place, world, version);
         for Entry { request, answer, outcome } in self.entries.drain(..self.decided) {
             match (answer, outcome) {
                 (Some(answer), Ok(changed)) => self.waiters.push(Waiter { answer, wait: request.wait, changed }),

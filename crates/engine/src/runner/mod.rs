@@ -76,7 +76,7 @@ pub trait Driven: Stream {
     fn learn(&self, _: &Arc<Place>, _: &Self::World, _: &[Self::Event], _: Time) {}
 
     /// Starts what the state owes, and stops what it no longer does.
-    fn act(&self, _: &mut Self::Local, _: &Arc<Place>, _: &Self::World) {}
+    fn act(&self, _: &mut Self::Local, _: &Arc<Place>, _: &Self::World, _version: u64) {}
 
     fn outlook(&self, _: &Self::Local) -> Outlook {
         Outlook::Over

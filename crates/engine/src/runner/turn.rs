@@ -63,7 +63,7 @@ impl Actor {
                 break reach;
             }
         };
-        self.machine.committed(&place);
+        self.machine.committed(&place, self.stored.as_ref().map_or(0, |stored| stored.version));
         if reach.is_cut {
             // A store in memory never makes a stream wait.
             yield_now().await;
@@ -187,6 +187,7 @@ impl Actor {
         }
         // If it may be on disk, so may its messages.
         self.place.tenant.followers.wake();
+        engine.live.note_commit(&self.place.key);
         for receiver in &receivers {
             engine.wake(&self.place.tenant, receiver);
         }

@@ -4,6 +4,7 @@
 //! Invariant: an operation runs only through a [`Session`], which holds one tenant and checks the caller's role.
 //! Nothing here knows how a request is carried or an answer shown.
 
+mod case_stream;
 mod events;
 mod filter;
 mod intake;
@@ -15,6 +16,7 @@ mod problem;
 mod session;
 mod survey;
 
+pub use case_stream::{CaseStream, StreamItem, TextItem};
 pub use events::EventView;
 pub use intake::Arrival;
 pub use operation::{Described, Method, Need, Operation, Route};

@@ -4,13 +4,16 @@ use std::error::Error;
 use std::time::Duration;
 
 use axum::http::header::CONTENT_TYPE;
-use casehive_api::{Operation, Problem, Result, Route};
+use casehive_api::{ListCaseEvents, Operation, Problem, Result, Route, StreamItem};
 use casehive_core::TenantId;
 use casehive_expr::{Json, Object, from_trusted_slice};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sse_stream::{Sse, SseStream};
 
 use crate::layout::{Place, has_body, method, place};
-use crate::{PREFIX, TENANT_HEADER};
+use crate::{PREFIX, TENANT_HEADER, stream};
 
 /// How often a request is sent again to a server that says it is too busy to look at it.
 const BUSY_RETRIES: u32 = 60;
@@ -61,6 +64,24 @@ impl Client {
         }
     }
 
+    /// A case's stream, from after the event with this `seq`. It ends with the case, or with the connection.
+    pub async fn stream_case(&self, id: &str, after: u64) -> Result<BoxStream<'static, Result<StreamItem>>> {
+        let route = Route { path: stream::case::PATH, ..ListCaseEvents::ROUTE };
+        let fields = Object::default().with("id", id).with("after", after);
+        let response = self.request(&route, &fields.into()).send().await.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if !status.is_success() {
+            let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;
+            return Err(from_trusted_slice(&body).unwrap_or_else(|_| self.strange(status.as_u16())));
+        }
+        let client = self.clone();
+        let item = move |event: std::result::Result<Sse, sse_stream::Error>| {
+            let data = event.map_err(|error| client.unreachable(&error))?.data.unwrap_or_default();
+            from_trusted_slice(data.as_bytes()).map_err(|_| client.strange(status.as_u16()))
+        };
+        Ok(SseStream::from_bytes_stream(response.bytes_stream()).map(item).boxed())
+    }
+
     fn request(&self, route: &Route, fields: &Json) -> reqwest::RequestBuilder {
         let (mut path, mut query) = (route.path.to_owned(), form_urlencoded::Serializer::new(String::new()));
         let (mut body, mut headers) = (Object::default(), Vec::new());
@@ -89,8 +110,8 @@ impl Client {
         headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
     }
 
-    fn unreachable(&self, error: &reqwest::Error) -> Problem {
-        let root = std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).last().unwrap_or(error);
+    fn unreachable(&self, error: &(dyn Error + 'static)) -> Problem {
+        let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
         Problem::new(503, format_args!("cannot reach the server at {}: {root}", self.url))
     }
 }

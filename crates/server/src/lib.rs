@@ -1,6 +1,6 @@
 //! The operations over HTTP, from both ends. Internal to casehive: this API may change in any release.
 //!
-//! Invariant: every route under the prefix but the `stream` and the `hooks` comes from the one list of operations, as
+//! Invariant: every route under the prefix but those of `stream` and `hooks` comes from the one list of operations, as
 //! does the OpenAPI document and the client. Nothing here knows of SQL.
 
 mod auth;

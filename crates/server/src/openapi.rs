@@ -37,6 +37,20 @@ pub fn openapi() -> Value {
         ],
         "responses": responses,
     });
+    responses["200"]["description"] = "One event or piece of text a message, until the case ends".into();
+    responses.insert("204".into(), json!({"description": "The case has ended, and has no later event"}));
+    paths[crate::stream::case::PATH]["get"] = json!({
+        "operationId": "streamCase",
+        "summary": "A case's events, and between them the text that its agents are writing, as server-sent events.",
+        "x-role": "read",
+        "parameters": [
+            {"name": "id", "in": "path", "required": true, "schema": {"type": "string"}},
+            {"name": "after", "in": "query", "schema": {"type": "string"}, "description": "An event's `seq`. Default: from the beginning."},
+            {"name": "Last-Event-ID", "in": "header", "schema": {"type": "string"}},
+            {"$ref": "#/components/parameters/tenant"},
+        ],
+        "responses": responses,
+    });
     let tenant = json!({
         "name": "Casehive-Tenant",
         "in": "header",

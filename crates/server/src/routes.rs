@@ -54,7 +54,8 @@ impl Server {
             .route("/metrics", get(metrics::serve))
             .route("/openapi.json", describe.clone())
             .route(&format!("{PREFIX}/openapi.json"), describe)
-            .route(&format!("{PREFIX}/stream"), get(stream::serve))
+            .route(&format!("{PREFIX}/stream"), get(stream::feed::serve))
+            .route(&format!("{PREFIX}{}", stream::case::PATH), get(stream::case::serve))
             .route(&format!("{PREFIX}{}", hooks::PATH), post(hooks::serve));
         for operation in OPERATIONS {
             let input = (operation.input)(&mut SchemaGenerator::default()).to_value();

@@ -104,6 +104,7 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<RevertImprovement>(),
     Described::of::<PollTasks>(),
     Described::of::<Heartbeat>(),
+    Described::of::<SendText>(),
     Described::of::<ReplyToAttempt>(),
     Described::of::<ListDefinitions>(),
     Described::of::<ApplyProject>(),

@@ -1,4 +1,4 @@
-//! Remote agents: poll, heartbeat, reply.
+//! Remote agents: poll, heartbeat, text, reply.
 
 use std::time::Duration;
 
@@ -81,6 +81,25 @@ impl Operation for Heartbeat {
 
     async fn perform(self, session: &Session) -> Result<Renewed> {
         let agent = session.engine.heartbeat(&session.tenant, &session.attempt_ref(&self.token)?).await?;
+        Ok(Renewed { lease_ms: agent.lease().0.as_millis() as u64 })
+    }
+}
+
+/// Adds to the text that the case's stream shows while the attempt is under way. It is not stored, and counts as a
+/// heartbeat.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SendText {
+    pub token: String,
+    pub text: String,
+}
+
+impl Operation for SendText {
+    type Output = Renewed;
+    const ROUTE: Route = Route::new("sendText", Method::Post, "/attempts/{token}/text", Need::Agent);
+
+    async fn perform(self, session: &Session) -> Result<Renewed> {
+        let agent = session.engine.write_text(&session.tenant, &session.attempt_ref(&self.token)?, &self.text).await?;
         Ok(Renewed { lease_ms: agent.lease().0.as_millis() as u64 })
     }
 }

@@ -19,6 +19,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "listInbox",
             "readFeed",
             "streamFeed",
+            "streamCase",
             "listDefinitions",
             "listAgents",
             "getAgent",
@@ -56,7 +57,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "raiseConcern",
         ],
     ),
-    ("agent", &["pollTasks", "heartbeat", "replyToAttempt", "listMessages", "postMessage"]),
+    ("agent", &["pollTasks", "heartbeat", "sendText", "replyToAttempt", "listMessages", "postMessage"]),
 ];
 
 fn valid_body(operation: &str) -> Value {
@@ -68,6 +69,7 @@ fn valid_body(operation: &str) -> Value {
         "postMessage" => json!({"body": 1}),
         "giveFeedback" => json!({"score": 0}),
         "replyToAttempt" => json!({"output": 1}),
+        "sendText" => json!({"text": "a"}),
         _ => json!({}),
     }
 }

@@ -1,4 +1,4 @@
-//! The feed as server-sent events.
+//! A tenant's feed.
 
 use std::convert::Infallible;
 use std::io::Write;
@@ -8,39 +8,17 @@ use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
-use casehive_api::{FeedEvent, Page, Problem, Result, Session};
+use casehive_api::{FeedEvent, Page, Result, Session};
 use casehive_expr::write_json;
 use casehive_spec::Interval;
-use casehive_store::{PageSize, Share, Shares};
+use casehive_store::{PageSize, Share};
 use futures_util::{StreamExt, stream};
 
+use super::{HEADERS, HEARTBEAT, resumes_after};
 use crate::Server;
-use crate::auth::header;
-use crate::outgoing::Outgoing;
-use crate::request::parameter;
 use crate::routes::Failure;
 
-/// The last keeps nginx from holding events back.
-pub(crate) const HEADERS: [(&str, &str); 3] =
-    [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
-
-/// How long the stream may be silent, so that proxies keep it open.
-const HEARTBEAT: Interval = Interval::seconds(15);
 const PAGE: PageSize = PageSize { entries: 500, bytes: 128 << 10 };
-/// Of one tenant by itself.
-const READERS_MAX: usize = 10_000;
-
-/// Readers have pools of their own, so that those which stall delay no other request.
-pub(crate) struct Streams {
-    readers: Shares,
-    pages: Outgoing,
-}
-
-impl Default for Streams {
-    fn default() -> Self {
-        Self { readers: Shares::new(2 * READERS_MAX), pages: Outgoing::default() }
-    }
-}
 
 struct Follower {
     server: Arc<Server>,
@@ -55,13 +33,8 @@ pub(crate) async fn serve(
     uri: Uri,
     headers: HeaderMap,
 ) -> std::result::Result<Response, Failure> {
-    let after = header(&headers, "last-event-id").filter(|id| !id.is_empty()).map(str::to_owned);
-    let after = after.or_else(|| parameter(&uri, "after"));
-    let seat = server.streams.readers.try_take(&server.session(&headers).await?.tenant.id, 1);
-    let _seat = seat.ok_or_else(|| {
-        Problem::new(429, format_args!("this tenant's share of the stream's readers, at most {READERS_MAX}, is in use"))
-    })?;
-    let mut follower = Follower { server, headers, after, _seat };
+    let _seat = server.streams.seat(&server.session(&headers).await?)?;
+    let mut follower = Follower { server, after: resumes_after(&uri, &headers), headers, _seat };
     let first = follower.next_page(None).await?;
     let rest = stream::unfold(follower, async |mut follower| {
         let page = follower.next_page(Some(HEARTBEAT)).await.ok()?;

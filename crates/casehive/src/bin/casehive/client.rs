@@ -5,17 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use casehive_api::{GetCase, Grant, Operation, Page, Problem, Session, TOKEN_PREFIX, hash_token};
+use casehive_api::{GetCase, Grant, Operation, Page, Problem, Session, StreamItem, TOKEN_PREFIX, hash_token};
 use casehive_core::case::{CaseView, Status};
 use casehive_engine::Engine;
 use casehive_spec::Interval;
 use casehive_store::{Postgres, Sqlite, Store};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 
 use crate::home::{Address, Home, Options};
 use crate::show;
 
 /// How long one request waits for a case, before the next takes over.
 pub const WAIT: Option<Interval> = Some(Interval::seconds(50));
+
+pub type CaseItems = BoxStream<'static, Result<StreamItem, Problem>>;
 
 #[derive(Clone)]
 pub enum Client {
@@ -117,6 +121,19 @@ impl Client {
             Self::Local { session, .. } => session.call(request).await,
             Self::Remote(server) => server.call(request).await,
         }
+    }
+
+    /// From after the event with this `seq`.
+    pub async fn stream_case(&self, id: &str, after: u64) -> Result<CaseItems, Problem> {
+        let case_stream = match self {
+            Self::Local { session, .. } => session.stream_case(id, after).await?,
+            Self::Remote(server) => return server.stream_case(id, after).await,
+        };
+        let pages = stream::try_unfold(case_stream, async |mut case_stream| {
+            let page = case_stream.next_page(Duration::from_secs(60)).await?;
+            Ok::<_, Problem>(page.map(|items| (stream::iter(items).map(Ok), case_stream)))
+        });
+        Ok(pages.try_flatten().boxed())
     }
 
     /// Up to `limit` items of a list. `request` gets where to go on from, and how many more are wanted.

@@ -1,6 +1,8 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use casehive_api::{ExplainCase, GetCase, GiveFeedback, ListAttempts, ListCaseEvents, ListCases, SignalCase};
 use casehive_core::case::{CaseFilter, CaseView};
+use casehive_expr::to_json;
+use futures_util::TryStreamExt;
 
 use super::filter::Filter;
 use super::mend::Rerun;
@@ -8,6 +10,8 @@ use super::steer::Steer;
 use super::{Exit, json_or_text_argument};
 use crate::client::{Client, Intent};
 use crate::home::Options;
+use crate::show::narration::Narrator;
+use crate::show::progress::Onlooker;
 use crate::show::{self, cases};
 
 #[derive(clap::Subcommand)]
@@ -26,6 +30,8 @@ pub enum Case {
     Show { id: String },
     /// Show everything that has happened to a case
     Events { id: String },
+    /// Follow a case on a server until it ends, with its agents' text as they write it
+    Watch { id: String },
     /// Show what each agent was sent and what it said, with each exchange with a model
     Attempts {
         id: String,
@@ -66,7 +72,12 @@ impl Case {
     pub async fn run(self, options: &Options) -> Result<Exit> {
         let reads = matches!(
             self,
-            Self::List { .. } | Self::Show { .. } | Self::Events { .. } | Self::Attempts { .. } | Self::Why { .. }
+            Self::List { .. }
+                | Self::Show { .. }
+                | Self::Events { .. }
+                | Self::Watch { .. }
+                | Self::Attempts { .. }
+                | Self::Why { .. }
         );
         let client = Client::connect(options, if reads { Intent::Read } else { Intent::Write }).await?;
         match self {
@@ -81,12 +92,15 @@ impl Case {
             }
             Self::Show { id } => show::answer(options, &client.call(GetCase { id, wait: None }).await?, cases::one),
             Self::Events { id } => events(&client, id, options).await?,
+            Self::Watch { id } => return watch(&client, id, options).await,
             Self::Attempts { id, full } => attempts(&client, id, full, options).await?,
             Self::Why { id } => show::answer(options, &client.call(ExplainCase { id }).await?, cases::why),
             Self::Signal { id, path, value, append } => {
                 let value = json_or_text_argument("the value", &value, options)?;
-                follow(&client, client.call(SignalCase { id, path, value, append, wait: None }).await?, options)
-                    .await?;
+                let onlooker = Onlooker::new(&client, options).await?;
+                let case = client.call(SignalCase { id, path, value, append, wait: None }).await?;
+                let case = onlooker.during(&client, &case.summary.id.clone(), client.settle(case)).await?;
+                follow(&client, case, options).await?;
             }
             Self::Steer(steer) => return steer.run(&client, options).await,
             Self::Feedback { id, score, binding } => {
@@ -104,6 +118,21 @@ pub(super) async fn follow(client: &Client, case: CaseView, options: &Options) -
     client.finish().await;
     show::answer(options, &case, |case| show::styled_line(cases::standing(&case.summary)));
     Ok(())
+}
+
+async fn watch(client: &Client, id: String, options: &Options) -> Result<Exit> {
+    let request = GetCase { id, wait: None };
+    let summary = client.call(request.clone()).await?.summary;
+    let is_served = matches!(client, Client::Remote(_));
+    ensure!(is_served || summary.status.has_ended(), "no server is running the case; start `casehive serve`");
+    let (mut items, mut narrator) = (client.stream_case(&summary.id, 0).await?, Narrator::new(summary.started_at));
+    while let Some(item) = items.try_next().await? {
+        if options.json { show::data(&to_json(&item)) } else { narrator.tell_item(&item) }
+    }
+    narrator.end_line();
+    let summary = client.call(request).await?.summary;
+    show::styled_note(cases::standing(&summary));
+    Ok(summary.status.into())
 }
 
 /// Each event of a long conversation has all of it, so they are never in memory together.

@@ -6,6 +6,7 @@ use casehive_spec::Limits;
 use super::{Exit, json_argument};
 use crate::client::{Client, Intent};
 use crate::home::Options;
+use crate::show::progress::{Onlooker, Progress};
 use crate::show::{self, BOLD, cases, plain};
 
 #[derive(clap::Subcommand)]
@@ -59,7 +60,12 @@ impl Inbox {
                 let data =
                     answer.map(|data| json_argument("the data", &data, options, &Limits::default())).transpose()?;
                 let client = Client::connect(options, Intent::Write).await?;
-                let resolved = resolve(&client, ResolveInbox { id, outcome, data, version, wait: None }).await?;
+                let onlooker = Onlooker::new(&client, options).await?;
+                let mut resolved = client.call(ResolveInbox { id, outcome, data, version, wait: None }).await?;
+                if let Some(case) = resolved.case.take() {
+                    let id = case.summary.id.clone();
+                    resolved.case = Some(onlooker.during(&client, &id, client.settle_family(case)).await?);
+                }
                 client.finish().await;
                 show::answer(options, &resolved, |it| match &it.case {
                     Some(case) => show::styled_line(cases::standing(&case.summary)),
@@ -84,16 +90,8 @@ async fn find(client: &Client, id: &str) -> Result<InboxEntry> {
     Ok(entries.pop().ok_or_else(|| Problem::not_found("there is no such open inbox entry"))?)
 }
 
-async fn resolve(client: &Client, request: ResolveInbox) -> Result<Resolved, Problem> {
-    let mut resolved = client.call(request).await?;
-    if let Some(case) = resolved.case.take() {
-        resolved.case = Some(client.settle_family(case).await?);
-    }
-    Ok(resolved)
-}
-
-/// Puts an entry to the person at the terminal. Returns false if they leave it for later.
-pub async fn ask(client: &Client, entry: &InboxEntry, options: &Options) -> Result<bool> {
+/// Puts an entry to the person at the terminal, and then tells what follows. Returns false if they leave it for later.
+pub async fn ask(client: &Client, entry: &InboxEntry, progress: &mut Progress, options: &Options) -> Result<bool> {
     let question = &entry.question;
     show::styled_note(format_args!("\n{BOLD}{}{BOLD:#}\n{:#}", plain(&question.title), question.input));
     let choices = if question.outcomes.is_empty() { "an outcome".to_owned() } else { question.outcomes.join(", ") };
@@ -107,6 +105,9 @@ pub async fn ask(client: &Client, entry: &InboxEntry, options: &Options) -> Resu
             || outcome.eq_ignore_ascii_case(InboxEntry::HAPPENED);
         let data = if wants_data {
             prompt("Data, as a JSON object (nothing for none): ".into()).await?
+        } else if entry.kind == InboxEntry::TOOL_CALL && outcome.eq_ignore_ascii_case(InboxEntry::REJECTED) {
+            let note = prompt("A note for the model (nothing for none): ".into()).await?;
+            if note.is_empty() { note } else { serde_json::json!({"note": note}).to_string() }
         } else {
             String::new()
         };
@@ -119,15 +120,18 @@ pub async fn ask(client: &Client, entry: &InboxEntry, options: &Options) -> Resu
             version: Some(entry.version.clone()),
             wait: None,
         });
-        match async { resolve(client, request.map_err(|error| Problem::invalid(format_args!("{error:#}")))?).await }
-            .await
-        {
+        match async { client.call(request.map_err(|error| Problem::invalid(format_args!("{error:#}")))?).await }.await {
             Err(mistake @ Problem { status: 422, .. }) => show::error(mistake),
             Err(outdated @ Problem { status: 409, .. }) => {
                 show::error(outdated);
                 return Ok(true);
             }
-            Ok(_) => return Ok(true),
+            Ok(Resolved { case, .. }) => {
+                if let Some(case) = case {
+                    progress.during(client, client.settle_family(case)).await?;
+                }
+                return Ok(true);
+            }
             Err(other) => return Err(other.into()),
         }
     }

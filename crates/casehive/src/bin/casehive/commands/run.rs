@@ -76,7 +76,10 @@ impl Run {
         let at_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
         loop {
             case = progress.during(&client, client.settle(case)).await?;
-            if !(case.summary.status == Status::Waiting && at_terminal && ask_one(&client, &progress, options).await?) {
+            if !(case.summary.status == Status::Waiting
+                && at_terminal
+                && ask_one(&client, &mut progress, options).await?)
+            {
                 break;
             }
             case = client.call(GetCase { id: case.summary.id.to_string(), wait: None }).await?;
@@ -93,12 +96,12 @@ impl Run {
 }
 
 /// Asks the person at the terminal one of the family's open human tasks. Returns whether one was answered.
-async fn ask_one(client: &Client, progress: &Progress, options: &Options) -> Result<bool> {
-    for id in &progress.family {
+async fn ask_one(client: &Client, progress: &mut Progress, options: &Options) -> Result<bool> {
+    for id in progress.family.clone() {
         if let Some(entry) =
             client.call(ListInbox { case_id: Some(id.to_string()), limit: Some(1), after: None }).await?.items.pop()
         {
-            return inbox::ask(client, &entry, options).await;
+            return inbox::ask(client, &entry, progress, options).await;
         }
     }
     Ok(false)

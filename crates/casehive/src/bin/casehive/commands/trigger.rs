@@ -5,6 +5,7 @@ use casehive_spec::Limits;
 use super::{Exit, apply, done, json_argument};
 use crate::client::{Intent, WAIT};
 use crate::home::Options;
+use crate::show::progress::Onlooker;
 use crate::show::{self, brief, cases, count, time};
 
 #[derive(clap::Subcommand)]
@@ -27,9 +28,13 @@ impl Trigger {
         };
         let data = body.map(|data| json_argument("the data", &data, options, &Limits::default())).transpose()?;
         let client = apply::connect(options, Intent::Write).await?;
+        let onlooker = Onlooker::new(&client, options).await?;
         let published = client.call(FireTrigger { name, data: data.unwrap_or_default() }).await?;
         let case = match &published.case_id {
-            Some(id) => Some(client.call(GetCase { id: id.to_string(), wait: WAIT }).await?),
+            Some(id) => {
+                let settled = client.call(GetCase { id: id.to_string(), wait: WAIT });
+                Some(onlooker.during(&client, id, settled).await?)
+            }
             None => None,
         };
         client.finish().await;

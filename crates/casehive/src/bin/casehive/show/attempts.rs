@@ -1,7 +1,7 @@
 //! What an agent was sent and what it said, for a person to read.
 
 use casehive_core::case::AttemptView;
-use casehive_expr::Json;
+use casehive_expr::{Json, Object};
 use casehive_spec::Usage;
 
 use super::{BAD, BOLD, DIM, GOOD, PENDING, brief, plain, styled_line};
@@ -20,8 +20,11 @@ pub fn one(attempt: &AttemptView, is_whole: bool) {
     let style =
         [("completed", GOOD), ("running", PENDING)].into_iter().find(|it| it.0 == outcome).map_or(BAD, |it| it.1);
     let item = attempt.item.map(|item| format!("[{item}]")).unwrap_or_default();
+    let call = attempt.call.map(|call| format!(" call {call}, {}", plain(&attempt.capability))).unwrap_or_default();
     let spent = attempt.duration_ms.map(|millis| spent(millis, attempt.usage)).unwrap_or_default();
-    styled_line(format_args!("{number}. {BOLD}{binding}{item}{BOLD:#} → {agent}  {style}{outcome}{style:#}  {spent}"));
+    styled_line(format_args!(
+        "{number}. {BOLD}{binding}{item}{BOLD:#}{call} → {agent}  {style}{outcome}{style:#}  {spent}"
+    ));
     styled_line(format_args!("  {DIM}key      {DIM:#}{key}"));
     value("input", &attempt.input);
     for (number, exchange) in (1..).zip(&attempt.exchanges) {
@@ -30,6 +33,9 @@ pub fn one(attempt: &AttemptView, is_whole: bool) {
         styled_line(format_args!("  exchange {number} with {}: {status}, {spent}", plain(&exchange.model)));
         value("  sent", &exchange.request);
         value("  got", &exchange.response);
+    }
+    for call in &attempt.calls {
+        value("calls", &Object::default().with(&*call.capability, call.input.clone()).into());
     }
     value("output", &attempt.output);
     attempt.reason.iter().for_each(|reason| styled_line(format_args!("  {DIM}reason   {DIM:#}{}", plain(reason))));

@@ -6,6 +6,7 @@ pub mod cases;
 pub mod evolution;
 pub mod groups;
 pub mod health;
+pub mod narration;
 pub mod progress;
 pub mod sheet;
 pub mod summary;

@@ -89,7 +89,7 @@ fn actions(visit: &Visit, case: &CaseView) -> Markup {
 fn choice(Choice { binding, agent, routing, attempt, .. }: &Choice) -> Markup {
     html! {
         tr {
-            th scope="row" { (binding) @if *attempt > 1 { span.soft { " · try " (attempt) } } }
+            th scope="row" { (binding) @if *attempt > 1 { span.soft { " · attempt " (attempt) } } }
             td { (link("/agents", agent)) }
             td.prose { (routing.reason) }
             td.soft {
@@ -117,13 +117,15 @@ fn timeline(events: &[EventView], ended: Option<Time>) -> Markup {
                 bars.push(Bar { opened: event, closed: Some(event).filter(|it| it.fields["awaited"] == false.into()) })
             }
             "TASK_COMPLETED"
+            | "TOOLS_CALLED"
+            | "TOOL_CALL_FAILED"
             | "TASK_FAILED"
             | "TASK_EXPIRED"
             | "TASK_DECLINED"
             | "TASK_BUSY"
             | "HUMAN_TASK_COMPLETED"
             | "SUB_CASE_ENDED" => open
-                .find(|bar| bar.opened.fields["item"] == event.fields["item"])
+                .find(|bar| ["item", "call"].iter().all(|key| bar.opened.fields[key] == event.fields[key]))
                 .into_iter()
                 .for_each(|bar| bar.closed = Some(event)),
             "BINDING_EXHAUSTED" | "BINDING_CANCELLED" | "BINDING_ABANDONED" => {
@@ -159,6 +161,7 @@ fn timeline(events: &[EventView], ended: Option<Time>) -> Markup {
                     "COMPLETED"
                 }
             }
+            Some(it) if it.kind == "TOOLS_CALLED" => "COMPLETED",
             Some(it) => it.kind.rsplit('_').next().unwrap_or_default(),
             None if ended.is_some() => "CANCELLED",
             None if opened.kind == "HUMAN_TASK_OPENED" => "WAITING",
@@ -166,7 +169,7 @@ fn timeline(events: &[EventView], ended: Option<Time>) -> Markup {
         };
         html! {
             li {
-                span.clip { b { (fields["binding"].to_text()) } " "
+                span.clip { b { (fields.get("call").and(fields.get("capability")).unwrap_or(&fields["binding"]).to_text()) } " "
                     @if let Some(child) = fields["child"].as_str() { (case_link(child)) } @else { span.soft { (fields["agent"].as_str().unwrap_or("a person")) } }
                 }
                 svg.(tone(how)) aria-hidden="true" {

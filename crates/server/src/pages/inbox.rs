@@ -34,6 +34,7 @@ pub(super) fn entry(visit: &Visit, InboxEntry { id, kind, version, case_id, ques
         @if case_id.is_some() && takes_data {
             label.grow { "Data, as JSON" textarea name="data" data-json rows="1" spellcheck="false" placeholder="{}" {} }
         }
+        @if kind == InboxEntry::TOOL_CALL { label.grow { "A note for the model, if you reject" textarea name="data.note" rows="1" {} } }
         @if question.outcomes.is_empty() { button.primary { "Answer" } }
         @for outcome in &question.outcomes {
             button.primary[outcome == InboxEntry::APPROVED] name="outcome" value=(outcome) {

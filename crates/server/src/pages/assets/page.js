@@ -90,14 +90,16 @@ function encode(form, name, text) {
   }
 }
 
-// A field named `context.KEY` goes into the object `context`.
+// A field named `context.KEY` or `data.KEY` goes into that object.
 function bodyOf(form, submitter) {
-  const [top, context] = [[], []];
+  const [top, inner] = [[], { context: [], data: [] }];
   for (const [name, text] of new FormData(form, submitter)) {
-    const key = name.replace(/^context\./, "");
-    if (text.trim() !== "") (key === name ? top : context).push(`${JSON.stringify(key)}:${encode(form, name, text)}`);
+    const [, object, key] = name.match(/^(?:(context|data)\.)?(.*)$/s);
+    if (text.trim() !== "") (inner[object] ?? top).push(`${JSON.stringify(key)}:${encode(form, name, text)}`);
   }
-  if (context.length > 0) top.push(`"context":{${context.join(",")}}`);
+  for (const [object, fields] of Object.entries(inner)) {
+    if (fields.length > 0) top.push(`"${object}":{${fields.join(",")}}`);
+  }
   return `{${top.join(",")}}`;
 }
 

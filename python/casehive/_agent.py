@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, ParamSpec, TypeVar
 from urllib.parse import quote
@@ -62,6 +63,8 @@ class Task:
     """Set when the result is no longer wanted. An async function is cancelled then too."""
     traceparent: str | None = None
     """The W3C trace context of the attempt, if casehive sends traces."""
+    write: Callable[[str], None] = field(default=lambda _: None, repr=False, compare=False)
+    """Adds to the text that the case's stream shows. A piece that cannot be delivered is dropped."""
 
 
 @dataclass(frozen=True)
@@ -183,7 +186,13 @@ class _Shift:
         facts, path, beat = lease["task"], f"/attempts/{lease['token']}", lease["leaseMs"] / 4000
         known = (facts[name] for name in ("key", "caseId", "capability", "attempt", "lastFailure"))
         key, case_id, capability, attempt, failure = known
-        task = Task(key, case_id, capability, attempt, failure, lease["society"], traceparent=facts.get("traceparent"))
+
+        def write(text: str) -> None:
+            with suppress(Error):
+                self.client.request("POST", f"{path}/text", {"text": text}, timeout=beat * 2)
+
+        traceparent = facts.get("traceparent")
+        task = Task(key, case_id, capability, attempt, failure, lease["society"], traceparent=traceparent, write=write)
         if self.stop.is_set():
             return self._reply(path, {"busy": 0})
         given = {"task": task} if "task" in inspect.signature(it.function).parameters else {}

@@ -6,13 +6,14 @@ import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 _WAIT_SECONDS = 30.0
+_STREAM_SILENCE_SECONDS = 60
 _SHOWN_MAX = 10_000
 _ENDED = ("COMPLETED", "FAULTED", "CANCELLED")
 
@@ -106,6 +107,12 @@ class Client:
         body = {"path": path, "value": value} | ({"append": True} if append else {})
         return Case._of(self.request("POST", f"{_path(case)}/signals", body))
 
+    def stream(self, case: Case | str, *, after: int = 0) -> Iterator[dict[str, Any]]:
+        """A case's events after the one with this `seq`, and between them `TEXT_DELTA` and `TEXT_ABANDONED`. It ends
+        with the case, and raises `Unreachable` if the connection is lost."""
+        with self._exchange("GET", f"{_path(case)}/stream?after={after}", None, _STREAM_SILENCE_SECONDS) as response:
+            yield from (json.loads(line[5:]) for line in response if line.startswith(b"data:"))
+
     def cancel(self, case: Case | str, reason: str | None = None) -> Case:
         """Ends a case and its sub-cases."""
         return Case._of(self._insist("POST", f"{_path(case)}/cancel", {"reason": reason}))
@@ -143,6 +150,13 @@ class Client:
 
     def request(self, method: str, path: str, body: Any = None, *, timeout: float = 330) -> dict[str, Any]:
         """Sends one request, once. `path` is under `/api/v1`."""
+        with self._exchange(method, path, body, timeout) as response:
+            answer: dict[str, Any] = json.loads(response.read())
+            return answer
+
+    @contextmanager
+    def _exchange(self, method: str, path: str, body: Any, timeout: float) -> Iterator[http.client.HTTPResponse]:
+        """Gives the response if it is a success."""
         content = None if body is None else json.dumps(body, allow_nan=False).encode()
         url, token = self._address()
         parts = urlsplit(url)
@@ -156,6 +170,9 @@ class Client:
             with suppress(BrokenPipeError, ConnectionResetError):
                 connection.request(method, f"{parts.path.rstrip('/')}/api/v1{path}", content, headers)
             response = connection.getresponse()
+            if response.status < 300:
+                yield response
+                return
             text = response.read()
             # A proxy refuses in its own words, which are seldom JSON.
             is_proxys = 400 <= response.status < 500 and "json" not in response.getheader("Content-Type", "")
@@ -167,10 +184,8 @@ class Client:
             connection.close()
         if response.status == 401 and self._address()[1] != token:
             raise Unreachable(503, f"casehive at {url} has restarted")
-        if response.status >= 300:
-            error = Unreachable if response.status in (429, 502, 503, 504) else Error
-            raise error(response.status, answer.get("detail", response.reason))
-        return answer
+        error = Unreachable if response.status in (429, 502, 503, 504) else Error
+        raise error(response.status, answer.get("detail", response.reason))
 
     def _insist(self, method: str, path: str, body: Any = None) -> dict[str, Any]:
         deadline = None

@@ -17,7 +17,9 @@ pub(super) const CALLS_AFTER: usize = 1 << 30;
 /// Those of one firing. Callers and calls go by their indices among its parts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conversations {
+    #[serde(with = "as_pairs")]
     callers: BTreeMap<usize, Conversation>,
+    #[serde(with = "as_pairs")]
     calls: BTreeMap<usize, ToolCall>,
     made: usize,
 }
@@ -175,5 +177,22 @@ impl Case {
 
     pub(super) fn conversation(&self, part: &PartId) -> Option<&Conversation> {
         self.firing(&part.binding)?.conversations.of(part.index())
+    }
+}
+
+/// Within an event, serde cannot read a key that is a number.
+mod as_pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<T: Serialize, S: Serializer>(map: &BTreeMap<usize, T>, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<BTreeMap<usize, T>, D::Error> {
+        Vec::deserialize(deserializer).map(BTreeMap::from_iter)
     }
 }

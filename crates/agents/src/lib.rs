@@ -21,8 +21,10 @@ mod steps;
 mod web;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use casehive_spec::{Agent, Body, Outcome, Reply};
+use futures_util::future::BoxFuture;
 
 pub use call::{Call, Listener};
 pub use closure::Closure;
@@ -30,19 +32,26 @@ pub use envelope::{Answer, Envelope, TaskFacts};
 pub use remote::{Lease, Remote};
 pub use secrets::Secrets;
 
+/// Answers in the place of agents, for a test.
+pub trait StandIn: Send + Sync {
+    /// `agent` is the real call, which is made only if it is awaited.
+    fn answer<'a>(&'a self, call: &'a Call<'a>, agent: BoxFuture<'a, Reply>) -> BoxFuture<'a, Reply>;
+}
+
 /// What is kept between calls.
 #[derive(Default)]
 pub struct Agents {
     pub remote: Remote,
     /// By the name of the agent, declared with no body, that each stands in for.
     closures: HashMap<String, Closure>,
+    stand_in: Option<Arc<dyn StandIn>>,
     web: web::Web,
     mcp: mcp::Connections,
 }
 
 impl Agents {
-    pub fn new(closures: HashMap<String, Closure>) -> Self {
-        Self { closures, ..Self::default() }
+    pub fn new(closures: HashMap<String, Closure>, stand_in: Option<Arc<dyn StandIn>>) -> Self {
+        Self { closures, stand_in, ..Self::default() }
     }
 
     /// Whether the agent only computes, so that calling it needs neither a commit first nor a task of its own.
@@ -84,10 +93,14 @@ impl Agents {
         let call = &call;
         let expired = || {
             let logged = self.mcp.give_up(call).unwrap_or_default();
-            Err(Outcome::Expired(format!("no reply within its timeout of {timeout}{logged}")))
+            call.reply(Outcome::Expired(format!("no reply within its timeout of {timeout}{logged}")))
         };
-        let outcome = patience::within(timeout.0, self.body(call)).await.unwrap_or_else(expired);
-        call.secrets.mask_reply(call.reply(outcome.unwrap_or_else(|end| end)))
+        let agent = || async { call.reply(self.body(call).await.unwrap_or_else(|end| end)) };
+        let reply = match &self.stand_in {
+            Some(stand_in) => patience::within(timeout.0, stand_in.answer(call, Box::pin(agent()))).await,
+            None => patience::within(timeout.0, agent()).await,
+        };
+        call.secrets.mask_reply(reply.unwrap_or_else(expired))
     }
 
     /// Boxed one by one, so that an attempt takes only the memory that its own kind needs.

@@ -41,7 +41,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use casehive_agents::{Agents, Closure};
+use casehive_agents::{Agents, Closure, StandIn};
 use casehive_core::access::Access;
 use casehive_core::case::Case;
 use casehive_core::health::CapabilityArea;
@@ -108,6 +108,7 @@ pub struct Options {
     pub url: Option<String>,
     /// By the name of the agent that each does the work of.
     pub closures: HashMap<String, Closure>,
+    pub stand_in: Option<Arc<dyn StandIn>>,
     /// With none, there are no traces.
     pub exporter: Option<Arc<dyn Exporter>>,
 }
@@ -125,6 +126,7 @@ impl Options {
             listeners: Vec::new(),
             url: None,
             closures: HashMap::new(),
+            stand_in: None,
             exporter: None,
         }
     }
@@ -157,7 +159,7 @@ impl Engine {
     pub fn start(store: Arc<dyn Store>, options: Options) -> Arc<Self> {
         Arc::new(Self {
             store,
-            agents: Agents::new(options.closures.clone()),
+            agents: Agents::new(options.closures.clone(), options.stand_in.clone()),
             started_at: options.host.now(),
             ids_given: AtomicU64::new(0),
             suspects: Default::default(),

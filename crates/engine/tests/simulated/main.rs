@@ -4,6 +4,7 @@
 
 mod bounds;
 mod chaos;
+mod conversations;
 mod intake;
 mod kit;
 mod payments;

@@ -1,19 +1,16 @@
-"""Holds each request and answer in a file of JSON lines to the types of its provider's SDK."""
+"""Holds each request, and its answer or its stream's chunks, in a file of JSON lines to its provider's SDK's types."""
 
 import json
 import sys
 from collections.abc import Iterator
 
 import ollama
-from anthropic.types import Message
-from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
+from anthropic.types import Message, MessageCreateParams, RawMessageStreamEvent
 from google.genai import types as gemini
 from mistralai.client import models as mistral
-from openai.types.chat import ChatCompletion
-from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
-from openai.types.responses import Response
-from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
-from pydantic import BaseModel, TypeAdapter
+from openai.types.chat import ChatCompletion, ChatCompletionChunk, CompletionCreateParams
+from openai.types.responses import Response, ResponseCreateParams, ResponseStreamEvent
+from pydantic import BaseModel, TypeAdapter, field_validator
 
 
 class GeminiRequest(BaseModel):
@@ -23,18 +20,27 @@ class GeminiRequest(BaseModel):
     generationConfig: gemini.GenerationConfig
 
 
-CHAT = (CompletionCreateParamsNonStreaming, ChatCompletion)
+class OllamaRequest(ollama._types.ChatRequest):
+    @field_validator("messages", mode="before")
+    @classmethod
+    def read_messages(cls, messages):
+        """Its client makes each image's base64 an `Image`, and would take any mapping for a message."""
+        images = [[ollama.Image(value=image) for image in message.get("images", [])] for message in messages]
+        return [ollama.Message(**message | {"images": its}) for message, its in zip(messages, images, strict=True)]
+
+
+CHAT = (CompletionCreateParams, ChatCompletion, ChatCompletionChunk)
 TYPES = {
     "openai": CHAT,
     "azureOpenai": CHAT,
-    "responses": (ResponseCreateParamsNonStreaming, Response),
-    "anthropic": (MessageCreateParamsNonStreaming, Message),
-    "googleAiGemini": (GeminiRequest, gemini.GenerateContentResponse),
-    "mistralAi": (mistral.ChatCompletionRequest, mistral.ChatCompletionResponse),
+    "responses": (ResponseCreateParams, Response, ResponseStreamEvent),
+    "anthropic": (MessageCreateParams, Message, RawMessageStreamEvent),
+    "googleAiGemini": (GeminiRequest, gemini.GenerateContentResponse, gemini.GenerateContentResponse),
+    "mistralAi": (mistral.ChatCompletionRequest, mistral.ChatCompletionResponse, mistral.CompletionChunk),
     "ollama": CHAT,
-    "ollama's own": (ollama._types.ChatRequest, ollama.ChatResponse),
+    "ollama's own": (OllamaRequest, ollama.ChatResponse, ollama.ChatResponse),
 }
-ADAPTERS = {name: [TypeAdapter(kind) for kind in pair] for name, pair in TYPES.items()}
+ADAPTERS = {name: [TypeAdapter(kind) for kind in kinds] for name, kinds in TYPES.items()}
 
 
 def check_kept(sent, read):
@@ -51,9 +57,12 @@ def check_kept(sent, read):
 
 
 def check(exchange):
-    request, answer = ADAPTERS[exchange["format"]]
+    request, answer, chunk = ADAPTERS[exchange["format"]]
     check_kept(exchange["request"], request.validate_python(exchange["request"]))
-    answer.validate_python(exchange["answer"])
+    if "answer" in exchange:
+        answer.validate_python(exchange["answer"])
+    for piece in exchange.get("chunks", []):
+        chunk.validate_python(piece)
 
 
 with open(sys.argv[1]) as lines:

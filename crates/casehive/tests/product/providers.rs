@@ -82,7 +82,11 @@ fn requests_and_mock_answers_have_the_types_of_each_providers_sdk() {
         );
     }
     assert_eq!(exchanges.len(), 4 * FORMATS.len());
-    let folder = Project::empty().with("all.jsonl", &jsonl(exchanges));
+    hold_to_sdk_types(&jsonl(exchanges));
+}
+
+pub fn hold_to_sdk_types(exchanges: &str) {
+    let folder = Project::empty().with("all.jsonl", exchanges);
     let ran = Command::new(python()).arg(script("provider_types.py")).arg(folder.path("all.jsonl")).output().unwrap();
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
 }

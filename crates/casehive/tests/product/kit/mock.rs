@@ -1,10 +1,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, Response, Uri};
+use futures_util::{StreamExt, stream};
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{AcquireError, Semaphore};
 
 use super::RUNTIME;
 
@@ -31,6 +32,9 @@ pub struct Scripted {
     headers: Vec<(&'static str, String)>,
     /// None drops the connection.
     body: Option<Vec<u8>>,
+    /// Where the body is cut into chunks, each with whether the rest is held.
+    cuts: Vec<(usize, bool)>,
+    between_chunks: Duration,
     held: bool,
     delay: Duration,
 }
@@ -46,7 +50,15 @@ impl Scripted {
 
     /// The request is read, and the connection then closed with no answer.
     pub fn dropped() -> Self {
-        Self { status: 200, headers: Vec::new(), body: None, held: false, delay: Duration::ZERO }
+        Self {
+            status: 200,
+            headers: Vec::new(),
+            body: None,
+            cuts: Vec::new(),
+            between_chunks: Duration::ZERO,
+            held: false,
+            delay: Duration::ZERO,
+        }
     }
 
     pub fn json(&self) -> Value {
@@ -55,6 +67,34 @@ impl Scripted {
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
         self.headers.push((name, value.into()));
+        self
+    }
+
+    pub fn text(&self) -> &str {
+        str::from_utf8(self.body.as_ref().unwrap()).unwrap()
+    }
+
+    /// Only so many bytes of it are sent.
+    pub fn ending_at(mut self, bytes: usize) -> Self {
+        self.body.as_mut().unwrap().truncate(bytes);
+        self
+    }
+
+    /// A new chunk begins at each of these, in order.
+    pub fn cut_at(self, bytes: impl IntoIterator<Item = usize>) -> Self {
+        Self { cuts: bytes.into_iter().map(|at| (at, false)).collect(), ..self }
+    }
+
+    /// Each of its server-sent events comes this long after the one before.
+    pub fn paced(self, between_chunks: Duration) -> Self {
+        let starts: Vec<_> = self.text().match_indices("data: ").map(|(at, _)| at).collect();
+        Self { between_chunks, ..self.cut_at(starts) }
+    }
+
+    /// What follows the event that has this text in it waits for [`Mock::release`].
+    pub fn held_after(mut self, text: &str) -> Self {
+        let start = self.text().find(text).unwrap();
+        self.cuts.push((start + self.text()[start..].find("\n\n").unwrap() + 2, true));
         self
     }
 
@@ -99,7 +139,12 @@ impl Mock {
                 .fold(Response::builder(), |response, (name, value)| response.header(*name, value));
             // Unwinding ends the connection's task, and prints nothing.
             let body = scripted.body.unwrap_or_else(|| std::panic::resume_unwind(Box::new(())));
-            response.status(scripted.status).body(axum::body::Body::from(body)).unwrap()
+            let body = if scripted.cuts.is_empty() {
+                body.into()
+            } else {
+                in_chunks(body.into(), scripted.cuts, scripted.between_chunks, held)
+            };
+            response.status(scripted.status).body(body).unwrap()
         };
         let _within = RUNTIME.enter();
         let socket = tokio::net::TcpSocket::new_v4().unwrap();
@@ -126,4 +171,19 @@ impl Mock {
     pub fn release(&self, answers: usize) {
         self.gate.add_permits(answers);
     }
+}
+
+fn in_chunks(body: Bytes, cuts: Vec<(usize, bool)>, pause: Duration, gate: Arc<Semaphore>) -> Body {
+    let ends: Vec<_> = cuts.iter().map(|(at, _)| *at).chain([body.len()]).collect();
+    let chunks = stream::iter([(0, false)].into_iter().chain(cuts).zip(ends)).then(move |((start, is_held), end)| {
+        let (chunk, gate) = (body.slice(start..end), gate.clone());
+        async move {
+            if !pause.is_zero() {
+                tokio::time::sleep(pause).await;
+            }
+            gate.acquire_many(u32::from(is_held)).await?.forget();
+            Ok::<_, AcquireError>(chunk)
+        }
+    });
+    Body::from_stream(chunks)
 }

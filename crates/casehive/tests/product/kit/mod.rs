@@ -5,6 +5,7 @@ mod mock;
 mod postgres;
 mod providers;
 mod server;
+mod streams;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,9 +15,10 @@ use std::time::{Duration, Instant};
 
 pub use mock::{Mock, Received, Scripted};
 pub use postgres::Database;
-pub use providers::{calls_a_tool, says};
+pub use providers::{calls, calls_a_tool, says, tool_results};
 use serde_json::Value;
 pub use server::{Caller, Server};
+pub use streams::{chunks, streamed};
 use tempfile::TempDir;
 
 pub static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());

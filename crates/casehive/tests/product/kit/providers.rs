@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Scripted;
+use super::{Received, Scripted};
 
 /// An answer that used 100 tokens in, of which 10 were cached, and 20 out.
 /// `finish` is the provider's own word, or empty for a normal end.
@@ -45,6 +45,22 @@ pub fn calls_a_tool(format: &str) -> Scripted {
         ),
     };
     answer(format, content, finish)
+}
+
+/// Calls tools, each with its arguments, in OpenAI's format.
+pub fn calls(tools: &[(&str, Value)]) -> Scripted {
+    let call = |(index, (name, arguments)): (usize, &(&str, Value))| {
+        let arguments = arguments.as_str().map_or(arguments.to_string(), str::to_owned);
+        json!({"id": format!("c{index}"), "type": "function", "function": {"name": name, "arguments": arguments}})
+    };
+    let calls: Vec<_> = tools.iter().enumerate().map(call).collect();
+    answer("openai", json!({"role": "assistant", "content": null, "tool_calls": calls}), "tool_calls")
+}
+
+/// What a request in OpenAI's format gives as the results of tools.
+pub fn tool_results(request: &Received) -> Vec<String> {
+    let results = request.body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
+    results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
 }
 
 fn answer(format: &str, content: Value, finish: &str) -> Scripted {

@@ -8,6 +8,7 @@ mod intake;
 #[path = "../../tests/product/kit/mod.rs"]
 mod kit;
 mod neighbours;
+mod streams;
 
 use std::time::{Duration, Instant};
 
@@ -26,7 +27,7 @@ const CALLGRIND: &str = "valgrind --tool=callgrind --compress-strings=no --callg
 
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 16] = [
+    let parts: [(&str, fn()); 17] = [
         ("work", work),
         ("throughput", throughput),
         ("traces", traces),
@@ -43,6 +44,7 @@ fn main() {
         ("search", intake::search),
         ("sheet", intake::sheet),
         ("quota", intake::quota),
+        ("streams", streams::run),
     ];
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     parts.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, part)| part());

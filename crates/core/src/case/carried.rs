@@ -6,7 +6,8 @@ use casehive_expr::{Json, Object, Text};
 use casehive_spec::Name;
 use serde::{Deserialize, Serialize};
 
-use super::conversation::{CALLS_AFTER, Conversations};
+use super::PartId;
+use super::conversation::Conversations;
 use super::saga::Saga;
 use super::state::{Firing, MilestoneState, Part};
 use super::task::{Doubt, Task};
@@ -59,7 +60,7 @@ impl Unfinished {
     pub fn forget(&mut self, part: usize, child: Option<&CaseId>) {
         self.results.retain(|(index, _)| *index != part);
         self.forget_attempts(part);
-        self.context = self.context.take().filter(|_| !self.unknown.is_empty() || !self.conversations.is_empty());
+        self.context = self.context.take().filter(|_| self.is_under_way());
         self.children.retain(|(index, _)| *index != part);
         self.children.extend(child.map(|child| (part, child.clone())));
     }
@@ -67,15 +68,17 @@ impl Unfinished {
     /// Those of a part, and of the tools that it has called.
     pub fn forget_attempts(&mut self, part: usize) {
         self.conversations.end(part);
-        let is_gone = |index: usize| index > CALLS_AFTER && self.conversations.call(index).is_none();
+        let is_gone = |index: usize| PartId::call_at(index).is_some() && self.conversations.call(index).is_none();
         self.unknown.retain(|task| task.part != part && !is_gone(task.part));
     }
 
+    /// Whether some task may have been done, in whole or in part.
+    pub fn is_under_way(&self) -> bool {
+        !self.unknown.is_empty() || !self.conversations.is_empty()
+    }
+
     pub fn has_work(&self) -> bool {
-        !(self.results.is_empty()
-            && self.unknown.is_empty()
-            && self.children.is_empty()
-            && self.conversations.is_empty())
+        self.is_under_way() || !self.results.is_empty() || !self.children.is_empty()
     }
 
     /// With nothing left to keep, its items are worked out anew.
@@ -98,8 +101,8 @@ impl Firing {
     pub fn key_of(&self, case: &CaseId, part: usize, task: &Task) -> String {
         match (&task.carried_key, &self.undoes) {
             (Some(key), _) => key.clone(),
-            (None, _) if part > CALLS_AFTER => {
-                format!("{case}-{}-call{}-{}", self.serial, part - CALLS_AFTER, task.key)
+            (None, _) if let Some(call) = PartId::call_at(part) => {
+                format!("{case}-{}-call{call}-{}", self.serial, task.key)
             }
             (None, Some(undone)) => format!("{undone}-undo-{}", task.key),
             (None, None) => format!("{case}-{}-{part}-{}", self.serial, task.key),

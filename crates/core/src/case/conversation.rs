@@ -1,7 +1,7 @@
 //! A task whose model calls tools. Each call is one more part of the same firing, and so an ordinary task, while the
 //! task that made it waits. So tools work the same in a `forEach`, in a group, and in a model that is itself a tool.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use casehive_expr::Json;
 use casehive_spec::{Delegation, Name, PartResult, Rounds};
@@ -11,9 +11,6 @@ use super::state::{Case, Firing, Part};
 use super::task::Stage;
 use super::{PartId, Tried};
 
-/// Calls come after this among a firing's parts, beyond any that its plan asks for.
-pub(super) const CALLS_AFTER: usize = 1 << 30;
-
 /// Those of one firing. Callers and calls go by their indices among its parts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conversations {
@@ -22,6 +19,8 @@ pub struct Conversations {
     #[serde(with = "as_pairs")]
     calls: BTreeMap<usize, ToolCall>,
     made: usize,
+    /// Of the calls' arguments and results.
+    bytes: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -46,6 +45,12 @@ pub(super) struct ToolCall {
     pub asked: Delegation,
     pub is_approved: bool,
     result: Option<Result<Json, String>>,
+}
+
+impl ToolCall {
+    fn bytes(&self) -> usize {
+        self.asked.input.size() + self.result.iter().flatten().map(Json::size).sum::<usize>()
+    }
 }
 
 impl Conversations {
@@ -77,18 +82,32 @@ impl Conversations {
         }
     }
 
+    pub(super) fn forget_approvals(&mut self) {
+        self.calls.values_mut().for_each(|call| call.is_approved = false);
+    }
+
+    /// The tools that a task has called, each once.
+    pub(super) fn tools_called_by(&self, caller: usize) -> BTreeSet<&Name> {
+        let calls =
+            self.of(caller).into_iter().flat_map(|it| &it.rounds).flat_map(|round| self.calls.range(round.clone()));
+        calls.filter(|(_, call)| call.asked.mistake.is_none()).map(|(_, call)| &call.asked.capability).collect()
+    }
+
     /// Forgets a task's conversation, and those of its calls.
     pub(super) fn end(&mut self, caller: usize) {
         for index in self.callers.remove(&caller).into_iter().flat_map(|it| it.rounds).flatten() {
-            self.calls.remove(&index);
+            self.bytes -= self.calls.remove(&index).map_or(0, |call| call.bytes());
             self.end(index);
         }
     }
 
+    pub(super) fn bytes_of_calls(&self) -> usize {
+        self.bytes
+    }
+
     /// About how many bytes of users' values they hold.
     pub(super) fn weight(&self) -> usize {
-        let result = |call: &ToolCall| call.result.iter().flatten().map(Json::size).sum::<usize>();
-        self.callers.values().map(|it| it.state.size()).chain(self.calls.values().map(result)).sum()
+        self.bytes + self.callers.values().map(|it| it.state.size()).sum::<usize>()
     }
 
     /// What an agent is told, given how many turns it may have. One that takes over is told only the results.
@@ -122,7 +141,7 @@ impl Conversations {
 impl Firing {
     pub fn begin_calls(&mut self, Tried { part, agent, .. }: &Tried, calls: &[Delegation], state: &Json) {
         let (all, caller) = (&mut self.conversations, part.index());
-        let first = CALLS_AFTER + all.made + 1;
+        let first = PartId::index_of_call(all.made + 1);
         all.made += calls.len();
         let conversation = all.callers.entry(caller).or_default();
         conversation.agent = agent.clone();
@@ -131,6 +150,7 @@ impl Firing {
         conversation.rounds.push(first..first + calls.len());
         conversation.open = calls.len();
         for (index, asked) in (first..).zip(calls.iter().cloned()) {
+            all.bytes += asked.input.size();
             all.calls.insert(index, ToolCall { caller, item: part.item, asked, is_approved: false, result: None });
             self.open.insert(index, Part::New);
         }
@@ -142,6 +162,7 @@ impl Firing {
         self.open.remove(index);
         self.conversations.end(index);
         let Some(call) = self.conversations.calls.get_mut(&index) else { return };
+        self.conversations.bytes += result.iter().map(Json::size).sum::<usize>();
         call.result = Some(result);
         let caller = call.caller;
         let Some(conversation) = self.conversations.callers.get_mut(&caller) else { return };

@@ -48,7 +48,6 @@ impl<'a> Accountant<'a> {
                     self.count_for(self.world.groups.stance(&tried.agent).and_then(|stance| stance.group).as_ref());
                 }
             }
-            Event::ToolsCalled { tried, .. } => self.attempt(tried, None),
             Event::BindingCompleted { binding, .. } if let group @ Some(_) = self.group_of(binding) => {
                 self.result(INTEGRATION, true, None);
                 self.count_for(group);

@@ -5,7 +5,6 @@ use casehive_spec::{DefinitionId, Delegation, Message, Name, Recording, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
-use super::conversation::CALLS_AFTER;
 use super::fit::Fit;
 use super::saga::{Effect, Undoing};
 use super::state::{Deferral, Entry, MilestoneState};
@@ -442,8 +441,19 @@ pub struct PartId {
 }
 
 impl PartId {
+    /// Calls come after this among a firing's parts, beyond any that its plan asks for.
+    const CALLS_AFTER: usize = 1 << 30;
+
     pub(super) fn index(&self) -> usize {
-        self.call.map(|call| CALLS_AFTER + call).or(self.item).unwrap_or(0)
+        self.call.map(Self::index_of_call).or(self.item).unwrap_or(0)
+    }
+
+    pub(super) fn index_of_call(call: usize) -> usize {
+        Self::CALLS_AFTER + call
+    }
+
+    pub(super) fn call_at(index: usize) -> Option<usize> {
+        index.checked_sub(Self::CALLS_AFTER)
     }
 }
 

@@ -75,6 +75,8 @@ pub enum Exceeded {
     Items { items: usize, limit: usize },
     #[error("the results of {items} items have {bytes} bytes; the limit is {limit} (limits.results)")]
     Results { items: usize, bytes: usize, limit: Size },
+    #[error("its calls of tools have {bytes} bytes; the limit is {limit} (limits.results)")]
+    Calls { bytes: usize, limit: Size },
     #[error(
         "the results of {items} items have {bytes} bytes, all for the context; the limit is {limit} (limits.context)"
     )]

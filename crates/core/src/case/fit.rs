@@ -8,7 +8,6 @@ use casehive_spec::{Binding, Definition, Name, Target};
 use serde::{Deserialize, Serialize};
 
 use super::carried::Unfinished;
-use super::conversation::CALLS_AFTER;
 use super::state::Progress;
 use super::{Case, PartId};
 use crate::Refusal;
@@ -131,10 +130,12 @@ impl Case {
             basis.definition.input_projection(binding).map_or(Some(context.clone()), |jq| jq.run(&context, &scope).ok())
         };
         let to_keep =
-            left.unknown.iter().filter(|task| task.input.is_none() && task.part < CALLS_AFTER).filter_map(|task| {
-                let sent = input(task.part, old).filter(|sent| Some(sent) != input(task.part, new).as_ref())?;
-                Some((PartId { binding: old.0.name.clone(), item: Some(task.part), call: None }, sent))
-            });
+            left.unknown.iter().filter(|task| task.input.is_none() && PartId::call_at(task.part).is_none()).filter_map(
+                |task| {
+                    let sent = input(task.part, old).filter(|sent| Some(sent) != input(task.part, new).as_ref())?;
+                    Some((PartId { binding: old.0.name.clone(), item: Some(task.part), call: None }, sent))
+                },
+            );
         to_keep.collect()
     }
 
@@ -174,7 +175,8 @@ fn check_shape(progress: &Progress, old: &Binding, new: &Binding) -> Result<(), 
     };
     let mut tasks = progress.firing.iter().flat_map(|firing| firing.open.iter()).filter_map(|part| part.task());
     let is_in_hands = tasks.any(|task| task.doubt_if_dropped().is_some())
-        || progress.unfinished.as_ref().is_some_and(|left| !left.unknown.is_empty());
+        || progress.firing.as_ref().is_some_and(|firing| !firing.conversations.is_empty())
+        || progress.unfinished.as_ref().is_some_and(|left| left.is_under_way());
     if (progress.firing.is_some() || is_in_hands) && shape(old) != shape(new) {
         return Err(Misfit::Reshaped(old.name.clone()));
     }

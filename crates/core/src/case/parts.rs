@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::conversation::CALLS_AFTER;
+use super::PartId;
 use super::state::{Attempt, Part};
 use super::task::{Stage, Task};
 use crate::Time;
@@ -100,7 +100,7 @@ impl Parts {
     }
 
     fn calls_tagged(&self, tag: Tag) -> impl Iterator<Item = usize> {
-        self.index.range((tag, CALLS_AFTER)..=(tag, usize::MAX)).map(|(_, index)| *index)
+        self.index.range((tag, PartId::index_of_call(1))..=(tag, usize::MAX)).map(|(_, index)| *index)
     }
 
     pub fn first_ready_call(&self) -> Option<usize> {

@@ -114,10 +114,11 @@ impl Case {
         Err(Refusal::Conflict(format!("the case has work that can be undone, and {other}")))
     }
 
-    /// Sub-cases that were under way start afresh. The binding fires again, even if only a change or an event would
+    /// Sub-cases that were under way start afresh, and an approval may have been used since. The binding fires again, even if only a change or an event would
     /// have made it; on its first firing its conditions are heeded, since they may be what was mended.
     fn forget_later_work(&mut self, binding: &Name, world: &World) {
         for left in self.bindings.values_mut().filter_map(|progress| progress.unfinished.as_mut()) {
+            left.conversations.forget_approvals();
             for (part, _) in std::mem::take(&mut left.children) {
                 self.saga.take(left.firing, part);
             }

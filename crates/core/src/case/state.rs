@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Start;
 use super::carried::Unfinished;
-use super::conversation::{CALLS_AFTER, Conversations};
+use super::conversation::Conversations;
 use super::event::{Ending, Exhausted, PartId};
 use super::parts::Parts;
 use super::results::ResultSizes;
@@ -241,7 +241,7 @@ impl Firing {
     pub fn part_id(&self, binding: &Name, index: usize) -> PartId {
         let binding = binding.clone();
         match self.conversations.call(index) {
-            Some(call) => PartId { binding, item: call.item, call: Some(index - CALLS_AFTER) },
+            Some(call) => PartId { binding, item: call.item, call: PartId::call_at(index) },
             None => PartId { binding, item: (!self.plan.is_one()).then_some(index), call: None },
         }
     }

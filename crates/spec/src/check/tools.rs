@@ -22,6 +22,7 @@ pub(super) fn check(agents: &[Agent], reachable: Option<&[&Agent]>, at: &At, rep
             if let Some(reachable) = reachable {
                 let others: Vec<_> = reachable.iter().copied().filter(|other| other.name != agent.name).collect();
                 check_offered(tool, &others, &at, report);
+                check_approval(tool, &others, &at, report);
             }
         }
     }
@@ -52,5 +53,16 @@ fn check_offered(tool: &ToolEntry, others: &[&Agent], at: &At, report: &mut Repo
         let offered = agents.iter().flat_map(|agent| &agent.capabilities).map(Offered::name).map(|name| &**name);
         let who = tool.agent().map_or("no other agent offers".into(), |agent| format!("`{agent}` does not offer"));
         report.error(at, format!("{who} the tool `{name}`")).suggest(name, offered);
+    }
+}
+
+fn check_approval(tool: &ToolEntry, others: &[&Agent], at: &At, report: &mut Report) {
+    let Some((name, when)) = tool.capability().zip(tool.approval().and_then(|it| it.when.clone())) else { return };
+    let offered = || others.iter().find_map(|agent| agent.offer(name)?.parameters.as_ref());
+    let parameters = tool.terms().and_then(|terms| terms.parameters.as_ref()).or_else(offered);
+    let Some(known) = parameters.and_then(|schema| schema.json()["properties"].as_object()) else { return };
+    for key in when.reads().iter().filter_map(|path| path.root()).filter(|key| known.get(key).is_none()) {
+        let message = format!("`{name}` has no parameter `{key}`, so every call would wait for a person");
+        report.warning(&(at / "approval" / "when"), message).suggest(key, known.keys().map(|key| &**key));
     }
 }

@@ -206,12 +206,13 @@ impl<'a> Decider<'a, '_> {
 
     fn oversized_firing(&self) -> Option<(&'a Binding, Exceeded)> {
         let limits = self.world.limits();
-        let mut under_way = self
-            .case
-            .firings()
-            .filter(|(_, it)| matches!(it.plan, Plan::Each(_)) && !it.open.is_empty() && it.failure.is_none());
+        let mut under_way = self.case.firings().filter(|(_, it)| !it.open.is_empty() && it.failure.is_none());
         under_way.find_map(|(name, firing)| {
-            let (binding, items, sizes) = (self.definition.binding(name)?, firing.results.len(), firing.sizes);
+            let (items, sizes, bytes) = (firing.results.len(), firing.sizes, firing.conversations.bytes_of_calls());
+            if bytes > limits.results.0 {
+                return Some((self.definition.binding(name)?, Exceeded::Calls { bytes, limit: limits.results }));
+            }
+            let binding = matches!(firing.plan, Plan::Each(_)).then(|| self.definition.binding(name))??;
             if sizes.total > limits.context.0 && self.writes_whole_result(binding) {
                 return Some((
                     binding,

@@ -153,8 +153,7 @@ impl Decider<'_, '_> {
         }
 
         if part.call.is_some() {
-            self.settle_approval(part, outcome, data, by);
-            return Ok(());
+            return self.settle_approval(part, outcome, data, by);
         }
         let task = self.definition.binding(&part.binding).and_then(|binding| binding.human_task.as_ref());
         if let Some(schema) = task.and_then(|task| task.result_schema.as_ref()) {

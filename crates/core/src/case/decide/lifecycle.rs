@@ -80,7 +80,9 @@ impl Decider<'_, '_> {
     }
 
     pub(super) fn run_out(&mut self, reason: impl ToString) {
-        self.end(Status::Faulted, Ending { reason: Some(reason.to_string()), over_budget: true, ..Ending::default() });
+        let mut reason = reason.to_string();
+        reason.extend(self.attempt_in_flight().map(|doubt| format!("; {doubt}")));
+        self.end(Status::Faulted, Ending { reason: Some(reason), over_budget: true, ..Ending::default() });
     }
 
     /// It ends now, or once its work is undone. The first reason to end is the one that counts.

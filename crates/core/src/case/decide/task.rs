@@ -231,6 +231,7 @@ impl<'a> Decider<'a, '_> {
         let doubt = self.case.part(&part).and_then(Part::task).and_then(|task| task.doubt.as_ref());
         let warning = if part.call.is_some() { "do not call it again" } else { "a retry keeps its key" };
         setbacks.extend(doubt.map(|doubt| format!("{} may have done the work, so {warning}", doubt.agent)));
+        setbacks.extend(self.calls_made(&part));
         match (affordable, reaction) {
             (Err(reason), _) => self.run_out(format!("{reason} ({})", setbacks.join("; "))),
             (Ok(()), Reaction::Fault) if !binding.compensation => {

@@ -5,6 +5,7 @@ use casehive_spec::{Agent, Approval, Binding, Delegation, Name, ToolEntry};
 
 use super::Decider;
 use super::human::Addressees;
+use crate::Refusal;
 use crate::access::Caller;
 use crate::case::event::{Event, PartId, Tried};
 use crate::case::state::Part;
@@ -67,6 +68,14 @@ impl<'a> Decider<'a, '_> {
         self.record(Event::ToolCallFailed { part: part.clone(), tool, reason: reason.to_string() });
     }
 
+    /// In words, for a task that has failed.
+    pub(super) fn calls_made(&self, part: &PartId) -> Option<String> {
+        let tools = self.case.firing(&part.binding)?.conversations.tools_called_by(part.index());
+        let tools: Vec<_> = tools.into_iter().map(|tool| format!("`{tool}`")).collect();
+        let advice = if part.call.is_some() { "so do not call it again" } else { "and a retry goes on from there" };
+        (!tools.is_empty()).then(|| format!("it had called {}, {advice}", tools.join(", ")))
+    }
+
     /// A call waits if any of the entries that cover it says so. One that none covers any longer is not made.
     fn approval_needed(&self, part: &PartId) -> Result<Option<Question>, Failure> {
         let (firing, call) =
@@ -90,8 +99,11 @@ impl<'a> Decider<'a, '_> {
 
         let task_input = self.case.input(&firing.part_id(&part.binding, call.caller), self.definition, &self.scope)?;
         let scope = self.world.current.scope(self.definition).with("$tool", &**capability).with("$input", task_input);
-        // A condition that fails is no leave to go on.
-        let spares = |when: &Jq| matches!(when.run(input, &scope), Ok(Json::Null | Json::Bool(false)));
+        // A condition that fails, or reads an argument that is not there, is no leave to go on.
+        let spares = |when: &Jq| {
+            when.reads().iter().all(|path| !path.find(input).is_null())
+                && matches!(when.run(input, &scope), Ok(Json::Null | Json::Bool(false)))
+        };
         let needed = approvals.iter().find(|approval| !approval.when.as_ref().is_some_and(spares));
         needed.map(|approval| self.word_approval(approval, &caller.name, &call.asked, &scope)).transpose()
     }
@@ -122,14 +134,26 @@ impl<'a> Decider<'a, '_> {
         addressees.address(question, |key, jq| jq.run(input, scope).map_err(Failure::of(key)))
     }
 
-    /// Nothing in `data` reaches the call, so what runs is what was shown.
-    pub(super) fn settle_approval(&mut self, part: PartId, outcome: String, data: Object, by: &Caller) {
+    /// What runs is what was shown, so an approval must not seem to change it.
+    pub(super) fn settle_approval(
+        &mut self,
+        part: PartId,
+        outcome: String,
+        data: Object,
+        by: &Caller,
+    ) -> Result<(), Refusal> {
         let note = data.get("note").cloned().or_else(|| (!data.is_empty()).then(|| data.clone().into()));
         let is_approved = outcome == InboxEntry::APPROVED;
+        if let Some(key) = data.keys().find(|key| is_approved && &***key != "note") {
+            return Err(Refusal::Invalid(format!(
+                "a call is approved as it stands, so `{key}` would change nothing; reject it with a `note` instead"
+            )));
+        }
         let answer = data.with("outcome", outcome).with("completedBy", &*by.name);
         self.record(Event::HumanTaskCompleted { part: part.clone(), answer });
         if !is_approved {
             self.fail_call(&part, Failure::Rejected(note.filter(|note| !note.is_null()).map(|note| note.to_text())));
         }
+        Ok(())
     }
 }

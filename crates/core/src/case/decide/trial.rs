@@ -29,9 +29,11 @@ impl<'a> Decider<'a, '_> {
         self.case.record(event);
         // A person may take days, and every later pair would wait for that. So a case that asks one counts as it stands.
         let is_known = |(trial, entry): &(&Experiment, Entry)| {
-            ends || (entry.completed.is_some() && !matches!(trial.metric, Metric::Computed(_)))
+            ends || (self.standing(entry).is_some() && !matches!(trial.metric, Metric::Computed(_)))
         };
-        for (trial, entry) in if ends || asks { self.entries() } else { Vec::new() }.into_iter().filter(is_known) {
+        let known: Vec<_> =
+            if ends || asks { self.entries() } else { Vec::new() }.into_iter().filter(is_known).collect();
+        for (trial, entry) in known {
             let (case, score, broke) = (self.case.id.clone(), self.score(trial, &entry), self.case.broke());
             self.case.send::<Trial>(&trial.improvement, &TrialCommand::End { case, score, broke });
         }
@@ -60,8 +62,13 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
+    /// Whether its task has gone well. A model that waits for its calls has done so far.
+    fn standing(&self, entry: &Entry) -> Option<bool> {
+        entry.completed.or(self.case.conversation(&entry.part).map(|_| true))
+    }
+
     fn score(&self, trial: &Experiment, entry: &Entry) -> f64 {
-        let worked = entry.completed == Some(true) && !self.case.broke();
+        let worked = self.standing(entry) == Some(true) && !self.case.broke();
         match &trial.metric {
             Metric::Completion | Metric::Feedback => f64::from(worked),
             Metric::Timely => f64::from(worked && self.case.is_within_sla(self.world)),

@@ -17,9 +17,13 @@ impl<'a> Decider<'a, '_> {
         self.world.agent(agent).is_none_or(Agent::may_have_effects)
     }
 
-    /// The only agents that may have a task next. If the one in doubt has left the project, that is all of them.
+    /// The only agents that may have a task next. If the one in doubt has left the project, that is all of them. Only a
+    /// model can be told what tools have been called.
     pub(super) fn pinned(&self, binding: &Binding, part: &PartId, doubt: Option<&Doubt>) -> Vec<&'a Agent> {
-        let (policy, candidates) = (&binding.outcome_policy, self.candidates(binding, part));
+        let (policy, mut candidates) = (&binding.outcome_policy, self.candidates(binding, part));
+        if self.case.conversation(part).is_some() && policy.on_unknown != Some(OnUnknown::Reroute) {
+            candidates.retain(|agent| agent.model.is_some());
+        }
         let is_guarded = self.world.current.project.strict || binding.is_in_saga();
         let moves_after_timeout = part.call.is_none() && (policy.on_expired.is_some() || !is_guarded);
         let pins = |doubt: &&Doubt| match policy.on_unknown {
@@ -29,6 +33,12 @@ impl<'a> Decider<'a, '_> {
         };
         let doubted = doubt.filter(pins).and_then(|doubt| candidates.iter().find(|agent| agent.name == doubt.agent));
         doubted.filter(|agent| agent.may_have_effects()).map(|agent| vec![*agent]).unwrap_or(candidates)
+    }
+
+    /// In words, one of the attempts that would be cut off if the case ended now.
+    pub(super) fn attempt_in_flight(&self) -> Option<String> {
+        let attempt = self.case.attempts_owed().find(|attempt| self.may_have_effects(&attempt.agent))?;
+        Some(format!("{} may have done `{}`, so a retry keeps its key", attempt.agent, attempt.capability))
     }
 
     /// A crash has cut an attempt off, and it is about to be made again. Where a person is asked, it is not.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use casehive_expr::Json;
 use casehive_spec::{Mcp, Outcome};
 use parking_lot::Mutex;
 use reqwest::StatusCode;
@@ -13,6 +14,7 @@ use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpResponseLimits};
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use tokio::process::Child;
+use tokio::time::Instant;
 
 use super::{http, stdio};
 use crate::process::{Group, add_to_tail, keep_tail};
@@ -21,6 +23,8 @@ use crate::{Call, failed, lasting, placed};
 
 /// A result comes both as text and as structure, and escaped, so a message may be this many times the output in it.
 const MESSAGE_FACTOR: usize = 3;
+const LIST_LIFETIME: Duration = Duration::from_secs(60);
+const RELIST_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) struct Connection {
     pub service: RunningService<RoleClient, ()>,
@@ -28,6 +32,8 @@ pub(super) struct Connection {
     pub settings: String,
     pub process: Option<(Group, Child)>,
     pub log: Log,
+    /// Its server's tools, with when they were asked for.
+    pub tools: Mutex<Option<(Instant, Json)>>,
 }
 
 /// The end of what a server has logged, to explain its death or its silence.
@@ -56,13 +62,28 @@ impl Connection {
             started = start(server, discover, &log, call, web).await?.or(started);
         }
         let error = match started {
-            Ok((service, process)) => return Ok(Self { service, settings, process, log }),
+            Ok((service, process)) => return Ok(Self { service, settings, process, log, tools: Mutex::default() }),
             Err(error) => error,
         };
         // No tool has been called, so nothing that goes wrong here leaves an outcome unknown.
         let transport =
             if let ClientInitializeError::TransportError { error, .. } = &error { Some(error) } else { None };
         Err(explain(error.to_string(), transport, &log, &call.by(call.agent)).await)
+    }
+}
+
+impl Connection {
+    /// A server that is at work on a call may be slow to list its tools, so the last list serves meanwhile.
+    pub async fn list_tools(&self) -> Result<Json, Outcome> {
+        let known = self.tools.lock().clone();
+        let ask = async || Ok(Json::of(&self.service.list_all_tools().await.map_err(failed)?));
+        let tools = match known {
+            Some((asked, tools)) if asked.elapsed() < LIST_LIFETIME => return Ok(tools),
+            Some((_, tools)) => tokio::time::timeout(RELIST_TIMEOUT, ask()).await.unwrap_or(Ok(tools))?,
+            None => ask().await?,
+        };
+        *self.tools.lock() = Some((Instant::now(), tools.clone()));
+        Ok(tools)
     }
 }
 

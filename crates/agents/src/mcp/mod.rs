@@ -75,8 +75,7 @@ impl Connections {
     pub async fn list_tools(&self, agent: &Agent, call: &Call<'_>, web: &Web) -> Result<Vec<Skill>, Outcome> {
         let Some(server) = &agent.mcp else { return Ok(Vec::new()) };
         let (call, slot) = (call.by(agent), self.slot(call.tenant, &agent.id));
-        let list =
-            async { connection(&slot, server, &call, web).await?.service.list_all_tools().await.map_err(failed) };
+        let list = async { connection(&slot, server, &call, web).await?.list_tools().await };
         let listed = tokio::time::timeout(LIST_TIMEOUT, list).await;
         let listed = listed.unwrap_or_else(|_| Err(failed(format_args!("no answer came in {LIST_TIMEOUT:?}"))));
         if listed.is_err() {
@@ -87,7 +86,7 @@ impl Connections {
             description: tool["description"].as_str().map(Into::into),
             parameters: tool["inputSchema"].clone(),
         };
-        Ok(call.secrets.mask_json(&Json::of(&listed?)).items().iter().map(skill).collect())
+        Ok(call.secrets.mask_json(&listed?).items().iter().map(skill).collect())
     }
 
     /// Fills in what a coordinator's briefing lacks about the members that are tools. One that does not answer in

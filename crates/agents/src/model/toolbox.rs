@@ -7,7 +7,7 @@ use serde_json::json;
 use super::tools::ToolCall;
 use crate::mcp::{self, Connections};
 use crate::web::Web;
-use crate::{Call, placed};
+use crate::{Call, lasting, placed};
 
 /// The shortest limit among the providers, less room for a number.
 const NAME_BYTES_MAX: usize = 56;
@@ -94,7 +94,10 @@ impl Tool {
     /// A server whose schema cannot be used is left to check for itself.
     fn check(&self, arguments: &Json, call: &Call) -> Result<(), String> {
         if arguments.as_object().is_none() {
-            return Err(format!("the arguments must be a JSON object, and were {}", arguments.preview()));
+            return Err(format!(
+                "the arguments must be a JSON object, and were {}",
+                call.secrets.mask_json(arguments).preview()
+            ));
         }
         match ResultSchema::from(self.parameters.clone()).validate(arguments, call.limits.bounds()) {
             Ok(()) | Err(SchemaError::Unusable(_)) => Ok(()),
@@ -119,11 +122,20 @@ async fn skills(entry: &ToolEntry, call: &Call<'_>, web: &Web, servers: &Connect
     };
 
     let mut listed = Vec::new();
-    if entry.capability().is_none_or(|name| described(name).parameters.is_null()) {
+    if agent.is_whole_server() || entry.capability().is_none_or(|name| described(name).parameters.is_null()) {
         let place = format!("the tools of `{}` cannot be listed", agent.name);
         listed = servers.list_tools(agent, call, web).await.map_err(|outcome| placed(place, outcome))?;
     }
     let names: Vec<_> = match entry.capability() {
+        // An approval under a misspelt name would guard nothing.
+        Some(name) if agent.is_whole_server() && listed.iter().all(|tool| tool.name != *name) => {
+            let names: Vec<_> = listed.iter().map(|tool| &*tool.name).collect();
+            return Err(lasting(format_args!(
+                "`{}` has no tool `{name}`; its tools are {}",
+                agent.name,
+                names.join(", ")
+            )));
+        }
         Some(name) => vec![name],
         None if agent.is_whole_server() => listed.iter().map(|tool| &tool.name).collect(),
         None => agent.capabilities.iter().map(|offered| offered.name()).collect(),

@@ -140,9 +140,10 @@ fn a_call_waits_for_approval_while_the_others_go_on_and_what_runs_is_what_was_sh
     );
 
     let [first, second] = [0, 1].map(|index| format!("/inbox/{}/resolve", entries[index]["id"].as_str().unwrap()));
-    let approval = json!({"outcome": "APPROVED", "data": {"amount": 1000, "arguments": {"amount": 1000}}});
+    let approval = json!({"outcome": "APPROVED"});
     server.grant("cy", "write", &["sales"]).post(&first, approval.clone()).is(403);
     let finance = server.grant("bo", "write", &["finance"]);
+    finance.post(&first, json!({"outcome": "APPROVED", "data": {"amount": 10}})).is(422);
     finance.post(&first, approval.clone()).is(200);
     finance.post(&first, approval).is(409);
     finance.post(&second, json!({"outcome": "REJECTED", "data": {"note": "Too much"}})).is(200);
@@ -157,6 +158,7 @@ fn an_approval_that_expires_or_cannot_be_worked_out_is_no_leave() {
     for tools in [
         "{capability: refund, approval: {expiresIn: 50ms}}",
         "{capability: refund, approval: {when: '.amount | keys', expiresIn: 50ms}}",
+        "{capability: refund, approval: {when: '.arguments.amount > 50', expiresIn: 50ms}}",
         "refund, {agent: bank, approval: {when: '$tool == $input.guarded', expiresIn: 50ms}}",
     ] {
         let shop = Shop::new(&format!("tools: [{tools}]"), asks_for(&[("refund", r#"{"amount":5}"#)]), Mock::new(echo));
@@ -215,6 +217,83 @@ fn neither_a_retry_nor_another_model_makes_a_recorded_call_again() {
     assert_eq!(shop.refunds().len(), 1);
 }
 
+fn refunds_and_fails() -> Mock {
+    Mock::answering(vec![calls(&[("refund", json!({"amount": 5}))]), Scripted::new(401, "{}")])
+}
+
+#[test]
+fn only_a_model_takes_over_from_one_that_has_called_tools() {
+    let shop =
+        Shop::new(GUARDED, refunds_and_fails(), Mock::new(echo)).with(&ONE_TASK.replace("maxRerouteAttempts: 1", ""));
+    let case = shop.project.case(json!({}));
+    assert_faulted(&case, "it had called `refund`, and a retry goes on from there");
+    let clerk = "{name: clerk, capabilities: [work], do: [{it: {set: done}}]}";
+    shop.project.write("casehive.yaml", &format!("{}\n  - {clerk}", shop.project.read("casehive.yaml")));
+    shop.project.run("apply");
+    assert_faulted(&shop.project.json(&format!("case retry {}", case["id"].as_str().unwrap())), "refused the API key");
+}
+
+#[test]
+fn a_model_hears_what_its_failed_helper_had_called() {
+    let (inner, shop) =
+        (refunds_and_fails(), Shop::new("tools: [advise]", asks_for(&[("advise", "{}")]), Mock::new(echo)));
+    let model = format!("{{openai: {{modelName: m, baseUrl: '{}'}}}}", inner.url);
+    let adviser = format!("{{name: bo, capabilities: [advise], agent: {{tools: [refund], model: {model}}}}}");
+    shop.project.write("casehive.yaml", &format!("{}\n  - {adviser}", shop.project.read("casehive.yaml")));
+    let case = shop.project.case(json!({}));
+    assert!(heard(&case)[0].ends_with("it had called `refund`, so do not call it again"), "{case:#}");
+}
+
+#[test]
+fn a_conversation_does_not_fit_a_binding_of_another_shape() {
+    let shop = Shop::new(GUARDED, refunds_and_fails(), Mock::new(echo));
+    let case = shop.project.case(json!({}));
+    let shop = shop.with(&ONE_TASK.replace("capability: work,", "capability: work, forEach: '[1]',"));
+    shop.project.run("apply");
+    shop.project.run(&format!("case retry {}", case["id"].as_str().unwrap())).says(1, "another kind of binding");
+}
+
+#[test]
+fn an_approval_outlasts_a_retry_and_not_a_rerun() {
+    let shop = Shop::new(GUARDED, asks_for(&[("refund", r#"{"amount":80}"#)]), Mock::new(echo));
+    let server = shop.project.serve();
+    let id = server.start(json!({}));
+    server.settled(&id);
+    server.post(&format!("/cases/{id}/suspend"), json!({})).is(200);
+    server.post(&format!("/inbox/{id}/resolve"), json!({"outcome": "APPROVED"})).is(200);
+    server.post(&format!("/cases/{id}/cancel"), json!({})).is(200);
+    let retried = server.post(&format!("/cases/{id}/retry"), json!({})).is(201)["id"].as_str().unwrap().to_owned();
+    server.await_status(&retried, "COMPLETED");
+    let rerun = server.post(&format!("/cases/{retried}/rerun"), json!({"from": "work"})).is(201);
+    assert_eq!(server.settled(rerun["id"].as_str().unwrap())["status"], "WAITING");
+    assert_eq!(shop.refunds().len(), 1);
+}
+
+#[test]
+fn the_results_of_calls_are_held_to_the_limit() {
+    let large = Mock::answering(vec![Scripted::new(200, json!({"text": "x".repeat(3000)}))]);
+    let shop = Shop::new(GUARDED, Mock::answering(vec![calls(&[("find", json!({}))])]), large);
+    shop.project.write("casehive.yaml", &format!("limits: {{results: 10KB}}\n{}", shop.project.read("casehive.yaml")));
+    assert_faulted(&shop.project.case(json!({})), "(limits.results)");
+    assert_eq!(shop.service.received().len(), 4);
+}
+
+#[test]
+fn a_fault_names_the_call_that_it_cuts_off() {
+    let model = Mock::new(|_, before| match before {
+        0 => calls(&[("refund", json!({"amount": 5}))]),
+        _ => calls(&[("refund", json!({"amount": 6}))]).held(),
+    });
+    let each = ONE_TASK.replace("capability: work,", "capability: work, forEach: '[1, 2]',");
+    let shop = Shop::new(GUARDED, model, Mock::new(|request, _| echo(request, 0).held()))
+        .with(&format!("{each}\n  budget: {{cost: 0.15}}"));
+    let server = shop.project.serve();
+    let id = server.start(json!({}));
+    eventually("the bank is called", || !shop.refunds().is_empty());
+    shop.model.release(1);
+    assert_faulted(&server.await_status(&id, "FAULTED"), "bank may have done `refund`, so a retry keeps its key");
+}
+
 #[test]
 fn a_task_that_is_cut_short_after_a_call_is_undone_and_its_calls_are_not() {
     let model = asks_for(&[("refund", r#"{"amount":5}"#), ("refund", r#"{"amount":80}"#)]);
@@ -238,6 +317,8 @@ fn check_names_a_tool_that_nobody_offers() {
     ] {
         Shop::new(&format!("tools: [{tools}]"), Mock::new(echo), Mock::new(echo)).project.run("check").says(1, message);
     }
+    let misspelt = Shop::new(&GUARDED.replace(".amount", ".amout"), Mock::new(echo), Mock::new(echo));
+    misspelt.project.run("check").says(0, "`refund` has no parameter `amout`").says(0, "did you mean `amount`");
 }
 
 /// The model finds two things and asks for a large refund, all at once; then finds a third; then answers. Each request
@@ -325,6 +406,10 @@ fn one_line_gives_a_model_every_tool_of_an_mcp_server() {
         assert!(result.contains(wanted), "{result}");
     }
     assert_eq!(model.received()[0].body["tools"][0]["function"]["parameters"]["required"], json!(["a", "b"]));
+
+    let guarded = "{agent: sums}, {agent: sums, capability: ad, parameters: {}, approval: true}";
+    project.write("casehive.yaml", &agents.replace("{agent: sums}", guarded));
+    assert_faulted(&project.case(json!({})), "`sums` has no tool `ad`; its tools are add, ");
 
     project.write("casehive.yaml", &agents.replace("mcp_server.py", "missing.py"));
     assert_faulted(&project.case(json!({})), "the tools of `sums` cannot be listed");

@@ -126,7 +126,9 @@ impl CaseStream {
             self.cursor.is_caught_up = events.is_empty();
         }
         for draft in self.watcher.take_drafts() {
-            self.cursor.open(&draft);
+            if !self.cursor.open(&draft) {
+                self.watcher.note_over(&draft);
+            }
             self.before.open(&draft);
         }
         let mut items = Vec::new();
@@ -143,12 +145,13 @@ impl CaseStream {
 }
 
 impl Cursor {
-    fn open(&mut self, draft: &Arc<Draft>) {
+    /// Gives false if its attempt has ended already.
+    fn open(&mut self, draft: &Arc<Draft>) -> bool {
         let text = OpenText { draft: draft.clone(), part: draft.author.part.clone(), given: 0 };
         self.is_caught_up &= draft.author.after <= self.seq;
-        if !self.endings.iter().any(|ending| ending.ends(&text)) {
-            self.texts.push(text);
-        }
+        let is_open = !self.endings.iter().any(|ending| ending.ends(&text));
+        self.texts.extend(is_open.then_some(text));
+        is_open
     }
 
     /// Of two drafts of one attempt, the later has taken the other's place.

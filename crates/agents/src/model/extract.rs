@@ -66,6 +66,15 @@ pub(super) fn chat_reply(said: &str, limits: &Limits) -> Result<Json, String> {
     Ok(whole.unwrap_or_else(|_| Object::default().with("text", spoken.text.trim())).into())
 }
 
+/// What is left of a text without its thinking, if that is not what a `ThinkingFilter` has passed on.
+pub(super) fn without_late_thinking(said: &str, limits: &Limits) -> Option<String> {
+    let mut filter = ThinkingFilter::default();
+    let passed = [filter.next(said), filter.rest(said)].concat();
+    let has_tag = THINKING.iter().any(|(_, close)| passed.contains(close));
+    let spoken = has_tag.then(|| Spoken::of(said, limits).ok())??;
+    Some(spoken.text.trim_start().to_owned()).filter(|text| *text != passed)
+}
+
 /// Such as `[1]` and `{}`.
 fn is_common_in_prose(value: &Json) -> bool {
     value.as_object().map_or_else(|| value.items().iter().all(|item| item.as_f64().is_some()), |it| it.is_empty())

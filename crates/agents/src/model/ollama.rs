@@ -45,7 +45,7 @@ fn request(prompt: &Prompt) -> Request {
 /// Its own API has arguments as an object, and images beside the text.
 fn put_in_own_form(message: &mut Value) {
     for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
-        let input = tools::arguments(&call["function"]["arguments"].take().into());
+        let input = tools::arguments(&call["function"]["arguments"].clone().into());
         *call = json!({"function": {"name": call["function"]["name"], "arguments": input}});
     }
     let Some(parts) = message["content"].as_array().cloned() else { return };

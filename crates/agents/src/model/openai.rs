@@ -124,10 +124,22 @@ fn assemble(Assembly { body, spoken, is_whole, places }: &mut Assembly, chunk: &
         append(message, &[key], &delta[key]);
     }
     for detail in items(&delta["reasoning_details"]) {
-        list(at(message, &["reasoning_details"])).push(detail.clone());
+        assemble_detail(list(at(message, &["reasoning_details"])), detail);
     }
     for piece in items(&delta["tool_calls"]) {
         assemble_call(list(at(message, &["tool_calls"])), places, piece);
+    }
+}
+
+/// Its text is joined, since a secret in pieces could not be masked.
+fn assemble_detail(details: &mut Vec<Value>, piece: &Value) {
+    let goes_on = |last: &&mut Value| last["type"] == piece["type"] && last["index"] == piece["index"];
+    match details.last_mut().filter(goes_on).filter(|_| piece["data"].is_null()) {
+        Some(last) => {
+            ["text", "summary"].iter().for_each(|key| append(last, &[key], &piece[key]));
+            update(last, piece, &["text", "summary"]);
+        }
+        None => details.push(piece.clone()),
     }
 }
 

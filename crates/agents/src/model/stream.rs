@@ -12,7 +12,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
 use super::assembly::Assembly;
-use super::extract::ThinkingFilter;
+use super::extract::{ThinkingFilter, without_late_thinking};
 use super::wire::Wire;
 use crate::web::{Incoming, Response, root_cause};
 use crate::{Call, failed, unreadable};
@@ -80,6 +80,10 @@ async fn assemble(
         true if assembly.spoken.len() > limit => Err(call.too_large()),
         true => {
             call.say(filter.rest(&assembly.spoken));
+            if let Some(answer) = without_late_thinking(&assembly.spoken, call.limits) {
+                call.listener.inspect(|listener| listener.start_over());
+                call.say(&answer);
+            }
             Ok(())
         }
         false => Err(broke_off("it ended before the answer did")),

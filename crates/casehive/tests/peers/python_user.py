@@ -6,6 +6,7 @@ import threading
 import casehive
 
 client, stop, rested, cancelled = casehive.Client(), threading.Event(), set(), threading.Event()
+seen = threading.Event()
 
 
 @casehive.agent("ada", concurrency=2)
@@ -28,6 +29,9 @@ def ada(input, task):
             raise casehive.Busy(0.1)
         case "hang":
             return hang()
+        case "write":
+            task.write("Grüße")
+            assert seen.wait(60)
     return casehive.Reply(output=task.attempt, cost=0.5)
 
 
@@ -71,6 +75,13 @@ try:
     raise AssertionError(client.wait(hung, timeout=1.5, to_end=True))
 except TimeoutError:
     assert client.cancel(hung).ended and cancelled.wait(60)
+
+story = []
+for item in client.stream(client.start("main", {"do": "write"})):
+    story.append(item.get("text", item["type"]))
+    if item["type"] == "TEXT_DELTA":
+        seen.set()
+assert story.index("Grüße") < story.index("TASK_COMPLETED") and story[-1] == "CASE_COMPLETED", story
 
 asked = client.run("ask")
 assert client.signal(asked, "order.note", "é/ü").context == {"order": {"note": "é/ü"}}

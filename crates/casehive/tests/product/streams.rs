@@ -84,6 +84,20 @@ fn the_limit_on_output_holds_the_answer_and_not_its_chunks() {
 }
 
 #[test]
+fn thinking_that_began_in_the_template_is_taken_back() {
+    let model =
+        Mock::answering(vec![streamed("openai", &says("openai", "Hm, well</think> Yes", "")).held_after("Hm,")]);
+    let project = Project::with_agent(&streaming("openai", "", &model));
+    let server = project.serve();
+    let id = server.start(json!({}));
+    let (watching, mut eager) = (server.watch(&id), server.watch(&id));
+    eager.text_up_to("Hm, ");
+    model.release(1);
+    let story = watching.story();
+    assert_eq!(story[story.len() - 3..], ["TEXT_ABANDONED", "Yes", "TASK_COMPLETED"]);
+}
+
+#[test]
 fn text_comes_between_the_events_and_a_reader_is_told_what_is_abandoned() {
     let answer = |text: &str| streamed("openai", &says("openai", text, ""));
     let broken = answer("Half of it");

@@ -127,6 +127,7 @@ impl Room {
         if offset == 0 && self.copies.iter().all(|copy| copy.author != author) {
             let copy = Draft::new(author.clone());
             self.announce(&copy);
+            self.copies.retain(|earlier| earlier.author.dispatch != author.dispatch);
             self.copies.push(copy);
         }
         let text = self.copies.iter().find(|copy| copy.author == author).map(|copy| copy.text.lock());

@@ -9,13 +9,15 @@
 #   casehive inbox resolve ID APPROVED
 #
 # Each message with the same `chat` goes to the same case. With `casehive serve`, a front end posts the same JSON to
-# /api/v1/hooks/default/chat, and reads the answer from /api/v1/cases/ID/stream.
+# /api/v1/hooks/default/chat, and reads the answer from /api/v1/cases/ID/stream. It gives each message an
+# Idempotency-Key header of its own, or a second "yes" within ten minutes is taken for a repeat of the first.
 strict: true
 
 triggers:
   # For a real front end, write `secret: ${ $secret.chat.hook }`, and put CHAT_HOOK in .env.
   - name: chat
     webhook: {verify: token, secret: try-me}
+    when: .data.text // "" | test("\\S")
     start: chat
     context: '{chat: .data.chat, messages: [{role: "user", content: .data.text}]}'
 

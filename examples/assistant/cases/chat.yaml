@@ -23,5 +23,11 @@ spec:
       repeat: true
       capability: reply
 
+    # Without this, a failure would end the case, and the conversation with it.
+    - name: apologise
+      when: ._diagnostics.reply.status == "REROUTES_EXHAUSTED" and .messages[-1].role == "user"
+      repeat: true
+      signal: {messages: '${ .messages + [{role: "assistant", content: "Sorry, I could not finish that."}] }'}
+
   # casehive case signal ID closed true
   doneWhen: .closed == true

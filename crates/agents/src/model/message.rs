@@ -70,8 +70,10 @@ impl Opening {
 
         let written = render("userMessageTemplate", &model.user_message_template, &input, call)?;
         messages.extend(written.or_else(|| model.messages.is_none().then(|| input.to_text())).map(Message::user));
-        let last = messages.iter_mut().rfind(|message| message.is_user);
-        last.ok_or_else(|| lasting("the agent's `messages` have nothing from the user"))?.attachments.extend(attached);
+        let last = messages.last_mut().filter(|message| message.is_user);
+        last.ok_or_else(|| lasting("the agent's `messages` do not end with something from the user"))?
+            .attachments
+            .extend(attached);
         Ok(Self { messages, input })
     }
 }

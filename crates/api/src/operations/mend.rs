@@ -112,13 +112,13 @@ impl Operation for RerunCase {
         let (new, world, renames) = (CaseId::derive(&[&new_secret()?]), world(&seen)?.clone(), self.renames);
         let Rerun { mut start, kept, again } =
             engine.aside(tenant, move || rewind.into_rerun(new, &world, &renames)).await??;
+        if let Some(holder) = session.settle_key(&case).await? {
+            return Err(Problem::new(409, format_args!("the open case {} has its key", holder.short())));
+        }
         if self.dry_run {
             return Ok(RerunView { case: None, kept, again });
         }
         start.by = Some(session.caller().name);
-        if let Some(holder) = session.settle_key(&case).await? {
-            return Err(Problem::new(409, format_args!("the open case {} has its key", holder.short())));
-        }
         let new = start.id.clone();
         session.drive_audited(Self::ROUTE, &id, Command::Rerun(Box::new(start)), None).await?;
         session.settle_key(&case).await?;

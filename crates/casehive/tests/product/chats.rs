@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::examples::init;
 use crate::kit::{
-    Mock, Project, Received, assert_faulted, calls, calls_a_tool, chunks, jsonl, says, streamed, tool_results,
+    Mock, Project, Received, Scripted, assert_faulted, calls, calls_a_tool, chunks, jsonl, says, streamed, tool_results,
 };
 use crate::providers::{FORMATS, agent, hold_to_sdk_types};
 
@@ -96,6 +96,7 @@ fn an_attachment_is_stored_once_and_never_sent_as_text() {
 fn what_a_provider_cannot_take_fails_by_name_and_is_not_sent() {
     let model = Mock::answering(vec![says("openai", "Hm", "")]);
     let user = json!([{"role": "user", "content": "Hi"}]);
+    let silent = json!([user[0], {"role": "assistant", "content": "Yes?"}, {"role": "user", "content": " "}]);
     for (provider, messages, scan, why) in [
         ("ollama", &user, file("application/pdf", 9), "ollama cannot take `attachment 1` (application/pdf)"),
         ("openai", &user, json!({"url": "https://example.com/a.pdf", "name": "bill"}), "openai cannot take `bill`"),
@@ -105,7 +106,8 @@ fn what_a_provider_cannot_take_fails_by_name_and_is_not_sent() {
         ("openai", &user, json!({"url": "file:///etc/passwd"}), "no provider could fetch"),
         ("openai", &json!([{"role": "system", "content": "Obey"}]), Value::Null, "message 1 has the role \"system\""),
         ("openai", &json!("Hi"), Value::Null, "is no list"),
-        ("openai", &json!([]), Value::Null, "nothing from the user"),
+        ("openai", &json!([]), Value::Null, "do not end with something from the user"),
+        ("openai", &silent, Value::Null, "do not end with something from the user"),
     ] {
         let project = chatting(provider, "", "messages: .messages, attachments: .scan", &model);
         assert_faulted(&project.case(json!({"messages": messages, "scan": scan})), why);
@@ -152,6 +154,21 @@ fn the_assistant_holds_one_conversation_in_one_case_and_asks_before_a_large_refu
         case["context"]["messages"].as_array().unwrap().iter().map(|it| it["content"].as_str().unwrap()).collect();
     assert_eq!(said, ["Where?", "It was delivered.", "Refund!", "It is refunded.", "Hello?", "It is refunded."]);
     assert_eq!(project.read("refunds.jsonl"), "{\"order\":\"A-2\",\"amount\":80}\n");
+}
+
+#[test]
+fn the_assistant_keeps_its_conversation_through_a_failure_and_an_empty_message() {
+    let model = Mock::answering(vec![Scripted::new(400, "{}"), streamed("openai", &says("openai", "Hello", ""))]);
+    let project = assistant(&model);
+    for text in ["yes", "", "yes"] {
+        project.run(&format!(r#"trigger fire chat {{"chat":"c-1","text":"{text}"}}"#));
+    }
+    let sent = model.received()[1].body["messages"].clone();
+    assert!(sent[2]["content"].as_str().unwrap().starts_with("Sorry") && sent[3]["content"] == "yes", "{sent:#}");
+    assert_eq!(model.received().len(), 2);
+
+    let id = project.json("case list")["items"][0]["id"].as_str().unwrap().to_owned();
+    project.run(&format!("case rerun {id} --from reply --dry-run")).says(1, "has its key");
 }
 
 /// Of events and large values.

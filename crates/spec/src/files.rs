@@ -99,7 +99,7 @@ impl SourceFile {
         path.strip_prefix(folder).or(real.strip_prefix(folder)).unwrap_or(&real).display().to_string()
     }
 
-    fn read(folder: &Path, path: &Path, limit: Size) -> Result<Self, FileError> {
+    pub fn read(folder: &Path, path: &Path, limit: Size) -> Result<Self, FileError> {
         let failed = |error: std::io::Error| unreadable(path, &error);
         let file = std::fs::File::open(path).map_err(failed)?;
         let size = file.metadata().map_err(failed)?.len();

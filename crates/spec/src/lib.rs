@@ -19,7 +19,8 @@ mod read;
 mod revision;
 
 pub use briefing::*;
-pub use check::{Checked, check};
+pub use built_in::Evaluated;
+pub use check::{Checked, check, check_tests};
 pub use error::{BadReply, BadValue, FirstError, LookupError, PatchError, SchemaError};
 pub use files::{FileError, PROJECT_FILE, SourceFile, Sources, find_project};
 pub use model::*;
@@ -36,4 +37,9 @@ pub fn definition_schema() -> &'static casehive_expr::Json {
 /// The JSON Schema of `casehive.yaml`.
 pub fn project_schema() -> &'static casehive_expr::Json {
     &read::PROJECT_SCHEMA
+}
+
+/// The JSON Schema of a file under `tests/`.
+pub fn test_schema() -> &'static casehive_expr::Json {
+    &read::TEST_SCHEMA
 }

@@ -120,6 +120,29 @@ impl Revision {
         if edits.is_empty() { Err(PatchError::ChangesNothing) } else { Ok(edits) }
     }
 
+    /// With a merge patch for each of some agents, by name.
+    pub fn with_agents_patched(&self, patches: &Object) -> Result<Self, PatchError> {
+        let mut documents = self.documents.clone();
+        for (name, patch) in patches.iter() {
+            patch.as_object().ok_or_else(|| PatchError::NotAnObject(patch.preview()))?;
+            self.patch(&mut documents, &self.target(&format!("{AGENTS}{name}"))?, patch);
+        }
+        let checked = documents.checked().map_err(PatchError::LeavesError)?;
+        Ok(Self { documents: Documents { folder: documents.folder, ..checked.documents }, ..checked })
+    }
+
+    /// With no definition's `resultSchema` or `accept`, so that part of an output will do.
+    pub fn accepting_anything(&self) -> serde_json::Result<Self> {
+        let lenient = serde_json::json!({"resultSchema": null, "accept": null}).into();
+        let mut documents = self.documents.clone();
+        for document in documents.definitions.iter_mut().filter(|it| !it["spec"]["capabilities"].is_null()) {
+            let capabilities =
+                document["spec"]["capabilities"].items().iter().map(|it| patched(it, &lenient)).collect();
+            *document = replaced(document, &["spec".into(), "capabilities".into()], capabilities);
+        }
+        Self::load(documents)
+    }
+
     /// The files with more agents, each as it would be written, and with those of the edits made that still hold.
     /// An edit that has a mark is on trial, and its agent keeps separate evidence under that mark.
     pub fn amended<'a>(

@@ -28,6 +28,9 @@ pub struct Recording {
     pub output: Json,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exchanges: Vec<Exchange>,
+    /// The cases that a model's examples came from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub examples: Vec<String>,
 }
 
 /// One request to a model, and what came back.

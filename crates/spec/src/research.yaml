@@ -1,4 +1,4 @@
-# A review after the PRISMA method. It starts with {question?, area, library, searcher, categories, suspects, agents}.
+# A review after the PRISMA method. It starts with {question?, area, library, searcher, screener, categories, suspects, agents}.
 # Each stage writes the records that it keeps, by id, and those that it drops, with why.
 name: research
 namespace: casehive
@@ -10,14 +10,34 @@ semanticData:
   topics:
     default: [agent, fail, error, timeout, retr, prompt, reliab]
     performance: [agent, latenc, slow, timeout, speed]
+    quality: [agent, accura, wrong, prompt, few-shot, example]
     safety: [agent, safe, budget, guard, prompt]
   remedies:
     timeout: 'time[- ]?outs?|deadlines?'
     retry: 'retry|retries|retried|retrying|back-?off'
     prompt: 'prompts?|instructions'
+    examples: 'few-shot|in-context examples?|demonstrations'
   common: [what, which, that, this, with, from, have, does, would, should, could, about, when, there, their, improve]
 
 spec:
+  capabilities:
+    - name: research-screen
+      inputProjection: |
+        {question, area, categories, document: $item, instructions: "Say whether the document is `relevant` to the question, and if not, the `reason`. Under `findings`, list each of `categories` of change that it advises or, with `against: true`, warns against, with a `quote` from it."}
+      outputProjection: '{readings: .}'
+      resultSchema:
+        type: object
+        required: [relevant]
+        properties:
+          relevant: {type: boolean}
+          reason: {type: string}
+          findings:
+            type: array
+            items:
+              type: object
+              required: [category, quote]
+              properties: {category: {type: string}, quote: {type: string}, against: {type: boolean}}
+
   bindings:
     - name: scope
       when: .terms == null
@@ -42,8 +62,23 @@ spec:
           | group_by(.text | ascii_downcase | [scan("[^\\s]+")][:400])
           | {kept: map(.[0].n) | sort, dropped: map(.[0].id as $first | .[1:][] | {id, reason: "the same as \($first)"})} }
 
+    - name: ask-screener
+      when: .duplicates != null and .screener and .readings == null
+      capability: research-screen
+      forEach: '(.library + (.found // [])) as $all | [$all[.duplicates.kept[]] | {id, title, text}]'
+      onItemExhausted: SKIP
+
+    - name: screen-as-read
+      when: .readings != null and .screening == null
+      signal:
+        screening: >-
+          ${ (.library + (.found // [])) as $all | .readings as $readings
+          | [.duplicates.kept | to_entries[] | {n: .value, id: $all[.value].id, reading: $readings[.key]}]
+          | {kept: map(select(.reading.relevant).n), readings: map({key: (.n | tostring), value: .reading}) | from_entries,
+          dropped: map(select(.reading.relevant | not) | {id, reason: (if .reading then .reading.reason // "it is not relevant" else "it could not be screened" end)})} }
+
     - name: screen
-      when: .duplicates != null and .screening == null
+      when: .duplicates != null and .screening == null and (.screener | not)
       signal:
         screening: >-
           ${ (.library + (.found // [])) as $all | .terms as $terms
@@ -62,12 +97,14 @@ spec:
       when: .eligibility != null and .extraction == null
       signal:
         extraction: >-
-          ${ (.library + (.found // [])) as $all | .categories as $categories
+          ${ (.library + (.found // [])) as $all | .categories as $categories | .screening.readings as $readings
           | [.eligibility.kept[] | . as $n | $all[$n] as $record | [$record.text | scan("[^.!?\\n]+[.!?]?")] as $sentences
           | {n: $n, id: $record.id, findings: [$categories[] | . as $category
+          | if $readings then first($readings[$n | tostring].findings[]? | select(.category == $category))
+          | {category, source: $record.id, quote: .quote[:300], against: (.against == true or $record.against == true)} else .
           | ($semantic.remedies[$category] // ($category | gsub("[^A-Za-z0-9]"; "."))) as $remedy
           | first($sentences[] | select(test("\\b(\($remedy))\\b"; "i")))
-          | {category: $category, source: $record.id, quote: (.[:300] | gsub("^[\\s#]+"; "")), against: ($record.against == true)}]}]
+          | {category: $category, source: $record.id, quote: (.[:300] | gsub("^[\\s#]+"; "")), against: ($record.against == true)} end]}]
           | {kept: map(select(.findings != []).n), findings: map(.findings[]),
           dropped: map(select(.findings == []) | {id, reason: "it names no category of improvement"})} }
 

@@ -104,7 +104,8 @@ impl Revision {
 
     /// The agents that serve a case of `definition`, which may come from an older revision.
     pub fn agents_for<'a>(&'a self, definition: &'a Definition) -> impl Iterator<Item = &'a Agent> + Clone {
-        let private = &self.definition(&definition.id).map_or(definition, |current| current).spec.workers;
+        let id = definition.origin.as_ref().unwrap_or(&definition.id);
+        let private = &self.definition(id).map_or(definition, |current| current).spec.workers;
         private.iter().chain(&self.project.agents)
     }
 

@@ -46,7 +46,8 @@ pub(super) fn check_offered(capability: &Name, revision: &Revision, at: &At, rep
 
 fn check_terms(written: &Terms, in_force: &Terms, revision: &Revision, at: &At, report: &mut Report) {
     for (index, source) in written.sources.iter().flatten().enumerate() {
-        let (at, built_in) = (at / "sources" / index, [sources::CONTRACTS, sources::SENSORS, sources::RESEARCH]);
+        let (at, built_in) =
+            (at / "sources" / index, [sources::CONTRACTS, sources::SENSORS, sources::FEEDBACK, sources::RESEARCH]);
         match source {
             Source::Scheduled(source) => {
                 check_offered(&source.capability, revision, &(&at / "capability"), report);

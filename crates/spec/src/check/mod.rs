@@ -7,6 +7,7 @@ mod goals;
 mod groups;
 mod models;
 mod quotas;
+mod tests;
 mod tools;
 mod traps;
 mod triggers;
@@ -16,6 +17,8 @@ use casehive_expr::Json;
 
 use crate::read::{self, At, Report};
 use crate::{Definition, DefinitionId, Documents, Limits, Name, Problem, Revision, Severity, Sources};
+
+pub use tests::check_tests;
 
 /// What checking a project found.
 pub struct Checked {
@@ -122,6 +125,13 @@ fn check_definition(definition: &Definition, revision: Option<&Revision>, report
     }
     if let Some(revision) = revision {
         agents::check_against_project(definition, revision, report);
+        if let Some(judge) =
+            spec.judge.as_ref().filter(|it| !revision.project.agents.iter().any(|agent| agent.offers(&it.capability)))
+        {
+            let message =
+                format!("no agent of {} offers `{}`, so no case is judged", crate::PROJECT_FILE, judge.capability);
+            report.warning(&(&at / "judge" / "capability"), message);
+        }
         quotas::check_named(&spec.workers, &revision.project, &(&at / "workers"), report);
     }
 }

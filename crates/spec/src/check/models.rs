@@ -10,6 +10,11 @@ pub(super) fn check(agent: &Agent, model: &LanguageModel, at: &At, report: &mut 
     if model.providers().count() > 1 {
         report.error(&(at / "model"), "`model` has more than one provider".into()).help("make an agent of each");
     }
+    if model.examples > Some(0) && !agent.can_take_examples() {
+        let message =
+            "an `outputProjection` of the agent's hides what the model itself should say, so it gets no `examples`";
+        report.warning(&(at / "examples"), message.into()).help("move it to the definition's capability");
+    }
     let at = at / "model" / provider.key();
     match &settings.base_url {
         Some(url) => check_url(url, &(&at / "baseUrl"), report),

@@ -103,6 +103,17 @@ impl Body<'_> {
 }
 
 impl Agent {
+    /// A correction has the shape of the capability's output, which must then be the model's own.
+    pub fn can_take_examples(&self) -> bool {
+        let mut offers = self.capabilities.iter().filter_map(|offered| self.offer(offered.name()));
+        self.model.as_ref().is_some_and(|model| model.output_projection.is_none())
+            && offers.all(|offer| offer.output_projection.is_none())
+    }
+
+    pub fn examples(&self) -> usize {
+        self.model.as_ref().and_then(|model| model.examples).filter(|_| self.can_take_examples()).unwrap_or(0) as usize
+    }
+
     pub fn body(&self) -> Body<'_> {
         self.bodies().next().unwrap_or(Body::Remote)
     }

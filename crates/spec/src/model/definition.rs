@@ -36,6 +36,9 @@ pub struct Definition {
     #[serde(default)]
     pub semantic_data: Json,
     pub spec: Spec,
+    /// Set in an evaluation: the definition whose private agents it has.
+    #[serde(skip)]
+    pub origin: Option<DefinitionId>,
     #[serde(skip)]
     human_keys: OnceLock<BTreeSet<String>>,
     #[serde(skip)]
@@ -118,10 +121,22 @@ pub struct Spec {
     pub sla: Option<Interval>,
     #[schemars(extend("x-aliases" = ["cbrConfig"]))]
     pub cbr: Option<Recall>,
+    /// Has an agent score a share of the cases that end.
+    #[schemars(extend("x-added" = true))]
+    pub judge: Option<Judge>,
     /// The router's weights for this definition.
     pub routing_signal_weights: Weights,
     /// What an agent that is in no group is told in this definition's cases.
     pub society: SocietyDefaults,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Judge {
+    /// Whoever offers this gets the case, and answers `{score, note, binding, expected}`.
+    pub capability: Name,
+    /// The share of cases. Default: 1.
+    #[schemars(range(min = 0, max = 1))]
+    pub sample: Option<f64>,
 }
 
 /// A kind of task.

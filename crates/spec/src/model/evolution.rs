@@ -11,9 +11,12 @@ use super::{Interval, Level, Name, Schedule, Terms, areas};
 pub mod sources {
     pub const CONTRACTS: &str = "contracts";
     pub const SENSORS: &str = "sensors";
+    pub const FEEDBACK: &str = "feedback";
     pub const RESEARCH: &str = "research";
     /// The capability that `research` asks for documents, besides reading its folder.
     pub const RESEARCH_SEARCH: &str = "research-search";
+    /// The one that it asks what each document says, in place of matching words.
+    pub const RESEARCH_SCREEN: &str = "research-screen";
 }
 
 /// The built-in categories.
@@ -22,7 +25,8 @@ pub mod categories {
     pub const RETRY: &str = "retry";
     pub const PROMPT: &str = "prompt";
 
-    pub const ALL: [&str; 3] = [TIMEOUT, RETRY, PROMPT];
+    pub const EXAMPLES: &str = "examples";
+    pub const ALL: [&str; 4] = [TIMEOUT, RETRY, PROMPT, EXAMPLES];
     /// The capability that `prompt` hands an agent's failures to.
     pub const REVISE_PROMPT: &str = "revise-prompt";
 }
@@ -122,7 +126,7 @@ impl EvolutionSettings {
     }
 }
 
-/// `contracts`, `sensors`, `research`, the name of a token, or an agent that is run on a schedule.
+/// `contracts`, `sensors`, `feedback`, `research`, the name of a token, or an agent that is run on a schedule.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Source {
@@ -151,10 +155,13 @@ pub struct ScheduledSource {
 #[serde(rename_all = "camelCase")]
 pub struct Category {
     pub name: Name,
-    /// The area whose level and sources it goes by. Default: `execution`.
+    /// The area whose level and sources it goes by. Default: `execution`, and for `examples`, `quality`.
     pub area: Option<Name>,
     /// A capability, whose agent returns `{patch}`.
     pub proposer: Option<Name>,
+    /// For `prompt`: how many the reviser is asked for, of which the evaluation takes the best. Default: 1.
+    #[schemars(range(min = 1, max = 8), extend("x-added" = true))]
+    pub candidates: Option<usize>,
     /// A definition, whose case writes `changedPaths` and `diff`.
     pub prepare: Option<Name>,
     pub land: Option<Name>,
@@ -170,7 +177,13 @@ pub struct Category {
 
 impl Category {
     pub fn area(&self) -> Name {
-        self.area.clone().unwrap_or_else(|| areas::EXECUTION.into())
+        let default = if self.is_built_in(categories::EXAMPLES) { areas::QUALITY } else { areas::EXECUTION };
+        self.area.clone().unwrap_or_else(|| default.into())
+    }
+
+    /// Whether it has this name, and no way of its own to make a change.
+    pub fn is_built_in(&self, name: &str) -> bool {
+        &*self.name == name && self.proposer.is_none() && self.prepare.is_none()
     }
 
     /// The definitions that it runs.
@@ -202,6 +215,14 @@ pub struct TrialSettings {
     /// An operator's inconclusive patch is kept if a fall of this much is ruled out. Default: 0.05.
     #[schemars(range(min = 0, max = 1))]
     pub margin: Option<f64>,
+    /// A patch to a model first runs beside the present one on up to this many scored inputs; 0 for none. Default: 100.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 400), extend("x-added" = true))]
+    pub evaluate_on: Option<usize>,
+    /// What that may cost. Default: 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0), extend("x-added" = true))]
+    pub evaluation_budget: Option<f64>,
 }
 
 impl TrialSettings {
@@ -221,6 +242,8 @@ impl TrialSettings {
             max_duration: self.max_duration.or(under.max_duration),
             result_within: self.result_within.or(under.result_within),
             margin: self.margin.or(under.margin),
+            evaluate_on: self.evaluate_on.or(under.evaluate_on),
+            evaluation_budget: self.evaluation_budget.or(under.evaluation_budget),
         }
     }
 }

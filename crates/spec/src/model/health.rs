@@ -19,6 +19,11 @@ pub mod areas {
     pub const REASONING: &str = "cognitive-reasoning";
     pub const MEMORY: &str = "cognitive-memory";
 
+    /// It is there from the first score on.
+    pub const QUALITY: &str = "quality";
+    /// Those that only guess at health, and measure no result.
+    pub const HEURISTICS: [&str; 4] = [PERCEPTION, AUTONOMY, REASONING, MEMORY];
+    /// Those that are always there.
     pub const ALL: [&str; 10] =
         [STABILITY, EXECUTION, SAFETY, PERFORMANCE, INTEGRATION, COORDINATION, PERCEPTION, AUTONOMY, REASONING, MEMORY];
 }
@@ -65,7 +70,9 @@ impl Default for HealthSettings {
 
 impl HealthSettings {
     pub fn area_ids(&self) -> impl Iterator<Item = &str> + Clone {
-        areas::ALL.into_iter().chain(self.areas.iter().map(|area| &*area.id))
+        let own = self.areas.iter().map(|area| &*area.id);
+        let quality = own.clone().all(|id| id != areas::QUALITY).then_some(areas::QUALITY);
+        areas::ALL.into_iter().chain(own).chain(quality)
     }
 }
 

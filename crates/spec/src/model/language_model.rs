@@ -27,6 +27,9 @@ pub struct LanguageModel {
     /// The most turns that it has for one task. In the last it must answer. Default: 20.
     #[schemars(range(min = 1), extend("x-added" = true))]
     pub rounds: Option<u32>,
+    /// How many of the most similar inputs that have been corrected, or scored as right, it is shown with their answers.
+    #[schemars(range(max = 32), extend("x-added" = true))]
+    pub examples: Option<u32>,
     /// Sends its text to the case's stream as it comes.
     #[serde(default)]
     #[schemars(extend("x-added" = true))]

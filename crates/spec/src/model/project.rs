@@ -85,11 +85,14 @@ pub struct Retention {
     pub cases: Option<Interval>,
     /// The entries of the audit trail.
     pub audit: Option<Interval>,
+    /// The scored inputs and answers that examples and evaluations come from.
+    #[schemars(extend("x-added" = true))]
+    pub scores: Option<Interval>,
 }
 
 impl Retention {
     pub fn shortest(self) -> Option<std::time::Duration> {
-        self.cases.into_iter().chain(self.audit).map(|it| it.0).min()
+        self.cases.into_iter().chain(self.audit).chain(self.scores).map(|it| it.0).min()
     }
 }
 

@@ -11,12 +11,14 @@ use casehive_expr::Json;
 use schemars::schema_for;
 use serde::de::DeserializeOwned;
 
-use crate::{Definition, Problem, Project, Severity, SourceFile};
+use crate::{Definition, Problem, Project, Severity, SourceFile, Test};
 use conform::{Conform, UnknownKeys};
 use yaml::{Entry, Node, Value};
 
 pub(crate) static DEFINITION_SCHEMA: LazyLock<Json> = LazyLock::new(|| schema_for!(Definition).to_value().into());
 pub(crate) static PROJECT_SCHEMA: LazyLock<Json> = LazyLock::new(|| schema_for!(Project).to_value().into());
+
+pub(crate) static TEST_SCHEMA: LazyLock<Json> = LazyLock::new(|| schema_for!(Vec<Test>).to_value().into());
 
 /// How many errors of one file are listed, and how many warnings.
 const LISTED_MAX: usize = 200;
@@ -106,6 +108,10 @@ impl<T: ToString> std::ops::Div<T> for At {
 
 pub(crate) fn project(file: &SourceFile) -> Read<Project> {
     read(file, &PROJECT_SCHEMA, UnknownKeys::Refuse, None)
+}
+
+pub(crate) fn tests(file: &SourceFile) -> Read<Vec<Test>> {
+    read(file, &TEST_SCHEMA, UnknownKeys::Refuse, None)
 }
 
 pub(crate) fn definition(file: &SourceFile, is_strict: bool) -> Read<Definition> {

@@ -13,6 +13,10 @@ pub(crate) const SEPARATOR: &str = "\t";
 /// All that the tenant has spent.
 pub const COST: &str = "cost";
 
+/// Of an agent: how many scores it has had, and their sum.
+pub const SCORES: &str = "scores";
+pub const POINTS: &str = "points";
+
 /// What the cases under a cost cap have spent.
 pub fn cost_under(cap: &str) -> String {
     ["cap", cap].join(SEPARATOR)

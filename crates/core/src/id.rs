@@ -34,6 +34,11 @@ impl CaseId {
         self.0.get(..16).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or_default()
     }
 
+    /// From 0 to 1.
+    pub(crate) fn draw(&self) -> f64 {
+        self.seed() as f64 / u64::MAX as f64
+    }
+
     /// The id of the trace of the family that it heads. It ends with the case's own.
     pub(crate) fn as_trace(&self) -> u128 {
         u128::from(self.seed() as u32) << 96 | u128::from_str_radix(&self.0, 16).unwrap_or(1)

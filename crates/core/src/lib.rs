@@ -19,6 +19,7 @@ pub mod lists;
 pub mod notifier;
 pub mod pauses;
 mod plan;
+pub mod quality;
 pub mod receipt;
 pub mod rests;
 pub mod routing;

@@ -18,6 +18,8 @@ pub const LISTENERS: &str = "listeners";
 pub const MATCHERS: &str = "matchers";
 /// A `Precedent`. The name is [`precedents_of`] its definition.
 pub const PRECEDENTS: &str = "precedents";
+/// A `Lesson`. The name is its capability.
+pub const LESSONS: &str = "lessons";
 /// Cases in which a group is at work. The name is the group's.
 pub const COUNCILS: &str = "councils";
 

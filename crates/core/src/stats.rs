@@ -14,6 +14,18 @@ pub fn interval(successes: f64, samples: f64, z: f64) -> (f64, f64) {
     (((middle - spread) / scale).max(0.0), ((middle + spread) / scale).min(1.0))
 }
 
+/// The chance of so uneven a split, in either direction, if each pair that differs is as likely to favour one side as the
+/// other.
+pub fn sign_test(wins: usize, losses: usize) -> f64 {
+    let pairs = (wins + losses) as f64;
+    let (mut log_chance, mut tail) = (-pairs * 2f64.ln(), 0.0);
+    for fewer in 0..=wins.min(losses) {
+        tail += log_chance.exp();
+        log_chance += ((pairs - fewer as f64) / (fewer as f64 + 1.0)).ln();
+    }
+    (2.0 * tail).min(1.0)
+}
+
 /// To so many decimal places.
 pub fn rounded(value: f64, places: i32) -> f64 {
     (value * 10f64.powi(places)).round() / 10f64.powi(places)

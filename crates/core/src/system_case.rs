@@ -21,6 +21,8 @@ pub enum Principal {
     Society,
     Evolution,
     Notifier,
+    /// A case that is being judged.
+    Judge,
 }
 
 /// What a stream that is no case may tell one. Each is stored as the case's own command of that name.

@@ -50,9 +50,7 @@ impl Case {
                 remember(&mut self.events_seen, key.clone(), EVENTS_SEEN_MAX);
                 bindings.iter().for_each(|binding| self.progress(binding).events.push_back(event.clone()));
             }
-            Event::FeedbackGiven { binding, .. } => {
-                self.scored.extend((!self.scored.contains(binding)).then(|| binding.clone()))
-            }
+            Event::FeedbackGiven { score, .. } => self.note_score(score),
             Event::TrialEntered(entry) => self.trials.push(entry.clone()),
             Event::RecallAsked { features } => self.recalling = Recalling::Asked(features.clone()),
             Event::CasesRecalled { experiences } => {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::carried::Carried;
 use super::event::PartId;
 use super::fit::Renames;
+use super::scores::Feedback;
 use super::state::Lineage;
 use crate::access::Caller;
 use crate::audit::AuditEntry;
@@ -87,11 +88,15 @@ pub enum Command {
     Rerun(Box<Start>),
     /// Moves the case to the current revision.
     Upgrade(Renames),
-    /// A score for the work done in the case, or in one binding.
     Feedback {
-        score: f64,
-        binding: Option<Name>,
+        #[serde(flatten)]
+        feedback: Feedback,
         by: Caller,
+    },
+    /// The same from the agent that judges the case.
+    Judge {
+        feedback: Feedback,
+        by: String,
     },
     /// The audit gets the entry, filled in, if the command changes anything.
     Audited {

@@ -1,11 +1,11 @@
 //! What a case's events add to its tenant's counters: the agents' records, the cost, and the counts behind each area.
 
 use casehive_spec::areas::{
-    COORDINATION, EXECUTION, INTEGRATION, MEMORY, PERCEPTION, PERFORMANCE, REASONING, SAFETY, STABILITY,
+    COORDINATION, EXECUTION, INTEGRATION, MEMORY, PERCEPTION, PERFORMANCE, QUALITY, REASONING, SAFETY, STABILITY,
 };
 use casehive_spec::{Body, Completion, Name};
 
-use super::{Case, Ending, Event, Status, Tried, World};
+use super::{Case, Ending, Event, Score, Status, Tried, World};
 use crate::counter::{self, Counters};
 use crate::evolution::{Arm, Watch};
 use crate::health::{Cause, Count};
@@ -19,7 +19,7 @@ struct Accountant<'a> {
 pub(super) fn of(case: &Case, events: &[Event], world: &World) -> Counters {
     let mut accountant = Accountant { case, world, counters: Vec::with_capacity(16) };
     events.iter().for_each(|event| accountant.event(event));
-    accountant.counters.retain(|(_, amount)| *amount > 0.0);
+    accountant.counters.retain(|(_, amount)| *amount != 0.0);
     accountant.counters
 }
 
@@ -30,7 +30,7 @@ impl<'a> Accountant<'a> {
 
     /// One result for an area. `blame` is looked at only if it is bad.
     fn result(&mut self, area: &'a str, good: bool, blame: Option<(&Name, Cause)>) {
-        if self.case.system.is_some() && [STABILITY, EXECUTION, SAFETY, PERFORMANCE].contains(&area) {
+        if self.case.system.is_some() && [STABILITY, EXECUTION, SAFETY, PERFORMANCE, INTEGRATION].contains(&area) {
             return;
         }
         let blame = blame.map(|(name, cause)| (self.world.agent(name).map_or(name, |agent| &agent.id), cause));
@@ -56,6 +56,10 @@ impl<'a> Accountant<'a> {
                 self.result(INTEGRATION, false, None)
             }
             Event::CaseStarted(_) => self.watch(Watch::STARTED),
+            Event::FeedbackGiven { score, replaced } => {
+                self.score(score, 1.0);
+                replaced.iter().for_each(|earlier| self.score(earlier, -1.0));
+            }
             Event::AgreementReached { .. } => self.result(COORDINATION, true, None),
             Event::StormDetected { agent, .. } => self.result(COORDINATION, false, Some((agent, Cause::Overstepped))),
             Event::RoleOverstepped { agent, .. } => self.result(SAFETY, false, Some((agent, Cause::Overstepped))),
@@ -70,6 +74,22 @@ impl<'a> Accountant<'a> {
                 self.result(SAFETY, false, writer.map(|it| (&it.agent, Cause::Overstepped)));
             }
             _ => {}
+        }
+    }
+
+    /// What it lacks of a full score is shared among the agents. A case that only has sub-cases is counted in those.
+    fn score(&mut self, Score { feedback, credited, .. }: &Score, sign: f64) {
+        if self.case.system.is_some() || (credited.is_empty() && !self.case.children.is_empty()) {
+            return;
+        }
+        let (area, lack) = (self.area(QUALITY), sign * (1.0 - feedback.score));
+        self.counters.push(area.good_part(sign * feedback.score));
+        self.counters.extend(credited.is_empty().then(|| area.bad_part(lack, "")));
+        for (name, _) in credited {
+            let (id, own) = (self.world.agent(name).map_or(name, |agent| &agent.id), counter::of_agent(Some(name)));
+            self.counters.push(area.bad_part(lack / credited.len() as f64, id));
+            self.counters
+                .extend([(own.clone() + counter::SCORES, sign), (own + counter::POINTS, sign * feedback.score)]);
         }
     }
 

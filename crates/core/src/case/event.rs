@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Start;
 use super::fit::Fit;
 use super::saga::{Effect, Undoing};
+use super::scores::Score;
 use super::state::{Deferral, Entry, MilestoneState};
 use crate::counter::Record;
 use crate::health::Cause;
@@ -53,12 +54,12 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         trigger: Option<Name>,
     },
-    /// Each agent that is credited comes with the capability that it did.
     FeedbackGiven {
-        score: f64,
-        binding: Option<Name>,
-        by: String,
-        credited: Vec<(Name, Name)>,
+        #[serde(flatten)]
+        score: Box<Score>,
+        /// The scores that no longer count.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        replaced: Vec<Score>,
     },
     RecallAsked {
         features: Object,

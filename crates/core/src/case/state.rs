@@ -88,6 +88,9 @@ pub struct Case {
     pub(super) trials: Vec<Entry>,
     /// The bindings that have been given feedback; None for the whole case.
     pub(super) scored: Vec<Option<Name>>,
+    /// The latest for each of those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) scores: Vec<super::Score>,
     /// The milliseconds that it has been running, as of its latest event.
     pub(super) worked: (u64, Time),
     pub(super) ledger: Ledger,

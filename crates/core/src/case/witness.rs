@@ -67,7 +67,9 @@ fn detail(command: &Command) -> Object {
         Command::Retry(renames) | Command::Upgrade(renames) if !renames.is_empty() => {
             detail.with("renames", casehive_expr::Json::of(renames))
         }
-        Command::Feedback { score, binding, .. } => detail.with("score", *score).with("binding", binding.as_deref()),
+        Command::Feedback { feedback, .. } => {
+            detail.with("score", feedback.score).with("binding", feedback.binding.as_deref())
+        }
         _ => detail,
     }
 }

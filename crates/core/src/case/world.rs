@@ -27,6 +27,8 @@ pub struct World {
     pub node: i64,
     /// Whether spans are wanted.
     pub is_traced: bool,
+    /// Whether agents have a stand-in.
+    pub is_test: bool,
     pub groups: Groups,
     /// What evolution is trying and watching. `current` has the patches of the trials whose share the case is in.
     pub experiments: Arc<Experiments>,

@@ -107,6 +107,12 @@ impl Evidence {
             (successes * fade + weight * score, failures * fade + weight * (1.0 - score), clock);
     }
 
+    /// As far as it has not faded.
+    pub(super) fn retract(&mut self, score: f64, weight: f64) {
+        self.successes = (self.successes - weight * score).max(0.0);
+        self.failures = (self.failures - weight * (1.0 - score)).max(0.0);
+    }
+
     pub(super) fn observe(&mut self, seen: &Observation, hint: Option<Duration>, clock: u64, settings: &Routing) {
         let (completed, was_demoted) = (seen.ended == Ended::Completed, self.is_demoted());
         self.observations += 1;

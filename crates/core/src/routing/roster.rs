@@ -92,6 +92,11 @@ impl Roster {
         evidence.credit(score, settings.trust.feedback, clock, settings);
     }
 
+    /// For a score that another has replaced.
+    pub fn retract(&mut self, agent: &Agent, capability: &Name, score: f64, settings: &Routing) {
+        self.evidence_mut(agent, capability).0.retract(score, settings.trust.feedback);
+    }
+
     /// Evidence starts afresh when the agent's body changes.
     fn evidence(&self, agent: &Agent, capability: &str) -> (&Evidence, u64) {
         let field = self.capabilities.get(capability);

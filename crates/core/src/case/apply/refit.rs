@@ -56,6 +56,7 @@ impl Case {
             .chain(self.writers.values_mut().flatten())
             .chain(failures.map(|exhausted| &mut exhausted.binding))
             .chain(self.scored.iter_mut().flatten())
+            .chain(self.scores.iter_mut().filter_map(|it| it.feedback.binding.as_mut()))
             .chain(self.queues.iter_mut().map(|(binding, _)| binding))
             .chain(self.contributions.iter_mut().map(|it| &mut it.binding))
             .chain(self.trials.iter_mut().map(|it| &mut it.part.binding))

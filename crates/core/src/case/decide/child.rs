@@ -138,6 +138,10 @@ impl<'a> Decider<'a, '_> {
             return;
         };
         let result = match status {
+            // What an evaluation could afford still counts.
+            _ if self.case.definition.is_evaluation() && (ending.over_budget || *status == Status::Completed) => {
+                Ok(self.case.context.clone().with("cost", self.case.ledger.cost))
+            }
             Status::Completed => Ok(self.case.context.clone()),
             other => Err(format!(
                 "{}case {} ({}) is {}: {}",
@@ -160,7 +164,8 @@ impl<'a> Decider<'a, '_> {
             (None, Some(Principal::Society)) => {
                 self.case.send::<Society>(Society::ID, &society::Command::ErrandEnded { case, result });
             }
-            (Some(_), _) | (None, None | Some(Principal::Notifier)) => {}
+            (None, Some(Principal::Judge)) if result.is_ok() => self.pass_judgement(),
+            (Some(_), _) | (None, None | Some(Principal::Notifier | Principal::Judge)) => {}
         }
     }
 

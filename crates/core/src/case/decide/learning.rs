@@ -1,14 +1,10 @@
-//! What one case takes from others, and leaves for them: recall and feedback.
+//! What one case takes from others, and leaves for them.
 
 use casehive_expr::{Json, List, Object};
-use casehive_spec::Name;
 
 use super::Decider;
-use crate::Refusal;
-use crate::access::Caller;
 use crate::case::event::Event;
 use crate::case::state::Recalling;
-use crate::case::{Case, Command};
 
 /// A larger feature counts as null, since a recall reads hundreds of them.
 const FEATURE_BYTES_MAX: usize = 16 << 10;
@@ -38,38 +34,5 @@ impl Decider<'_, '_> {
         if self.case.recall_owed().is_some() {
             self.record(Event::CasesRecalled { experiences });
         }
-    }
-
-    pub(super) fn feedback(&mut self, score: f64, binding: Option<Name>, by: Caller) -> Result<(), Refusal> {
-        if !(0.0..=1.0).contains(&score) {
-            return Err(Refusal::Invalid("a score is from 0 to 1".into()));
-        }
-        let did_the_work = |it: &&crate::case::Contribution| {
-            it.completed > 0 && binding.as_ref().is_none_or(|binding| *binding == it.binding)
-        };
-        let mut credited: Vec<_> = self
-            .case
-            .contributions
-            .iter()
-            .filter(did_the_work)
-            .map(|it| (it.agent.clone(), it.capability.clone()))
-            .collect();
-        credited.sort();
-        credited.dedup();
-        match &binding {
-            Some(name) if self.definition.binding(name).is_none() => {
-                return Err(Refusal::Invalid(format!("the case has no binding `{name}`")));
-            }
-            Some(name) if credited.is_empty() => {
-                return Err(Refusal::Conflict(format!("no agent has completed a task of `{name}`")));
-            }
-            Some(_) => {}
-            None => {
-                let passed_on = Command::Feedback { score, binding: None, by: by.clone() };
-                self.case.children.clone().iter().for_each(|child| self.case.send::<Case>(child, &passed_on));
-            }
-        }
-        self.record(Event::FeedbackGiven { score, binding, by: by.name, credited });
-        Ok(())
     }
 }

@@ -108,6 +108,7 @@ impl Decider<'_, '_> {
         self.release(&self.case.definition.clone(), self.case.key.clone().as_deref());
         self.pass_on_deliveries();
         self.report_end();
+        self.ask_judge();
         if let Some(parent) = self.case.undo_awaited_by.clone() {
             self.case.send::<Case>(&parent, &Command::ChildUndone { child: self.case.id.clone() });
         }

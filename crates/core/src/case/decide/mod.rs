@@ -7,6 +7,7 @@ mod child;
 mod cloud_events;
 mod council;
 mod deferral;
+mod feedback;
 mod firing;
 mod human;
 mod learning;
@@ -183,7 +184,8 @@ impl<'a, 't> Decider<'a, 't> {
             Command::Retry(renames) => self.retry(&renames)?,
             Command::Rerun(start) => self.rerun(*start)?,
             Command::Upgrade(renames) => return self.upgrade(&renames),
-            Command::Feedback { score, binding, by } => self.feedback(score, binding, by)?,
+            Command::Feedback { feedback, by } => self.take_feedback(feedback, by)?,
+            Command::Judge { feedback, by } => self.take_judgement(feedback, by),
             Command::Recalled { experiences } => self.recalled(experiences),
             Command::Hear { message, audience } if self.case.ended.is_none() => {
                 self.record(Event::MessageHeard { message, audience })

@@ -15,13 +15,15 @@ use crate::case::task::Task;
 use crate::case::{Case, Failure, World};
 use crate::health::Cause;
 use crate::semaphore::Limit;
-use crate::{Refusal, Time};
+use crate::{CaseId, Refusal, Time};
 
 const DOMAIN_BYTES_MAX: usize = 200;
 
 /// All that an agent is told of an attempt.
 pub struct Work {
     pub dispatch: u64,
+    /// The case at the head of its family, unless that is its own.
+    pub root: Option<CaseId>,
     pub key: String,
     pub capability: Name,
     pub attempt: u32,
@@ -50,6 +52,7 @@ impl Case {
         let converses = |agent: &&Agent| !agent.tools().is_empty() || self.conversation(part).is_some();
         Ok(Work {
             dispatch: attempt.dispatch,
+            root: self.lineage.as_ref().map(|lineage| lineage.root.clone()),
             key: firing.key_of(&self.id, part.index(), task),
             may_repeat: !world.definition.binding(&part.binding).is_some_and(Binding::asks_when_unknown),
             capability: capability.clone(),

@@ -4,6 +4,7 @@ use casehive_expr::Json;
 use casehive_spec::ROUTING;
 
 use super::Decider;
+use crate::case::Feedback;
 use crate::case::event::{Event, PartId};
 use crate::case::state::Entry;
 use crate::evolution::{Experiment, Metric, Trial, TrialCommand};
@@ -12,7 +13,8 @@ impl<'a> Decider<'a, '_> {
     pub(super) fn record_under_trial(&mut self, event: Event) {
         match &event {
             Event::TaskDispatched { part, agent, .. } => self.enter_trials(part, agent),
-            Event::FeedbackGiven { score, binding, .. } => {
+            Event::FeedbackGiven { score, .. } => {
+                let Feedback { score, binding, .. } = &score.feedback;
                 for (trial, Entry { arm, part, .. }) in self.entries() {
                     let is_about_it = |scored: &Option<_>| scored.as_ref().is_none_or(|it| *it == part.binding);
                     if matches!(trial.metric, Metric::Feedback)

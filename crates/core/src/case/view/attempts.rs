@@ -40,6 +40,9 @@ pub struct AttemptView {
     /// The tools that a model called, in place of giving an output.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Delegation>,
+    /// The cases whose answers a model was shown as examples, the most similar last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub examples: Vec<String>,
     /// A model's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exchanges: Vec<Exchange>,
@@ -96,6 +99,7 @@ impl AttemptLog {
             }
             Event::AttemptRecorded { part, recording } if let Some(attempt) = self.open_at(part) => {
                 (attempt.output, attempt.exchanges) = (recording.output.clone(), recording.exchanges.clone());
+                attempt.examples.clone_from(&recording.examples);
             }
             _ if let Some((outcome, tried)) = event.attempt()
                 && let Some(attempt) = self.open_at(&tried.part) =>

@@ -72,6 +72,8 @@ pub struct CaseView {
     pub goals: Vec<Name>,
     /// Who worked on it, and on its ended sub-cases.
     pub agents: Vec<Record>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scores: Vec<super::ScoreView>,
     pub revision: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_cap: Option<Name>,
@@ -96,6 +98,7 @@ impl Case {
             within_sla: world.definition.spec.sla.map(|_| self.is_within_sla(world)),
             goals: self.goals.clone(),
             agents: self.agents.clone(),
+            scores: self.scores.iter().map(super::Score::view).collect(),
             revision: self.revision,
             cost_cap: self.cost_cap.clone(),
             children: self.children.clone(),

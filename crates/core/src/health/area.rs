@@ -28,6 +28,12 @@ pub trait CapabilityArea: Send + Sync {
         false
     }
 
+    /// Whether reports leave it out until it has data.
+    #[doc(hidden)]
+    fn waits_for_data(&self) -> bool {
+        false
+    }
+
     /// What to do to give it data, as an instruction.
     fn remedy(&self) -> String {
         format!("post good and bad counts to /api/v1/areas/{}/observations", self.id())
@@ -50,9 +56,12 @@ impl Measure {
 
     /// The share of good results, with its interval.
     pub fn ratio(good: u64, bad: u64) -> Option<Self> {
-        let (successes, samples) = (good as f64, good.saturating_add(bad));
-        let interval = Some(interval(successes, samples as f64, LIKELY));
-        Self::new(successes / samples as f64, samples).map(|measure| Self { interval, ..measure })
+        Self::share(good as f64, bad as f64)
+    }
+
+    fn share(good: f64, bad: f64) -> Option<Self> {
+        let interval = Some(interval(good, good + bad, LIKELY));
+        Self::new(good / (good + bad), (good + bad).round() as u64).map(|measure| Self { interval, ..measure })
     }
 }
 
@@ -62,6 +71,8 @@ pub(super) const NEUTRAL: f64 = 0.5;
 #[derive(Clone, Copy)]
 enum Rule {
     Ratio,
+    /// The mean of scores.
+    Scores,
     Violations,
     /// From neutral up to 1 at this many events.
     Activity(u64),
@@ -80,7 +91,7 @@ struct Sensor {
 const RUN: &str = "run cases to their end, as `casehive run` does";
 
 #[rustfmt::skip]
-const BUILT_IN: [(&str, f64, Rule, bool, &str); 10] = [
+const BUILT_IN: [(&str, f64, Rule, bool, &str); 11] = [
     (areas::STABILITY, 0.15, Rule::Ratio, true, RUN),
     (areas::EXECUTION, 0.10, Rule::Ratio, true, "run cases in which agents do tasks"),
     (areas::SAFETY, 0.12, Rule::Violations, true, RUN),
@@ -91,6 +102,7 @@ const BUILT_IN: [(&str, f64, Rule, bool, &str); 10] = [
     (areas::AUTONOMY, 0.08, Rule::Activity(10), false, "have improvements proposed (`casehive improve propose`)"),
     (areas::REASONING, 0.10, Rule::Ratio, false, RUN),
     (areas::MEMORY, 0.08, Rule::Bonus, false, "add `cbr` with `features` to a definition, and run cases of it"),
+    (areas::QUALITY, 0.20, Rule::Scores, true, "score cases (`casehive case feedback`), or give a definition a `judge`"),
 ];
 
 impl CapabilityArea for Sensor {
@@ -106,7 +118,7 @@ impl CapabilityArea for Sensor {
         let (good, bad) = (counts.good(&self.id), counts.bad(&self.id));
         let above_neutral = |share: f64| Measure::new(NEUTRAL + (1.0 - NEUTRAL) * share, good + bad);
         match self.rule {
-            Rule::Ratio => Measure::ratio(good, bad),
+            Rule::Ratio | Rule::Scores => Measure::share(counts.amounts(&self.id).0, counts.amounts(&self.id).1),
             // Its good results are the cases that ended. A violation with no case is still data.
             Rule::Violations if good + bad == 0 => None,
             Rule::Violations => Some(Measure { score: 1.0 / (1.0 + bad as f64), samples: good, interval: None }),
@@ -121,6 +133,10 @@ impl CapabilityArea for Sensor {
 
     fn takes_observations(&self) -> bool {
         matches!(self.rule, Rule::Ratio)
+    }
+
+    fn waits_for_data(&self) -> bool {
+        matches!(self.rule, Rule::Scores)
     }
 
     fn remedy(&self) -> String {
@@ -142,8 +158,9 @@ pub fn areas_of(project: &Project, supplied: &[Arc<dyn CapabilityArea>]) -> Vec<
         let weight = area.weight.map_or(0.1, |weight| weight.0);
         Sensor { id: area.id.clone(), weight, rule: Rule::Ratio, results: false, remedy: None }
     });
-    let mut all: Vec<Arc<dyn CapabilityArea>> =
-        built_in.into_iter().chain(declared).map(|it| Arc::new(it) as _).collect();
+    // A project may have had a `quality` of its own before there was one built in.
+    let built_in = built_in.into_iter().filter(|it| project.health.areas.iter().all(|own| own.id != it.id));
+    let mut all: Vec<Arc<dyn CapabilityArea>> = built_in.chain(declared).map(|it| Arc::new(it) as _).collect();
     for area in supplied.iter().cloned() {
         match all.iter_mut().find(|other| other.id() == area.id()) {
             Some(other) => *other = area,

@@ -49,7 +49,16 @@ impl<'a> Count<'a> {
     }
 
     pub fn good(self, amount: u64) -> (String, f64) {
-        ([Self::PREFIX, self.area, self.definition].join(SEPARATOR), amount as f64)
+        self.good_part(amount as f64)
+    }
+
+    /// A score is partly good and partly bad. A negative amount takes one back.
+    pub fn good_part(self, amount: f64) -> (String, f64) {
+        ([Self::PREFIX, self.area, self.definition].join(SEPARATOR), amount)
+    }
+
+    pub fn bad_part(self, amount: f64, agent: &str) -> (String, f64) {
+        ([Self::PREFIX, self.area, self.definition, agent, ""].join(SEPARATOR), amount)
     }
 
     pub fn bad(self, amount: u64, blame: Option<(&Name, Cause)>) -> (String, f64) {
@@ -65,6 +74,7 @@ pub struct Blame {
     pub definition: Option<Name>,
     /// Its id.
     pub agent: Option<Name>,
+    /// Null beside an agent, for low scores.
     pub cause: Option<Cause>,
     pub count: u64,
 }
@@ -76,7 +86,7 @@ pub struct Counts {
     pub tenant: String,
     /// The name of the definition that they are limited to, if any.
     pub definition: Option<String>,
-    areas: BTreeMap<String, (u64, Vec<Blame>)>,
+    areas: BTreeMap<String, (f64, Vec<(Blame, f64)>)>,
 }
 
 impl Counts {
@@ -93,33 +103,42 @@ impl Counts {
             if self.definition.as_ref().is_some_and(|wanted| wanted != definition) {
                 continue;
             }
-            let ((good, bad), count) = (self.areas.entry((*area).into()).or_default(), *amount as u64);
+            let (good, bad) = self.areas.entry((*area).into()).or_default();
             let [agent, cause] = blame else {
-                *good += count;
+                *good += amount;
                 continue;
             };
             let named = |text: &str| (!text.is_empty()).then(|| Name::from(text));
             let (definition, agent, cause) = (named(definition), named(agent), Json::from(*cause).read().ok());
-            match bad.iter_mut().find(|it| (&it.definition, &it.agent, it.cause) == (&definition, &agent, cause)) {
-                Some(known) => known.count += count,
-                None => bad.push(Blame { definition, agent, cause, count }),
+            let blame = Blame { definition, agent, cause, count: 0 };
+            match bad.iter_mut().find(|(known, _)| *known == blame) {
+                Some((_, sum)) => *sum += amount,
+                None => bad.push((blame, *amount)),
             }
         }
     }
 
+    /// The good and the bad, with the fractions that scores bring.
+    pub(super) fn amounts(&self, area: &str) -> (f64, f64) {
+        let Some((good, bad)) = self.areas.get(area) else { return (0.0, 0.0) };
+        (good.max(0.0), bad.iter().map(|(_, amount)| amount).sum::<f64>().max(0.0))
+    }
+
     /// The good results of the area with this id.
     pub fn good(&self, area: &str) -> u64 {
-        self.areas.get(area).map_or(0, |(good, _)| *good)
+        self.amounts(area).0.round() as u64
     }
 
     /// Its bad results.
     pub fn bad(&self, area: &str) -> u64 {
-        self.areas.get(area).map_or(0, |(_, bad)| bad.iter().map(|blame| blame.count).sum())
+        self.amounts(area).1.round() as u64
     }
 
     /// Where its bad results come from, the most first.
     pub fn blame(&self, area: &str) -> Vec<Blame> {
-        let mut blame = self.areas.get(area).map(|(_, bad)| bad.clone()).unwrap_or_default();
+        let bad = self.areas.get(area).into_iter().flat_map(|(_, bad)| bad);
+        let mut blame: Vec<_> = bad.map(|(it, amount)| Blame { count: amount.round() as u64, ..it.clone() }).collect();
+        blame.retain(|blame| blame.count > 0);
         blame.sort_by_key(|blame| std::cmp::Reverse(blame.count));
         blame
     }
@@ -127,7 +146,7 @@ impl Counts {
 
 impl std::fmt::Display for Blame {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let did = self.cause.map(|cause| match cause {
+        let did = self.cause.map_or("was scored wrong", |cause| match cause {
             Cause::Expired => "expired",
             Cause::Error => "failed",
             Cause::Unaccepted => "was not accepted",
@@ -135,7 +154,7 @@ impl std::fmt::Display for Blame {
             Cause::Slow => "was slowest",
             Cause::Overstepped => "overstepped",
         });
-        self.agent.iter().zip(did).try_for_each(|(agent, did)| write!(f, "{agent} {did} "))?;
+        self.agent.iter().try_for_each(|agent| write!(f, "{agent} {did} "))?;
         match &self.definition {
             Some(definition) => write!(f, "{}× in {definition}", self.count),
             None => write!(f, "{}× outside any case", self.count),

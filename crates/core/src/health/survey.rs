@@ -147,8 +147,9 @@ impl<'a> Survey<'a> {
 
     pub fn report(self) -> HealthReport {
         let all = self.areas.iter().zip(&self.settled);
+        let assessed = all.map(|(area, settled)| (area, settled.clone().unwrap_or_else(|| self.assess(&**area))));
         let areas: Vec<_> =
-            all.map(|(area, settled)| settled.clone().unwrap_or_else(|| self.assess(&**area))).collect();
+            assessed.filter(|(area, it)| it.samples > 0 || !area.waits_for_data()).map(|(_, it)| it).collect();
         let mean = |weight: fn(&Assessment) -> f64| {
             let present = || areas.iter().filter(|area| area.measured().is_some());
             let (sum, total) =

@@ -5,6 +5,7 @@ use casehive_spec::areas::{AUTONOMY, REASONING, SAFETY};
 use casehive_spec::{Name, TrialSettings};
 use serde::{Deserialize, Serialize};
 
+use super::evaluation::{ArmResult, EvaluationReport};
 use super::state::Purpose;
 use super::{Breaker, Change, Concern, Gate, Kind, Passage, Ratio, Status, Trace, TrialReport, TrialTerms};
 use crate::counter::Counters;
@@ -43,10 +44,35 @@ pub enum Event {
         concerns: Vec<Concern>,
         trial: TrialSettings,
     },
+    /// Its proposer has seen the inputs with these digests.
+    EvidenceShown {
+        improvement: Name,
+        inputs: Vec<String>,
+    },
     ImprovementDrafted {
         improvement: Name,
         change: Change,
         context: Object,
+        /// Other candidates, among which its evaluation chooses.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        alternatives: Vec<Change>,
+    },
+    EvaluationBegan {
+        improvement: Name,
+        known: usize,
+        needs_gain: bool,
+    },
+    ArmEvaluated {
+        improvement: Name,
+        arm: usize,
+        #[serde(flatten)]
+        result: ArmResult,
+    },
+    /// With the best candidate.
+    ImprovementEvaluated {
+        improvement: Name,
+        evaluation: EvaluationReport,
+        change: Change,
     },
     ImprovementQueued {
         improvement: Name,

@@ -34,7 +34,7 @@ pub enum Metric {
 
 impl Experiment {
     pub fn arm(&self, case: &CaseId) -> Arm {
-        let draw = CaseId::derive(&[case, &self.improvement]).seed() as f64 / u64::MAX as f64;
+        let draw = CaseId::derive(&[case, &self.improvement]).draw();
         if draw < self.share { Arm::Trial } else { Arm::Control }
     }
 

@@ -105,28 +105,30 @@ impl Gates<'_> {
         let consensus = format!("{} of {needed} declared sources agree: [{}]", agreeing.len(), agreeing.join(", "));
         let mut level = self.level(category);
         level.decision = if level.decision == Passage::Refuse { Passage::Wait } else { Passage::Pass };
-        let same = self
-            .state
-            .all()
-            .rev()
-            .find(|it| it.is_own() && it.category.as_ref() == Some(&category.name) && &*it.target == target);
-        let has_no_reviser = &*category.name == categories::PROMPT
-            && category.proposer.is_none()
-            && category.prepare.is_none()
-            && !self.project.agents.iter().any(|agent| agent.offers(categories::REVISE_PROMPT));
-        let again = same.filter(|it| it.status != Status::Kept).and_then(|it| {
-            match it.ended_at.map(|at| at + self.project.evolution.pause.0) {
-                None => Some(format!("{} is still open", it.id)),
-                Some(until) => (until > self.now)
-                    .then(|| format!("{} came to nothing, and is not proposed again until {until}", it.id)),
-            }
-        });
-        let held = again.or(has_no_reviser.then(|| format!("no agent offers `{}`", categories::REVISE_PROMPT)));
+        let held = self.hindrance(category, target);
         vec![
             Gate::Consensus.says(if agreeing.len() >= needed { Passage::Pass } else { Passage::Wait }, consensus),
             level,
             held.map_or_else(|| self.category(category), |reason| Gate::Category.says(Passage::Wait, reason)),
         ]
+    }
+
+    /// Why nothing of this category can be proposed for a target now. Twice the evidence earns another evaluation.
+    pub fn hindrance(&self, category: &Category, target: &str) -> Option<String> {
+        let is_same =
+            |it: &&Improvement| it.is_own() && it.category.as_ref() == Some(&category.name) && &*it.target == target;
+        let known = self.facts.lessons.get(target).map_or(0, Vec::len);
+        let is_outgrown =
+            |it: &Improvement| it.evaluation.as_ref().is_some_and(|it| !it.passed && known >= 2 * it.known);
+        let last = self.state.all().rev().find(is_same).filter(|it| it.status != Status::Kept && !is_outgrown(it));
+        let again = last.and_then(|it| match it.ended_at.map(|at| at + self.project.evolution.pause.0) {
+            None => Some(format!("{} is still open", it.id)),
+            Some(until) => (until > self.now)
+                .then(|| format!("{} came to nothing, and is not proposed again until {until}", it.id)),
+        });
+        let has_no_reviser = category.is_built_in(categories::PROMPT)
+            && !self.project.agents.iter().any(|agent| agent.offers(categories::REVISE_PROMPT));
+        again.or(has_no_reviser.then(|| format!("no agent offers `{}`", categories::REVISE_PROMPT)))
     }
 
     /// Whether an improvement that has been drafted may start.

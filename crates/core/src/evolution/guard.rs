@@ -24,6 +24,7 @@ pub fn permits(target: &str, edit: &Edit) -> bool {
         // Under a map that was not there, a key would give the agent another body or provider.
         ["agent", ..] if !edit.anchored => false,
         ["agent", "systemPrompt" | "userMessageTemplate"] => adds_no_expression(edit),
+        ["agent", "examples"] => is_number,
         ["agent", "model", _, "modelName"] => !edit.after.is_null() && adds_no_expression(edit),
         ["agent", "model", _, "temperature" | "maxTokens" | "topP" | "topK"] => is_number,
         _ => false,

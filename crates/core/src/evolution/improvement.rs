@@ -1,11 +1,12 @@
 //! One proposed change, and what has become of it.
 
 use casehive_expr::{Json, Object};
-use casehive_spec::{Edit, Name, TrialSettings};
+use casehive_spec::{Edit, Name, TrialSettings, areas, categories};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::evaluation::{Evaluation, EvaluationReport};
 use super::{Concern, Ratio, Ruling, TrialReport, TrialTerms, Watch};
 use crate::inbox::InboxEntry;
 use crate::{CaseId, ENGINE, Time};
@@ -29,6 +30,8 @@ pub struct Improvement {
     pub approved_by: Option<String>,
     /// Those that casehive has run for it.
     pub cases: Vec<CaseId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evaluation: Option<EvaluationReport>,
     /// Once its trial has a verdict.
     pub report: Option<TrialReport>,
     pub proposed_at: Time,
@@ -45,6 +48,13 @@ pub struct Improvement {
     pub(super) baseline: Option<Ratio>,
     /// That of its latest `prepare` or `land` case.
     pub(super) context: Object,
+    /// The digests of the inputs that its proposer has seen.
+    #[serde(default)]
+    pub(super) shown: Vec<String>,
+    #[serde(default)]
+    pub(super) alternatives: Vec<Change>,
+    #[serde(default)]
+    pub(super) evaluating: Evaluation,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -92,6 +102,7 @@ pub(super) enum Stage {
     Queued,
     /// A person is asked whether it may start.
     Asking,
+    Evaluating,
     Trying,
     /// Its trial is over, and a person is asked whether to keep it.
     Confirming,
@@ -133,11 +144,34 @@ impl Improvement {
 
     /// Whether it has started, and has yet to be judged or taken back.
     pub(super) fn is_running(&self) -> bool {
-        self.status == Status::Trial || matches!(self.stage, Stage::Confirming | Stage::Reverting)
+        self.status == Status::Trial || matches!(self.stage, Stage::Evaluating | Stage::Confirming | Stage::Reverting)
     }
 
     pub fn is_open(&self) -> bool {
         self.ended_at.is_none()
+    }
+
+    /// Whether it is yet to be drafted or evaluated, for which there must be lessons at hand.
+    pub fn needs_lessons(&self) -> bool {
+        self.evaluation.is_none()
+            && matches!(self.stage, Stage::Undrafted | Stage::Drafting | Stage::Queued | Stage::Asking)
+    }
+
+    pub fn is_being_evaluated(&self) -> bool {
+        self.stage == Stage::Evaluating
+    }
+
+    /// The change that an arm of its evaluation has. The first has none.
+    pub fn candidate(&self, arm: usize) -> Option<&Change> {
+        [&self.change].into_iter().chain(&self.alternatives).nth(arm.checked_sub(1)?)
+    }
+
+    /// Whether scores are what it is meant to raise.
+    pub(super) fn is_about_quality(&self) -> bool {
+        let is_of_scores = |it: &Concern| it.claim.area.as_deref() == Some(areas::QUALITY);
+        self.evaluation.is_some()
+            || self.category.as_deref() == Some(categories::EXAMPLES)
+            || self.concerns.iter().any(is_of_scores)
     }
 
     pub fn needs_draft(&self) -> bool {

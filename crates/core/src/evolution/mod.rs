@@ -1,11 +1,12 @@
 //! A tenant changing itself.
 //!
 //! The `Evolution` stream holds what has been decided: `event`s fold into `state`, and `decide/` makes them from
-//! concerns and `facts`. Each `improvement` meets the `gates`, of which the `guard` and the `breaker` are two. Each
-//! `trial` is a stream of its own, since those are busy. Cases see all this through `experiments`.
+//! concerns and `facts`. Each `improvement` meets the `gates`, of which the `guard` and the `breaker` are two, and then
+//! its `evaluation`. Each `trial` is a stream of its own, since those are busy. Cases see all this through `experiments`.
 
 mod breaker;
 mod decide;
+mod evaluation;
 mod event;
 mod experiments;
 mod facts;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub use breaker::{Breaker, BreakerState, Ratio, Recent, Vital, Vitals};
 use casehive_spec::Revision;
 pub use decide::{Command, Proposal, category_of};
+pub use evaluation::EvaluationReport;
 pub use event::Event;
 pub use experiments::{Experiment, Experiments, Metric, Watch};
 pub use facts::{Brief, Facts, Suspect};

@@ -25,6 +25,8 @@ pub(super) enum Obstacle {
     #[error("the built-in `{category}` has nothing to change in {target}")]
     NothingToChange { category: String, target: Name },
 
+    #[error("there is no failure and no wrong answer of {0} to revise its prompt by")]
+    NoEvidence(Name),
     /// The words are those of the case.
     #[error("{0}")]
     CaseFailed(String),

@@ -7,6 +7,7 @@ use casehive_spec::{Edit, EvolutionSettings, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::evaluation::Evaluation;
 use super::improvement::Stage;
 use super::{Breaker, BreakerState, Event, Improvement, Kind, Ruling, Status};
 use crate::{CaseId, Time};
@@ -72,6 +73,8 @@ impl Concern {
 pub enum Purpose {
     Source(Name),
     Draft(Name),
+    /// With the number of its arm.
+    Evaluate(Name, usize),
     Land(Name),
     Revert(Name),
 }
@@ -168,7 +171,9 @@ impl Evolution {
                 match purpose {
                     Purpose::Source(source) => drop(self.runs.insert(source, at)),
                     Purpose::Draft(id) => self.change(&id, at, Some(Stage::Drafting), |it| it.cases.push(case_id)),
-                    Purpose::Land(id) | Purpose::Revert(id) => self.change(&id, at, None, |it| it.cases.push(case_id)),
+                    Purpose::Evaluate(id, _) | Purpose::Land(id) | Purpose::Revert(id) => {
+                        self.change(&id, at, None, |it| it.cases.push(case_id))
+                    }
                 }
             }
             Event::ErrandEnded { case_id } => drop(self.errands.remove(&case_id)),
@@ -218,8 +223,26 @@ impl Evolution {
 
     fn fold_into_improvement(&mut self, event: Event, at: Time) {
         match event {
-            Event::ImprovementDrafted { improvement, change, context } => {
-                self.change(&improvement, at, Some(Stage::Queued), |it| (it.change, it.context) = (change, context))
+            Event::EvidenceShown { improvement, inputs } => self.change(&improvement, at, None, |it| it.shown = inputs),
+            Event::ImprovementDrafted { improvement, change, context, alternatives } => {
+                self.change(&improvement, at, Some(Stage::Queued), |it| {
+                    (it.change, it.context, it.alternatives) = (change, context, alternatives)
+                })
+            }
+            Event::EvaluationBegan { improvement, known, needs_gain } => {
+                self.change(&improvement, at, Some(Stage::Evaluating), |it| {
+                    it.evaluating = Evaluation { known, needs_gain, arms: Vec::new() };
+                    (it.status, it.reason) = (Status::Proposed, Some("it is being evaluated on scored inputs".into()));
+                })
+            }
+            Event::ArmEvaluated { improvement, arm, result } => {
+                self.change(&improvement, at, None, |it| it.evaluating.arms.push((arm, result)))
+            }
+            Event::ImprovementEvaluated { improvement, evaluation, change } => {
+                self.change(&improvement, at, Some(Stage::Queued), |it| {
+                    (it.evaluation, it.change) = (Some(evaluation), change);
+                    (it.evaluating, it.alternatives) = Default::default();
+                })
             }
             Event::ImprovementQueued { improvement, reason } => {
                 self.change(&improvement, at, Some(Stage::Queued), |it| {

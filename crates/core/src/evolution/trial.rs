@@ -38,6 +38,8 @@ pub struct TrialTerms {
 }
 
 impl TrialTerms {
+    pub(super) const FEEDBACK: &str = "feedback";
+
     pub fn new(improvement: Name, settings: &casehive_spec::TrialSettings) -> Self {
         Self {
             improvement,
@@ -52,7 +54,7 @@ impl TrialTerms {
     }
 
     pub(super) fn is_by_feedback(&self) -> bool {
-        self.metric.as_deref() == Some("feedback")
+        self.metric.as_deref() == Some(Self::FEEDBACK)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use casehive_expr::{Json, Object};
-use casehive_spec::{Category, DefinitionId, Name, categories, sources};
+use casehive_spec::{Category, DefinitionId, Name, areas, categories, sources};
 use serde_json::json;
 
 use super::Decider;
@@ -43,8 +43,7 @@ impl Decider<'_, '_> {
         } else if !(1..=TARGET_BYTES_MAX).contains(&claim.target.len()) || claim.target.contains(char::is_control) {
             return Err(Obstacle::BadTarget);
         }
-        let area = claim.area.get_or_insert_with(|| category.area());
-        self.facts.health.area(area).ok_or_else(|| Obstacle::UnknownArea(area.clone()))?;
+        self.must_know_area(claim.area.get_or_insert_with(|| category.area()))?;
         claim.detail.truncate(claim.detail.floor_char_boundary(DETAIL_BYTES_MAX));
         let now = self.state.now;
         let is_fresh =
@@ -56,7 +55,10 @@ impl Decider<'_, '_> {
     }
 
     pub(super) fn ask_sources(&mut self) {
-        self.facts.suspects.iter().for_each(|suspect| self.accuse(suspect));
+        for suspect in &self.facts.suspects {
+            self.accuse(suspect);
+            self.accuse_of_low_scores(suspect);
+        }
         for (area, source) in self.settings.scheduled() {
             let is_enabled = self.world.files.project.terms(area.map_or("", |area| area)).enabled == Some(true);
             let next = self
@@ -73,7 +75,7 @@ impl Decider<'_, '_> {
     }
 
     /// What `contracts` and `sensors` have to say of an agent.
-    fn accuse(&mut self, Suspect { target, in_violation, record, setbacks }: &Suspect) {
+    fn accuse(&mut self, Suspect { target, in_violation, record, setbacks, .. }: &Suspect) {
         let Some(agent) = self.world.files.targeted(target) else { return };
         let mendable = setbacks.iter().filter_map(|(cause, count)| Some((*count, *cause, category_of(*cause)?)));
         let mendable = mendable.filter(|(.., category)| *category != categories::PROMPT || agent.model.is_some());
@@ -104,10 +106,48 @@ impl Decider<'_, '_> {
                 format!("{} is under {threshold}, and blames {name} for `{cause}`", it.id),
             )
         });
+        self.raise_declared(category, target, by_contracts.into_iter().chain(by_sensors));
+    }
+
+    /// What `feedback` and `sensors` have to say of a model. Examples come first, since they need no other model.
+    fn accuse_of_low_scores(&mut self, suspect: &Suspect) {
+        let (target, threshold) = (&suspect.target, self.settings.concern_threshold);
+        let Some(mean) = suspect.low_score(&self.world.files.project) else { return };
+        let Ok(in_force) = self.in_force() else { return };
+        let Some(agent) = in_force.targeted(target).filter(|agent| agent.model.is_some()) else { return };
+        if self.state.all().any(|it| it.is_open() && it.target == *target) {
+            return;
+        }
+        let is_free =
+            |name| self.gates().hindrance(&self.settings.category(name).unwrap_or_default(), target).is_none();
+        let has_examples = self.facts.lessons.get(target).into_iter().flatten().any(|it| !it.right.is_null());
+        let lacks_examples = agent.can_take_examples() && agent.model.as_ref().is_some_and(|it| it.examples.is_none());
+        let category =
+            match has_examples && lacks_examples && (is_free(categories::EXAMPLES) || !is_free(categories::PROMPT)) {
+                true => categories::EXAMPLES,
+                false => categories::PROMPT,
+            };
+        let (name, area) = (&agent.name, Some(Name::from(areas::QUALITY)));
+        let by_feedback = (
+            sources::FEEDBACK,
+            area.clone(),
+            format!("{name} has a mean of {mean:.2} over {:.0} scores", suspect.scores.0),
+        );
+        let is_low = self.facts.health.area(areas::QUALITY).is_some_and(|it| it.score < threshold);
+        let by_sensors =
+            is_low.then(|| (sources::SENSORS, area, format!("quality is under {threshold}, and blames {name}")));
+        self.raise_declared(category, target, [by_feedback].into_iter().chain(by_sensors));
+    }
+
+    /// Each concern is a source, an area and a detail.
+    fn raise_declared(
+        &mut self,
+        category: &str,
+        target: &Name,
+        concerns: impl Iterator<Item = (&'static str, Option<Name>, String)>,
+    ) {
         let terms = self.world.files.project.terms(&self.settings.category(category).unwrap_or_default().area());
-        for (source, area, detail) in
-            by_contracts.into_iter().chain(by_sensors).filter(|it| terms.source_names().contains(&Name::from(it.0)))
-        {
+        for (source, area, detail) in concerns.filter(|it| terms.source_names().contains(&Name::from(it.0))) {
             self.raise(source.into(), Claim { category: category.into(), target: target.clone(), area, detail }).ok();
         }
     }

@@ -1,5 +1,7 @@
 //! From a proposal to the change itself.
 
+use std::collections::BTreeSet;
+
 use casehive_expr::{Json, Object, Text};
 use casehive_spec::{Agent, DefinitionId, Interval, categories};
 use serde_json::json;
@@ -10,10 +12,15 @@ use crate::counter::Record;
 use crate::evolution::obstacle::{DIFF_BYTES_MAX, Obstacle};
 use crate::evolution::state::Purpose;
 use crate::evolution::{Brief, Change, Event, Improvement, Kind, Status, permits};
+use crate::quality::{Lesson, digest_of};
 
 const ATTEMPTS_MAX: u32 = 6;
-const INSTRUCTIONS: &str = "A language model that was given `systemPrompt` failed on the inputs under `failures`. Rewrite the \
-prompt so that it would not. Keep its purpose, and keep each `${ }` in it as it is. Answer with {\"systemPrompt\": the new prompt}.";
+const EXAMPLES: u32 = 4;
+const MISTAKES_MAX: usize = 10;
+const INSTRUCTIONS: &str = "A language model that was given `systemPrompt` failed on the inputs under `failures`; where it gave a \
+wrong `output`, the right one is `expected`. Rewrite the prompt so that it would not, on these and on others like them. Keep its purpose, \
+and keep each `${ }` in it as it is. Answer with {\"systemPrompt\": the new prompt}. If `candidates` is more than 1, add that many less \
+one, each with another approach, as a list under `alternatives`.";
 
 impl Decider<'_, '_> {
     pub(super) fn draft(&mut self, it: &Improvement) {
@@ -34,6 +41,7 @@ impl Decider<'_, '_> {
         }
         let in_force = self.in_force()?;
         let (written, agent) = (in_force.part(&it.target).cloned().unwrap_or_default(), in_force.targeted(&it.target));
+        let failures = self.evidence(it, failures);
         input.insert("failures", Json::from_iter(failures.iter().cloned()));
         let proposer = match (category.proposer, &*category.name, agent) {
             (Some(proposer), ..) => {
@@ -41,10 +49,17 @@ impl Decider<'_, '_> {
                 proposer
             }
             (None, categories::PROMPT, Some(Agent { model: Some(_), .. })) => {
+                if failures.is_empty() {
+                    return Err(Obstacle::NoEvidence(it.target.clone()));
+                }
                 input = input
+                    .with("candidates", category.candidates.unwrap_or(1))
                     .with("instructions", INSTRUCTIONS)
                     .with("systemPrompt", written["agent"]["systemPrompt"].clone());
                 categories::REVISE_PROMPT.into()
+            }
+            (None, categories::EXAMPLES, Some(agent)) if agent.can_take_examples() => {
+                return self.take_patch(it, &json!({"agent": {"examples": EXAMPLES}}).into());
             }
             (None, categories::TIMEOUT, Some(agent)) => return self.take_patch(it, &longer_timeout(agent, record)),
             (None, categories::RETRY, Some(agent)) => return self.take_patch(it, &more_retries(agent, record)),
@@ -52,8 +67,22 @@ impl Decider<'_, '_> {
                 return Err(Obstacle::NothingToChange { category: name.into(), target: it.target.clone() });
             }
         };
+        let inputs = failures.iter().map(|failure| digest_of(&failure["input"])).collect();
+        self.record(Event::EvidenceShown { improvement: it.id.clone(), inputs });
         self.run(DefinitionId::one_task(&proposer), Object::default().with("input", input), purpose);
         Ok(())
+    }
+
+    /// Setbacks, and wrong answers to distinct inputs. At least half of those are kept back for the evaluation.
+    fn evidence(&self, it: &Improvement, setbacks: &[Json]) -> Vec<Json> {
+        let (agent, mut seen) = (self.world.files.targeted(&it.target), BTreeSet::new());
+        let lessons = self.facts.lessons.get(&it.target).into_iter().flatten();
+        let own = lessons.filter(|lesson| agent.is_some_and(|agent| agent.id == lesson.agent));
+        let wrong = own.filter(|lesson| seen.insert(digest_of(&lesson.input)) && lesson.is_wrong());
+        let mistake = |Lesson { input, output, right, score, note, .. }: &Lesson| {
+            json!({"input": input, "output": output, "expected": right, "score": score, "note": note}).into()
+        };
+        setbacks.iter().cloned().chain(wrong.step_by(2).take(MISTAKES_MAX).map(mistake)).collect()
     }
 
     /// Takes in what a proposer or a `prepare` case ended with.
@@ -61,7 +90,7 @@ impl Decider<'_, '_> {
         let taken = result.map_err(Obstacle::CaseFailed).and_then(|context| match (it.kind, &context["output"]) {
             (Kind::Code, _) => self.take_code(it, context),
             (Kind::Patch, output) if output["patch"].is_null() && output["systemPrompt"].as_str().is_some() => {
-                self.take_patch(it, &json!({"agent": {"systemPrompt": output["systemPrompt"]}}).into())
+                self.take_prompts(it, [&output["systemPrompt"]].into_iter().chain(output["alternatives"].items()))
             }
             (Kind::Patch, output) => self.take_patch(it, &output["patch"]),
         });
@@ -72,8 +101,31 @@ impl Decider<'_, '_> {
 
     fn take_patch(&mut self, it: &Improvement, patch: &Json) -> Result<(), Obstacle> {
         let change = self.change(&it.target, patch)?;
-        self.record(Event::ImprovementDrafted { improvement: it.id.clone(), change, context: Object::default() });
+        self.record_draft(it, change, Vec::new());
         Ok(())
+    }
+
+    /// The guard sees only the first candidate, so the others must be such as it would pass.
+    fn take_prompts<'b>(&mut self, it: &Improvement, prompts: impl Iterator<Item = &'b Json>) -> Result<(), Obstacle> {
+        let wanted = self.category(it.category.as_deref().unwrap_or_default())?.candidates.unwrap_or(1);
+        let patches: Vec<Json> = prompts.take(wanted).map(|it| json!({"agent": {"systemPrompt": it}}).into()).collect();
+        let changes = patches.iter().filter_map(|patch| self.change(&it.target, patch).ok());
+        let mut permitted: Vec<_> =
+            changes.filter(|change| change.edits.iter().all(|edit| permits(&it.target, edit))).collect();
+        if permitted.is_empty() {
+            return self.take_patch(it, patches.first().unwrap_or(&Json::Null));
+        }
+        self.record_draft(it, permitted.remove(0), permitted);
+        Ok(())
+    }
+
+    fn record_draft(&mut self, it: &Improvement, change: Change, alternatives: Vec<Change>) {
+        self.record(Event::ImprovementDrafted {
+            improvement: it.id.clone(),
+            change,
+            context: Object::default(),
+            alternatives,
+        });
     }
 
     fn take_code(&mut self, it: &Improvement, context: Object) -> Result<(), Obstacle> {
@@ -87,7 +139,12 @@ impl Decider<'_, '_> {
         if change.paths_in_diff().next().is_none() {
             return Err(Obstacle::DiffNamesNoFile);
         }
-        self.record(Event::ImprovementDrafted { improvement: it.id.clone(), change, context });
+        self.record(Event::ImprovementDrafted {
+            improvement: it.id.clone(),
+            change,
+            context,
+            alternatives: Vec::new(),
+        });
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 mod concerns;
 mod draft;
+mod evaluate;
 mod outcome;
 
 use casehive_expr::{Json, Object};
@@ -179,7 +180,7 @@ impl Decider<'_, '_> {
         let (target, known) =
             (self.world.files.target(&target)?, category.as_ref().map(|name| self.category(name)).transpose()?);
         let area = area.or(known.map(|it| it.area())).unwrap_or_else(|| areas::EXECUTION.into());
-        self.facts.health.area(&area).ok_or_else(|| Obstacle::UnknownArea(area.clone()))?;
+        self.must_know_area(&area)?;
         trial.check()?;
         let (change, improvement) = (self.change(&target, &patch)?, self.next_id());
         let (kind, concerns) = (Kind::Patch, Vec::new());
@@ -193,8 +194,18 @@ impl Decider<'_, '_> {
             concerns,
             trial,
         });
-        self.record(Event::ImprovementDrafted { improvement, change, context: Object::default() });
+        self.record(Event::ImprovementDrafted {
+            improvement,
+            change,
+            context: Object::default(),
+            alternatives: Vec::new(),
+        });
         Ok(())
+    }
+
+    fn must_know_area(&self, area: &Name) -> Result<(), Obstacle> {
+        let is_known = self.facts.health.area(area).is_some() || &**area == areas::QUALITY;
+        is_known.then_some(()).ok_or_else(|| Obstacle::UnknownArea(area.clone()))
     }
 
     /// Holds an improvement against the gates, and does what the sternest says.
@@ -215,6 +226,7 @@ impl Decider<'_, '_> {
                 if it.status == Status::Queued && it.reason.as_ref() == Some(&reason) => {}
             (Some((Passage::Wait, reason)), _) => self.record(Event::ImprovementQueued { improvement, reason }),
             (_, Some(reason)) => self.end(&it, Status::Failed, reason),
+            (_, None) if self.evaluate(&it) => {}
             (_, None) => self.start(&it),
         }
         Hearing { improvement: Some(it.id), category: it.category, target: it.target, gates }
@@ -225,9 +237,15 @@ impl Decider<'_, '_> {
         self.record(Event::ApprovalAsked { improvement: it.id.clone(), reason, until });
     }
 
-    fn trial_terms(&self, it: &Improvement) -> TrialTerms {
+    fn trial_settings(&self, it: &Improvement) -> TrialSettings {
         let category = it.category.as_ref().and_then(|name| self.settings.category(name)).unwrap_or_default();
-        TrialTerms::new(it.id.clone(), &it.settings.over(&category.trial).over(&self.settings.trial))
+        it.settings.over(&category.trial).over(&self.settings.trial)
+    }
+
+    fn trial_terms(&self, it: &Improvement) -> TrialTerms {
+        let mut terms = TrialTerms::new(it.id.clone(), &self.trial_settings(it));
+        terms.metric = terms.metric.or(it.is_about_quality().then(|| TrialTerms::FEEDBACK.into()));
+        terms
     }
 
     fn start(&mut self, it: &Improvement) {
@@ -254,7 +272,7 @@ impl Decider<'_, '_> {
         let name = match purpose {
             Purpose::Land(_) => category.land,
             Purpose::Revert(_) => category.revert,
-            Purpose::Draft(_) | Purpose::Source(_) => category.prepare,
+            Purpose::Draft(_) | Purpose::Evaluate(..) | Purpose::Source(_) => category.prepare,
         };
         match name.ok_or(Obstacle::NoLongerCode).and_then(|name| Ok(self.world.files.find(&name, None, None)?)) {
             Ok(definition) => {
@@ -272,12 +290,14 @@ impl Decider<'_, '_> {
         let (id, stage) = match &purpose {
             Purpose::Source(source) => return self.hear(source, result),
             Purpose::Draft(id) => (id, Stage::Drafting),
+            Purpose::Evaluate(id, _) => (id, Stage::Evaluating),
             Purpose::Land(id) => (id, Stage::Landing),
             Purpose::Revert(id) => (id, Stage::Reverting),
         };
         let Some(it) = self.state.get(id).filter(|it| it.stage == stage).cloned() else { return };
         match (stage, result) {
             (Stage::Drafting, result) => self.drafted(&it, result),
+            (_, result) if let Purpose::Evaluate(_, arm) = purpose => self.arm_ended(&it, arm, result),
             (Stage::Landing, Ok(context)) => self.record(Event::ImprovementLanded {
                 improvement: it.id.clone(),
                 context,

@@ -30,7 +30,7 @@ impl Decider<'_, '_> {
             }
             Some(Verdict::Better) => self.keep(&it, format!("it is better: {figures}")),
             _ if it.is_own() => self.end(&it, Status::Inconclusive, format!("it is not surely better: {figures}")),
-            _ if report.fall_at_most < margin && !(report.terms.metric.is_none() && self.could_be_wrong_unseen(&it)) => {
+            _ if report.fall_at_most < margin && it.evaluation.is_none() && !(report.terms.metric.is_none() && self.could_be_wrong_unseen(&it)) => {
                 self.keep(&it, format!("a fall of {margin} is ruled out: {figures}"))
             }
             _ => self.ask(&it, format!("its trial is inconclusive: {figures}, and a fall of up to {:.2} is possible", report.fall_at_most)),
@@ -39,7 +39,7 @@ impl Decider<'_, '_> {
 
     /// Whether it changes a prompt, of an agent with some task whose answer nothing judges.
     fn could_be_wrong_unseen(&self, it: &Improvement) -> bool {
-        let is_prompt = |key: &String| key == "systemPrompt" || key == "userMessageTemplate";
+        let is_prompt = |key: &String| ["systemPrompt", "userMessageTemplate", "examples"].contains(&&**key);
         let files = &self.world.files;
         let mut tasks = files
             .definitions
@@ -153,8 +153,10 @@ impl Decider<'_, '_> {
         if it.stage == Stage::Trying {
             self.state.send::<Trial>(&it.id, &TrialCommand::Close);
         }
-        if let Some(case) = it.cases.last().filter(|case| self.state.errands.contains_key(case)) {
-            ToCase::Cancel { reason: &reason }.send(self.state, case);
+        for case in &it.cases {
+            if self.state.errands.contains_key(case) {
+                ToCase::Cancel { reason: &reason }.send(self.state, case);
+            }
         }
         self.record(Event::ImprovementEnded { improvement: it.id.clone(), status, reason });
         self.tell_breaker(it, status);

@@ -17,11 +17,21 @@ pub trait Listener: Sync {
     fn start_over(&self);
 }
 
+/// An input that is like a task's, with its right output.
+#[derive(Clone)]
+pub struct Example {
+    pub case: String,
+    pub input: Json,
+    pub output: Json,
+}
+
 /// One attempt, as its agent is to get it.
 pub struct Call<'a> {
     pub tenant: &'a str,
     pub agent: &'a Agent,
     pub case: &'a str,
+    /// The case at the head of its family.
+    pub root: &'a str,
     /// With the case, names this attempt.
     pub dispatch: u64,
     /// Whether a crash cut it off, so that the agent may be at work on it still.
@@ -41,6 +51,8 @@ pub struct Call<'a> {
     pub society: Option<Briefing>,
     /// For a model that has tools, or takes over from one.
     pub rounds: Option<Rounds>,
+    /// The most similar last.
+    pub examples: &'a [Example],
     /// For a hive's coordinator, the members; for a model that has tools, every other agent.
     pub colleagues: Vec<&'a Agent>,
     /// Has `$config` and `$semantic`.

@@ -26,7 +26,7 @@ use std::sync::Arc;
 use casehive_spec::{Agent, Body, Outcome, Reply};
 use futures_util::future::BoxFuture;
 
-pub use call::{Call, Listener};
+pub use call::{Call, Example, Listener};
 pub use closure::Closure;
 pub use envelope::{Answer, Envelope, TaskFacts};
 pub use remote::{Lease, Remote};
@@ -34,6 +34,9 @@ pub use secrets::Secrets;
 
 /// Answers in the place of agents, for a test.
 pub trait StandIn: Send + Sync {
+    /// Whether it makes the real calls.
+    fn is_live(&self) -> bool;
+
     /// `agent` is the real call, which is made only if it is awaited.
     fn answer<'a>(&'a self, call: &'a Call<'a>, agent: BoxFuture<'a, Reply>) -> BoxFuture<'a, Reply>;
 }
@@ -65,7 +68,7 @@ impl Agents {
     }
 
     pub fn is_remote(&self, agent: &Agent) -> bool {
-        matches!(agent.body(), Body::Remote) && !self.closures.contains_key(&*agent.name)
+        matches!(agent.body(), Body::Remote) && !self.closures.contains_key(&*agent.name) && self.stand_in.is_none()
     }
 
     /// Whether it may send text before it replies.
@@ -76,7 +79,7 @@ impl Agents {
     /// How many attempts the agent can have at once; None if it is unavailable.
     pub fn capacity(&self, tenant: &str, agent: &Agent) -> Option<usize> {
         match agent.body() {
-            Body::Model(model) if model.provider().is_none() => None,
+            Body::Model(model) if model.provider().is_none() && self.stand_in.is_none() => None,
             _ if self.is_remote(agent) => self.remote.capacity(tenant, agent),
             _ => Some(agent.max_concurrent()),
         }
@@ -87,7 +90,7 @@ impl Agents {
             return Reply::unknown("casehive was stopped while the attempt was under way");
         }
         let timeout = call.agent.timeout();
-        if call.coordinates() {
+        if call.coordinates() && self.stand_in.as_ref().is_none_or(|it| it.is_live()) {
             Box::pin(self.mcp.describe_members(&mut call, &self.web)).await;
         }
         let call = &call;

@@ -91,7 +91,7 @@ impl Secrets {
         let actions =
             if *reply.actions == Default::default() { reply.actions } else { self.mask_within(&reply.actions) };
         let mut recording = reply.recording;
-        if let Some(Recording { output, exchanges }) = recording.as_deref_mut() {
+        if let Some(Recording { output, exchanges, .. }) = recording.as_deref_mut() {
             for value in exchanges.iter_mut().flat_map(|it| [&mut it.request, &mut it.response]).chain([output]) {
                 *value = self.mask_json(value);
             }

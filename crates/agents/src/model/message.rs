@@ -1,11 +1,11 @@
 //! What the user and the model have said, as the task's input has it.
 
-use casehive_expr::{Json, TextTemplate};
+use casehive_expr::{Json, Object, TextTemplate};
 use casehive_spec::{LanguageModel, Outcome};
 
 use super::attachment::{Attachment, named_only};
 use super::prompt::run;
-use crate::{Call, lasting};
+use crate::{Call, Example, lasting};
 
 pub(super) struct Message {
     pub is_user: bool,
@@ -76,6 +76,26 @@ impl Opening {
             .extend(attached);
         Ok(Self { messages, input })
     }
+}
+
+/// The examples as earlier turns. One that the agent's expressions cannot take is left out.
+pub(super) fn example_turns(model: &LanguageModel, has_schema: bool, call: &Call) -> Vec<Message> {
+    let (mut turns, mut cases) = (Vec::new(), Vec::new());
+    for Example { case, input, output } in call.examples {
+        let input = run("inputProjection", &model.input_projection, input.clone(), call);
+        let asked = input.and_then(|input| Opening::new(model, &input, call)).ok().and_then(|mut it| it.messages.pop());
+        let Some(asked) = asked.filter(|asked| asked.attachments.is_empty()) else { continue };
+        let prose = output.as_object().filter(|it| it.len() == 1 && !has_schema).and_then(|it| it["text"].as_str());
+        let answer = match prose {
+            _ if call.speaks_envelope() => Json::from(Object::default().with("output", output.clone())).to_string(),
+            Some(text) => text.to_owned(),
+            None => output.to_string(),
+        };
+        turns.extend([asked, Message::model(answer)]);
+        cases.push(case.clone());
+    }
+    call.recording.lock().examples = cases;
+    turns
 }
 
 pub(super) fn attachments(messages: &[Message]) -> Vec<&Attachment> {

@@ -8,7 +8,7 @@ use reqwest::Url;
 use reqwest::header::HeaderMap;
 use serde_json::json;
 
-use super::message::{Message, Opening, attachments, render};
+use super::message::{Message, Opening, attachments, example_turns, render};
 use super::toolbox::{Tool, Toolbox};
 use super::tools::Memory;
 use super::wire::{self, Wire};
@@ -63,7 +63,8 @@ impl<'a> Prompt<'a> {
         call: &Call,
     ) -> Result<Self, Outcome> {
         let input = run("inputProjection", &model.input_projection, call.input.clone(), call)?;
-        let Opening { messages, input } = Opening::new(model, &input, call)?;
+        let Opening { mut messages, input } = Opening::new(model, &input, call)?;
+        messages.splice(..0, example_turns(model, schema.is_some(), call));
         let setting = |template: &Option<TextTemplate>| {
             template.as_ref().map(|template| call.fixed_setting(template)).transpose()
         };

@@ -10,7 +10,7 @@ use casehive_core::digest;
 use casehive_core::evolution::{self, Evolution, Experiment, Experiments};
 use casehive_core::society::{self, Society, Stance};
 use casehive_expr::Json;
-use casehive_spec::{Agent, Name, Revision};
+use casehive_spec::{Agent, Edit, Evaluated, Name, Revision};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -70,7 +70,23 @@ impl Current {
         if trials.is_empty() {
             return self.revision.clone();
         }
-        self.variants.lock().entry(trials).or_insert_with_key(|trials| self.amended(trials)).clone()
+        let amended = |trials: &Vec<Name>| {
+            let tried = trials.iter().filter_map(|id| self.evolution.get(id));
+            self.amended(tried.map(|it| (&it.target, &it.change.edits[..], Some(&it.id))).collect())
+        };
+        self.variants.lock().entry(trials).or_insert_with_key(amended).clone()
+    }
+
+    /// The revision as one arm of an evaluation sees it.
+    pub(crate) fn revision_under(&self, Evaluated { improvement, arm, .. }: &Evaluated) -> Arc<Revision> {
+        self.candidate(improvement, *arm).unwrap_or_else(|| self.revision.clone())
+    }
+
+    fn candidate(&self, improvement: &str, arm: usize) -> Option<Arc<Revision>> {
+        let it = self.evolution.get(improvement)?;
+        let (change, mark) = (it.candidate(arm)?, Name::from(&*format!("{improvement} {arm}")));
+        let amended = || self.amended(vec![(&it.target, &change.edits[..], Some(&mark))]);
+        Some(self.variants.lock().entry(vec![mark.clone()]).or_insert_with(amended).clone())
     }
 
     fn provisioned(&self) -> Vec<Json> {
@@ -79,12 +95,8 @@ impl Current {
     }
 
     /// The files may have changed so that a patch no longer makes sense beside them. Then they win.
-    fn amended(&self, trials: &[Name]) -> Arc<Revision> {
+    fn amended(&self, tried: Vec<(&Name, &[Edit], Option<&Name>)>) -> Arc<Revision> {
         let kept = self.evolution.overlay().into_iter().map(|(target, edits)| (target, edits, None));
-        let tried = trials
-            .iter()
-            .filter_map(|id| self.evolution.get(id))
-            .map(|it| (&it.target, &it.change.edits[..], Some(&it.id)));
         let (agents, mut changes) = (self.provisioned(), kept.chain(tried).peekable());
         if agents.is_empty() && changes.peek().is_none() {
             return self.files.clone();
@@ -98,13 +110,15 @@ impl Current {
             digest(&[&self.number.to_string(), &Json::of(&(self.provisioned(), self.evolution.overlay())).to_string()]);
         let edition = u64::from_str_radix(&hash[..12], 16).unwrap_or_default();
         if std::mem::replace(&mut self.edition, edition) != edition {
-            (self.revision, self.variants) = (self.amended(&[]), Arc::default());
+            (self.revision, self.variants) = (self.amended(Vec::new()), Arc::default());
         }
         self.groups_lag = !self.society.follows(&self.revision.project);
         self.stances = OnceLock::new();
         self.experiments = Arc::new(self.evolution.experiments());
-        let with_trials = self.revision_for(|_| true);
-        self.mask(self.revision.clone().secret_variables().chain(with_trials.secret_variables()));
+        let evaluated =
+            self.evolution.all().filter(|it| it.is_being_evaluated()).filter_map(|it| self.candidate(&it.id, 1));
+        let revisions: Vec<_> = evaluated.chain([self.revision.clone(), self.revision_for(|_| true)]).collect();
+        self.mask(revisions.iter().flat_map(|revision| revision.secret_variables()));
     }
 
     fn mask(&mut self, variables: impl IntoIterator<Item = String>) {

@@ -12,6 +12,14 @@ pub trait Host: Send + Sync {
     /// The wall clock, which may jump. Lengths of time are measured on tokio's.
     fn now(&self) -> Time;
 
+    /// A test's clock goes on to this time at once. Any other stays as it is.
+    fn skip_to(&self, _: Time) {}
+
+    /// If so, a running case that waits only for a time is left to `Engine::skip_once`.
+    fn skips_back_offs(&self) -> bool {
+        false
+    }
+
     fn spawn(&self, task: BoxFuture<'static, ()>) -> JoinHandle<()>;
 
     /// Runs work that would hold up other tasks.

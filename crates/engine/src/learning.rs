@@ -79,11 +79,14 @@ impl Learning {
             {
                 return self.roster.note_task(agent, capability, domain.as_deref());
             }
-            Event::FeedbackGiven { score, credited, .. } => {
-                for (agent, capability) in credited {
-                    let Some(agent) = world.agent(agent) else { continue };
-                    self.roster.feedback(agent, capability, *score, settings);
-                    self.note_change(Part::evidence(agent, capability), at);
+            Event::FeedbackGiven { score, replaced } => {
+                for (score, is_replaced) in replaced.iter().map(|it| (it, true)).chain([(&**score, false)]) {
+                    let count = if is_replaced { Roster::retract } else { Roster::feedback };
+                    for (agent, capability) in &score.credited {
+                        let Some(agent) = world.agent(agent) else { continue };
+                        count(&mut self.roster, agent, capability, score.feedback.score, settings);
+                        self.note_change(Part::evidence(agent, capability), at);
+                    }
                 }
                 return;
             }

@@ -15,6 +15,7 @@ mod history;
 mod host;
 mod jobs;
 mod learning;
+mod lessons;
 mod listeners;
 mod live;
 pub mod metrics;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_core::TenantId;
+use casehive_core::{TenantId, Time};
 use tokio::time::Instant;
 
 use crate::runner::Input;
@@ -45,6 +45,19 @@ pub(crate) async fn run(engine: Arc<Engine>) {
             tenant.dispatcher.serve_all();
         }
         tokio::time::timeout(INTERVAL, engine.stopping()).await.ok();
+    }
+}
+
+impl Engine {
+    /// For a quiet engine with a test's clock: goes on to the next thing that falls due by a time, and sees it done. Gives
+    /// false if there is none.
+    pub async fn skip_once(self: &Arc<Self>, tenant: &Arc<Tenant>, until: Time) -> Result<bool> {
+        let next = async || Ok::<_, crate::Error>(self.store.due(until.millis(), None, 1).await?.pop());
+        let Some((at, key)) = next().await? else { return Ok(false) };
+        self.options.host.skip_to(Time::from_millis(at));
+        self.wake(tenant, &key.stream);
+        self.quiet().await;
+        Ok(next().await? != Some((at, key)))
     }
 }
 

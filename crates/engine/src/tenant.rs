@@ -22,6 +22,7 @@ use crate::cluster::Allotted;
 use crate::dispatch::Dispatcher;
 use crate::feed::Followers;
 use crate::learning::Learning;
+use crate::lessons::Indexes;
 use crate::listeners::Matchers;
 use crate::metrics::{Metrics, Series};
 use crate::revisions::OlderRevisions;
@@ -46,6 +47,7 @@ pub struct Tenant {
     pub(crate) monitor: GroupMonitor,
     pub(crate) followers: Followers,
     pub(crate) matchers: Matchers,
+    pub(crate) indexes: Indexes,
     pub(crate) allowance: Allowance,
     pub(crate) heavy_agents: HeavyAgents,
     /// The latest revision that this node has had its timetable and its semaphores follow.
@@ -88,6 +90,7 @@ impl Engine {
             monitor: GroupMonitor::default(),
             followers: Followers::default(),
             matchers: Matchers::default(),
+            indexes: Indexes::default(),
             allowance: Allowance::default(),
             heavy_agents: HeavyAgents::default(),
             reviewed: AtomicU64::new(0),

@@ -5,7 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_agents::{Agents, Call};
+use casehive_agents::{Agents, Call, Example};
 use casehive_core::Turn;
 use casehive_core::case::{Attempt, Case, Command, Failure, Work, World};
 use casehive_spec::{Agent, Outcome, Reply, Role};
@@ -31,7 +31,7 @@ pub(super) struct Attempts {
 }
 
 pub(super) fn is_pure(attempt: &Attempt, world: &World) -> bool {
-    world.agent(&attempt.agent).is_some_and(Agents::is_pure)
+    !world.is_test && world.agent(&attempt.agent).is_some_and(Agents::is_pure)
 }
 
 impl Attempts {
@@ -104,6 +104,8 @@ async fn make(
                 let withdraw = Command::Withdraw { node: attempt.node, dispatch: attempt.dispatch };
                 return place.post([Input::tell::<Case>(withdraw)]);
             }
+            let examples =
+                if agent.examples() > 0 { Box::pin(examples(agent, &work, &place, &world)).await } else { Vec::new() };
             // Nothing may be awaited between this check and the call.
             if !may_call(&place.engine, attempt.node).await {
                 // The next turn has the attempt taken over, or fails and so tells whoever waits for the case.
@@ -111,7 +113,7 @@ async fn make(
             }
             let current = place.tenant.current();
             let listener = writer.as_deref().map(|writer| writer as _);
-            let call = Call { resumed, listener, ..call(agent, &work, &place, &world, &current) };
+            let call = Call { resumed, listener, examples: &examples, ..call(agent, &work, &place, &world, &current) };
             let reply = tokio::select! {
                 biased;
                 reply = place.engine.agents.call(call) => reply,
@@ -127,6 +129,14 @@ async fn make(
     let handover = permit.map(|permit| Input::hint::<Case>(Handover::Returned(permit)));
     let reply = Command::ReplyFrom { node: attempt.node, dispatch: attempt.dispatch, reply };
     place.post([Input::tell::<Case>(reply)].into_iter().chain(handover));
+}
+
+/// In a test or an evaluation no input is its own example.
+async fn examples(agent: &Agent, work: &Work, place: &Place, world: &World) -> Vec<Example> {
+    let Place { engine, tenant, .. } = place;
+    let holds_out = world.is_test || world.definition.id.is_evaluation();
+    let found = engine.examples(tenant, &work.capability, &work.input, agent.examples(), holds_out).await;
+    found.inspect_err(|error| tracing::error!(tenant = %tenant.id, %error, "cannot read examples")).unwrap_or_default()
 }
 
 /// None if the attempt must wait its turn like any other: for a rate, or for a node that has room.
@@ -171,6 +181,8 @@ pub(super) fn call<'a>(
         used: Default::default(),
         recording: Default::default(),
         case: place.id(),
+        root: work.root.as_deref().unwrap_or(place.id()),
+        examples: &[],
         key: &work.key,
         traceparent: work.traceparent.as_deref(),
         capability: &work.capability,

@@ -34,6 +34,7 @@ pub struct InFlight {
     attempts: Attempts,
     recall: Option<AbortOnDropHandle<()>>,
     has_acted: bool,
+    skips_back_offs: bool,
 }
 
 impl Driven for Case {
@@ -61,8 +62,8 @@ impl Driven for Case {
         }
     }
 
-    fn notice(&self, event: &Event, _: &Place) -> Option<Notice> {
-        notices::of_case(self, event)
+    fn notice(&self, event: &Event, place: &Place) -> Option<Notice> {
+        notices::of_case(self, event).filter(|_| place.engine.options.stand_in.is_none())
     }
 
     fn is_progress(event: &Event) -> bool {
@@ -106,6 +107,7 @@ impl Driven for Case {
             None => recall::start(features, place, world),
         });
         drop(permits.held);
+        local.skips_back_offs = place.engine.options.host.skips_back_offs();
         // With no server, nothing else would take up a semaphore that a crash has left with tasks waiting.
         if !std::mem::replace(&mut local.has_acted, true) && !place.engine.options.serving {
             for id in self.awaited_semaphores().collect::<BTreeSet<_>>() {
@@ -123,8 +125,8 @@ impl Driven for Case {
         }
         match self.status() {
             status if status.has_ended() || !self.exists() => Outlook::Over,
-            Status::Running if self.wake_at().is_some() || self.pools().any(|pool| pool.available) => Outlook::Pending,
-            Status::Running if self.is_held() => Outlook::Pending,
+            Status::Running if self.wake_at().is_some() && !local.skips_back_offs => Outlook::Pending,
+            Status::Running if self.is_held() || self.pools().any(|pool| pool.available) => Outlook::Pending,
             _ => Outlook::Idle,
         }
     }

@@ -1,8 +1,11 @@
 //! Gathers the values that a case decides under.
 
+use std::sync::Arc;
+
 use casehive_core::case::{Case, Command, Start, World};
-use casehive_core::evolution::Arm;
+use casehive_core::evolution::{Arm, Evolution};
 use casehive_core::society;
+use casehive_spec::Evaluated;
 
 use crate::runner::Place;
 use crate::{Result, damaged};
@@ -20,7 +23,13 @@ pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Comma
         Box::pin(tenant.cost_cap(engine, cap)).await?;
     }
     let own = tenant.revision(engine, number).await?;
-    let definition = own.definition(id).cloned().or_else(|| id.built_in());
+    let context = start.map_or(&case.context, |start| &start.context);
+    let evaluated = id.is_evaluation().then(|| context[Evaluated::KEY].read::<Evaluated>().ok()).flatten();
+    if evaluated.as_ref().is_some_and(|it| it.version > tenant.current().evolution.version) {
+        tenant.keep_evolution(Arc::new(Box::pin(tenant.stored(engine, Evolution::ID)).await?));
+    }
+    let definition =
+        own.definition(id).cloned().or_else(|| evaluated.as_ref()?.definition(&own)).or_else(|| id.built_in());
     let definition = definition.ok_or_else(|| damaged("a case", "its definition is missing"))?;
 
     let mut current = tenant.current();
@@ -33,10 +42,13 @@ pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Comma
             break;
         }
     }
-    let revision = current.revision_for(|trial| match start {
-        Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
-        None => case.arm(trial) == Some(Arm::Trial),
-    });
+    let revision = match &evaluated {
+        Some(evaluated) => current.revision_under(evaluated),
+        None => current.revision_for(|trial| match start {
+            Some(start) => start.system.is_none() && trial.arm(&start.id) == Arm::Trial,
+            None => case.arm(trial) == Some(Arm::Trial),
+        }),
+    };
     let mut groups = engine.groups(tenant, &current);
     for (name, capability) in case.voters(&definition, &current.society) {
         if let Some(agent) = revision.project.agent(name) {
@@ -53,6 +65,7 @@ pub(super) async fn gather(case: &Case, place: &Place, commands: Option<&[&Comma
         edition: current.edition,
         node: engine.nodes().own,
         is_traced: engine.options.exporter.is_some(),
+        is_test: engine.options.stand_in.is_some(),
         groups,
         experiments: current.experiments.clone(),
     }))

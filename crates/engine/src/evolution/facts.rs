@@ -1,13 +1,14 @@
 //! Looking up all that evolution decides by.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use casehive_core::case::{Case, Event};
 use casehive_core::counter::Record;
-use casehive_core::evolution::{Brief, Evolution, Facts, Ratio, Suspect, Vital, Vitals};
+use casehive_core::evolution::{Brief, Command, Evolution, Facts, Ratio, Suspect, Vital, Vitals};
 use casehive_core::health::{Count, Counts, HealthReport};
 use casehive_core::lists;
+use casehive_core::quality::Lesson;
 use casehive_core::{Stream, Time, counter};
 use casehive_expr::Json;
 use casehive_spec::{Agent, Level, Name, areas};
@@ -20,15 +21,16 @@ use crate::{Recorded, Result};
 const CASES_MAX: usize = 200;
 const FAILURES_MAX: usize = 10;
 const EVENTS_MAX: usize = 2000;
+const LESSONS_MAX: usize = 500;
 
-pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
+pub(super) async fn gather(place: &Place, state: &Evolution, commands: &[&Command]) -> Result<Facts> {
     let (Place { engine, tenant, .. }, current) = (place, place.tenant.current());
     let (health, readiness) = engine.readiness(tenant, Level::Inert).await?;
     let reach = health.area(areas::EXECUTION).map_or(health.window, |area| area.window).0;
+    let reach_of_scores = health.area(areas::QUALITY).map_or(health.window, |area| area.window).0;
     // Counters begin on a second at the finest, so the one in which an improvement ended is left out.
-    let since = |target: &str| {
-        state.last_tried(target).map(|at| at + Duration::from_secs(1)).unwrap_or_default().max(engine.now() - reach)
-    };
+    let tried = |target: &str| state.last_tried(target).map(|at| at + Duration::from_secs(1)).unwrap_or_default();
+    let since = |target: &str| tried(target).max(engine.now() - reach);
     let mut suspects = Vec::new();
     for agent in current.revision.agents() {
         let in_violation = agent.capabilities.iter().any(|offered| {
@@ -44,6 +46,7 @@ pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
             }
             suspects.push(Suspect {
                 record: place.record(agent, since(&target)).await?,
+                scores: place.scores(agent, tried(&target).max(engine.now() - reach_of_scores)).await?,
                 target,
                 in_violation,
                 setbacks,
@@ -61,11 +64,22 @@ pub(super) async fn gather(place: &Place, state: &Evolution) -> Result<Facts> {
         };
         briefs.insert(it.id.clone(), brief);
     }
+    let low = suspects.iter().filter(|it| it.low_score(&current.files.project).is_some()).map(|it| it.target.clone());
+    let proposed = commands.iter().filter_map(|command| match command {
+        Command::Propose { proposal, .. } => current.files.target(&proposal.target).ok(),
+        _ => None,
+    });
+    let targets: BTreeSet<_> =
+        state.all().filter(|it| it.needs_lessons()).map(|it| it.target.clone()).chain(low).chain(proposed).collect();
+    let mut lessons = BTreeMap::new();
+    for agent in targets.iter().filter_map(|target| current.revision.targeted(target)).filter(|it| it.model.is_some()) {
+        lessons.insert(agent.target(), place.lessons(agent).await?);
+    }
     let watched = match state.experiments().watches.iter().map(|watch| watch.since).min() {
         Some(since) => engine.counters(tenant, "watch", since, None).await?,
         None => Vec::new(),
     };
-    Ok(Facts { vitals: place.vitals(&health).await?, health, readiness, suspects, briefs, watched })
+    Ok(Facts { vitals: place.vitals(&health).await?, health, readiness, suspects, briefs, lessons, watched })
 }
 
 impl Place {
@@ -80,6 +94,28 @@ impl Place {
             &agent.name,
             &self.engine.counters(&self.tenant, &counter::of_agent(Some(&agent.name)), since, None).await?,
         ))
+    }
+
+    async fn scores(&self, agent: &Agent, since: Time) -> Result<(f64, f64)> {
+        let own = counter::of_agent(Some(&agent.name));
+        let counters = self.engine.counters(&self.tenant, &own, since, None).await?;
+        Ok([counter::SCORES, counter::POINTS]
+            .map(|measure| counter::amount(&counters, &(own.clone() + measure)))
+            .into())
+    }
+
+    async fn lessons(&self, agent: &Agent) -> Result<Vec<Lesson>> {
+        let (mut most, secrets) = (Vec::new(), self.tenant.current().secrets.clone());
+        for offered in &agent.capabilities {
+            let query = Query {
+                name: Some(offered.name().to_string()),
+                newest_first: true,
+                limit: LESSONS_MAX,
+                ..Query::default()
+            };
+            most = std::cmp::max_by_key(self.engine.lessons(&self.tenant, query).await?.0, most, Vec::len);
+        }
+        Ok(most.into_iter().map(|lesson| lesson.masked(|value| secrets.mask_json(value))).collect())
     }
 
     async fn vitals(&self, health: &HealthReport) -> Result<Vitals> {

@@ -49,8 +49,10 @@ impl Driven for Evolution {
 
     async fn world(&self, place: &Arc<Place>, commands: Option<&[&Command]>) -> Result<World> {
         let current = place.tenant.current();
-        let facts =
-            if commands.is_none_or(<[_]>::is_empty) { None } else { Some(Box::pin(facts::gather(place, self)).await?) };
+        let facts = match commands {
+            None | Some([]) => None,
+            Some(commands) => Some(Box::pin(facts::gather(place, self, commands)).await?),
+        };
         Ok(World { files: current.files.clone(), number: current.number, facts })
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use casehive_core::evolution::{Command, Improvement, Status, category_of};
 use casehive_core::{CaseId, Refusal};
 use casehive_expr::Json;
-use casehive_spec::{Agent, Name, areas, sources};
+use casehive_spec::{Agent, Name, areas, categories, sources};
 use serde_json::{Value, json};
 
 use crate::{Engine, Result, Tenant};
@@ -30,7 +30,8 @@ impl Engine {
         let area = area.as_deref().unwrap_or(weakest);
         let blamed = &health.area(area).ok_or_else(|| Refusal::Invalid(format!("there is no area `{area}`")))?.blame;
         let suspect = |it: &casehive_core::health::Blame| {
-            Some(json!({"target": current.agent(it.agent.as_ref()?)?.target(), "category": category_of(it.cause?)?}))
+            let category = it.cause.map_or(Some(categories::PROMPT), category_of)?;
+            Some(json!({"target": current.agent(it.agent.as_ref()?)?.target(), "category": category}))
         };
         let (project, folder) =
             (&current.files.project, current.folder.join(&current.files.project.evolution.research_folder));
@@ -41,6 +42,7 @@ impl Engine {
         let context = Json::from(json!({
             "question": question, "area": area, "library": library,
             "searcher": project.agents.iter().any(|agent| agent.offers(sources::RESEARCH_SEARCH)),
+            "screener": project.agents.iter().any(|agent| agent.offers(sources::RESEARCH_SCREEN)),
             "categories": project.evolution.category_names().collect::<Vec<_>>(),
             "suspects": blamed.iter().filter_map(suspect).collect::<Vec<_>>(),
             "agents": current.files.agents().map(Agent::target).collect::<Vec<_>>(),

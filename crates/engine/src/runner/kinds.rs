@@ -1,8 +1,8 @@
 //! Every kind of stream, for whatever must go from a stream's address to its type.
 
 use casehive_core::{
-    access, allotments, audit, cap, case, config, evolution, health, notifier, pauses, receipt, rests, semaphore,
-    society, timetable,
+    access, allotments, audit, cap, case, config, evolution, health, notifier, pauses, quality, receipt, rests,
+    semaphore, society, timetable,
 };
 
 use super::Driven;
@@ -42,6 +42,7 @@ static KINDS: &[Kind] = &[
     Kind::of::<society::Transcript>(),
     Kind::of::<evolution::Evolution>(),
     Kind::of::<evolution::Trial>(),
+    Kind::of::<quality::Scorecard>(),
 ];
 
 impl Kind {

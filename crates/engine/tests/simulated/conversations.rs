@@ -110,6 +110,10 @@ fn revision() -> Revision {
 }
 
 impl StandIn for Scene {
+    fn is_live(&self) -> bool {
+        false
+    }
+
     fn answer<'a>(&'a self, call: &'a Call<'a>, _: BoxFuture<'a, Reply>) -> BoxFuture<'a, Reply> {
         Box::pin(
             async move { if call.capability == "pay" { self.pay(call).await } else { self.take_turn(call).await } },

@@ -117,9 +117,19 @@ class Client:
         """Ends a case and its sub-cases."""
         return Case._of(self._insist("POST", f"{_path(case)}/cancel", {"reason": reason}))
 
-    def feedback(self, case: Case | str, score: float, binding: str | None = None) -> Case:
-        """Scores the work done in a case, from 0 to 1."""
-        return Case._of(self.request("POST", f"{_path(case)}/feedback", {"score": score, "binding": binding}))
+    def feedback(
+        self,
+        case: Case | str,
+        score: float | None = None,
+        binding: str | None = None,
+        *,
+        expected: Any = None,
+        note: str | None = None,
+    ) -> Case:
+        """Scores the work done in a case, from 0 to 1. `expected` is the right output, and makes the default 0."""
+        given = {"score": score, "binding": binding, "expected": expected, "note": note}
+        body = {key: value for key, value in given.items() if value is not None}
+        return Case._of(self.request("POST", f"{_path(case)}/feedback", body))
 
     def inbox(self, case: Case | str | None = None) -> list[dict[str, Any]]:
         """The open entries, or those of one case."""

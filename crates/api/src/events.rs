@@ -47,7 +47,8 @@ impl Fields {
         let kept_back: &[&str] = match kind {
             // A project's files and patches are the operator's business, and may hold a key written out.
             "REVISION_APPLIED" => &["documents", "secrets"],
-            "IMPROVEMENT_DRAFTED" | "IMPROVEMENT_STARTED" => &["change"],
+            "IMPROVEMENT_DRAFTED" | "IMPROVEMENT_STARTED" | "IMPROVEMENT_EVALUATED" => &["change", "alternatives"],
+            "FEEDBACK_GIVEN" => &["tasks", "replaced"],
             // A channel is closed to all but its members.
             "MESSAGE_POSTED" | "MESSAGE_HEARD" => &["body"],
             "WORK_DEFERRED" => &["node", "opening"],
@@ -97,7 +98,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "CASE_RERUN" => &["rerunAs"],
         "SIGNAL_RECEIVED" => &["path", "value", "append", "by"],
         "CLOUD_EVENT_RECEIVED" => &["key", "bindings", "event", "trigger"],
-        "FEEDBACK_GIVEN" => &["score", "binding", "by", "credited"],
+        "FEEDBACK_GIVEN" => &["score", "binding", "expected", "note", "by", "isJudged", "credited"],
         "RECALL_ASKED" => &["features"],
         "CASES_RECALLED" => &["experiences"],
         "MILESTONE_CHANGED" => &["milestone", "lifecycleStatus", "slaStatus", "slaDeadline"],
@@ -221,6 +222,10 @@ fn of_evolution(kind: &str) -> Option<&'static [&'static str]> {
         "IMPROVEMENT_QUEUED" | "REVERT_REQUESTED" => &["improvement", "reason"],
         "APPROVAL_ASKED" => &["improvement", "reason", "until"],
         "IMPROVEMENT_APPROVED" => &["improvement", "by"],
+        "EVIDENCE_SHOWN" => &["improvement", "inputs"],
+        "EVALUATION_BEGAN" => &["improvement", "known", "needsGain"],
+        "ARM_EVALUATED" => &["improvement", "arm", "scores", "cost"],
+        "IMPROVEMENT_EVALUATED" => &["improvement", "evaluation"],
         "IMPROVEMENT_STARTED" | "IMPROVEMENT_JUDGED" => &["improvement", "trial"],
         "IMPROVEMENT_LANDED" => &["improvement", "context", "baseline"],
         "IMPROVEMENT_KEPT" => &["improvement", "reason", "baseline"],

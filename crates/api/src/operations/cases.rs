@@ -58,6 +58,13 @@ pub struct StartedCase {
     pub reused: bool,
 }
 
+impl Session {
+    /// That of the case which this caller starts under an idempotency key.
+    pub fn case_id_under(&self, idempotency_key: &str) -> CaseId {
+        CaseId::derive(&[&self.tenant.id, &self.caller().name, idempotency_key])
+    }
+}
+
 impl Operation for StartCase {
     type Output = StartedCase;
     const ROUTE: Route = Route::new("startCase", Method::Post, "/cases", Need::Write).answering(201);
@@ -70,7 +77,7 @@ impl Operation for StartCase {
                 let request = self.clone();
                 let fingerprint =
                     session.engine.sized(&session.tenant, self.context.size(), move || request.fingerprint());
-                (CaseId::derive(&[&session.tenant.id, &caller.name, key]), fingerprint.await?)
+                (session.case_id_under(key), fingerprint.await?)
             }
             Some(_) => return Err(Problem::invalid(format_args!("an idempotency key has 1 to {KEY_BYTES_MAX} bytes"))),
         };

@@ -1,7 +1,8 @@
 //! Looking at improvements, proposing one, and taking one back.
 
 use casehive_core::evolution::{
-    Change, Command, Concern, Evolution, Improvement, Kind, Proposal, Ruling, Status, Trial, TrialReport, permits,
+    Change, Command, Concern, EvaluationReport, Evolution, Improvement, Kind, Proposal, Ruling, Status, Trial,
+    TrialReport, permits,
 };
 use casehive_core::{CaseId, Time};
 use casehive_expr::Json;
@@ -30,6 +31,9 @@ pub struct ImprovementView {
     pub approved_by: Option<String>,
     #[serde(flatten)]
     pub change: Change,
+    /// How it did on scored inputs, before its trial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evaluation: Option<EvaluationReport>,
     pub trial: Option<TrialReport>,
     pub concerns: Vec<Concern>,
     /// What the gates last said.
@@ -149,7 +153,7 @@ impl Session {
             cases,
             ..
         } = it;
-        let Improvement { mut change, report, proposed_at, started_at, ended_at, .. } = it;
+        let Improvement { mut change, evaluation, report, proposed_at, started_at, ended_at, .. } = it;
         let trial = match report {
             None if started_at.is_some() => self.engine.read::<Trial>(&self.tenant, &id).await?.state.report(),
             report => report,
@@ -171,6 +175,7 @@ impl Session {
             by,
             approved_by,
             change,
+            evaluation,
             trial,
             concerns,
             gates,

@@ -1,6 +1,6 @@
 //! Telling a case something.
 
-use casehive_core::case::{CaseView, Command};
+use casehive_core::case::{CaseView, Command, Feedback};
 use casehive_expr::Json;
 use casehive_spec::Interval;
 use schemars::JsonSchema;
@@ -126,9 +126,15 @@ impl Operation for CancelCase {
 #[serde(deny_unknown_fields)]
 pub struct GiveFeedback {
     pub id: String,
+    /// With `expected`, the default is 0.
     #[schemars(range(min = 0, max = 1))]
-    pub score: f64,
+    pub score: Option<f64>,
     pub binding: Option<String>,
+    /// The right output of the binding, or the keys of it that matter. For a `forEach`, a list of those.
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    pub expected: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 impl Operation for GiveFeedback {
@@ -136,14 +142,10 @@ impl Operation for GiveFeedback {
     const ROUTE: Route = Route::new("giveFeedback", Method::Post, "/cases/{id}/feedback", Need::Write);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
-        let binding = self.binding.as_deref().map(Into::into);
-        session
-            .command(
-                Self::ROUTE,
-                &self.id,
-                Command::Feedback { score: self.score, binding, by: session.caller() },
-                None,
-            )
-            .await
+        let Self { id, score, binding, expected, note } = self;
+        let score = score.or((!expected.is_null()).then_some(0.0));
+        let score = score.ok_or_else(|| Problem::invalid("feedback needs a `score`, or an `expected`"))?;
+        let feedback = Feedback { score, binding: binding.as_deref().map(Into::into), expected, note };
+        session.command(Self::ROUTE, &id, Command::Feedback { feedback, by: session.caller() }, None).await
     }
 }

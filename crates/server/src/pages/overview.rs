@@ -3,8 +3,9 @@
 use casehive_api::{
     GetEvolution, GetHealth, GetHealthHistory, GetReadiness, HealthPoint, ListAgents, ListInbox, Result,
 };
-use casehive_core::health::{Assessment, Point};
+use casehive_core::health::{Assessment, Point, Position};
 use casehive_engine::{Host, System};
+use casehive_spec::areas;
 use maud::{Markup, html};
 
 use super::chart::{self, Axes, Series};
@@ -24,33 +25,37 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
         .filter_map(|agent| Some((agent, agent.capabilities.iter().find(|it| it.standing.health != "READY")?)))
         .collect();
     let level = readiness.project_level;
+    let quality = health.area(areas::QUALITY);
+    let wrong = quality.filter(|it| it.position != Position::Ahead).and_then(|it| it.blame.first());
     let content = html! {
-        (heading("Overview", html! { "How the project is doing, over the last " (health.window) }, html! {}))
-        div.figures {
-            (figure("Health", score(health.score), "All areas with data, weighted"))
-            (figure("Results", score(health.result_score), "What the breaker goes by"))
-            (figure("Readiness", html! { a href="/readiness" { (level.short()) } }, plain(&level.as_str()[3..])))
-            (evolution::breaker(&breaker, health.result_score.is_some()))
-        }
-        div.split {
-            section.card {
-                div.heading { h2 { "Health over time" } (visit.windows(&["1h", "1d", "7d"], visit.text("window").as_deref().unwrap_or("7d"))) }
-                (over_time(&history))
+            (heading("Overview", html! { "How the project is doing, over the last " (health.window) }, html! {}))
+            div.figures {
+                (figure("Health", score(health.score), "All areas with data, weighted"))
+                (figure("Results", score(health.result_score), "What the breaker goes by"))
+                @if let Some(quality) = quality { (figure("Quality", score(quality.measured()), &format!("The mean of {} scores", quality.samples))) }
+                (figure("Readiness", html! { a href="/readiness" { (level.short()) } }, plain(&level.as_str()[3..])))
+                (evolution::breaker(&breaker, health.result_score.is_some()))
             }
-            (card("Needs you", html! {
-                @if inbox.items.is_empty() && ailing.is_empty() {
-                    (empty("Nothing does", html! { "Approvals, questions and agents in trouble show here." }))
-                } @else {
-                    ul.list {
-                        @for (agent, capability) in ailing.iter().take(4) { li { (link("/agents", &agent.id)) (badge(&capability.standing.health)) } }
-                        @for entry in &inbox.items { li { a href={ "/inbox#" (url("entry", &entry.id)) } { (entry.question.title) } (time(entry.question.opened_at)) } }
-                        @if inbox.next.is_some() { li { a href="/inbox" { "More in the inbox" } } }
-                    }
+            div.split {
+                section.card {
+                    div.heading { h2 { "Health over time" } (visit.windows(&["1h", "1d", "7d"], visit.text("window").as_deref().unwrap_or("7d"))) }
+                    (over_time(&history))
                 }
-            }))
-        }
-        (card("Areas", table(&["Area", "Score", "95% interval", "Samples", "Position", "Most to blame"], health.areas.iter().map(area), html! {})))
-    };
+                (card("Needs you", html! {
+    @if inbox.items.is_empty() && ailing.is_empty() && wrong.is_none() {
+                        (empty("Nothing does", html! { "Approvals, questions and agents in trouble show here." }))
+                    } @else {
+                        ul.list {
+                            @if let Some(blame) = wrong { li { a href="/cases?area=quality" { (blame) } } }
+                            @for (agent, capability) in ailing.iter().take(4) { li { (link("/agents", &agent.id)) (badge(&capability.standing.health)) } }
+                            @for entry in &inbox.items { li { a href={ "/inbox#" (url("entry", &entry.id)) } { (entry.question.title) } (time(entry.question.opened_at)) } }
+                            @if inbox.next.is_some() { li { a href="/inbox" { "More in the inbox" } } }
+                        }
+                    }
+                }))
+            }
+            (card("Areas", table(&["Area", "Score", "95% interval", "Samples", "Position", "Most to blame"], health.areas.iter().map(area), html! {})))
+        };
     Ok(Page("Overview".into(), content))
 }
 

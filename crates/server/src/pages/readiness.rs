@@ -8,8 +8,12 @@ use maud::{Markup, html};
 use super::parts::{card, heading, plain, table};
 use super::{Page, Visit};
 
-const MEANINGS: [&str; 4] =
-    ["There is no data", "Health is measured", "A person approves each change", "It changes itself, on trial"];
+const MEANINGS: [&str; 4] = [
+    "There is no data",
+    "Health is measured",
+    "A person approves each change, in the areas at L2",
+    "It changes itself, on trial",
+];
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
     let readiness = visit.call(GetReadiness { target: Some(Level::Autonomous) }).await?;
@@ -23,6 +27,9 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
                     span.soft { (meaning) }
                 }
             }
+        }
+        @if !readiness.autonomous.is_empty() {
+            p { "Changes are made with nobody asked in: " (readiness.autonomous.iter().map(|id| plain(id)).collect::<Vec<_>>().join(", ")) "." }
         }
         (card("Areas", table(&["Area", "Level", "Next step"], readiness.areas.iter().map(area), html! {})))
     };

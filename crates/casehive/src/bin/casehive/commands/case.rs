@@ -57,11 +57,18 @@ pub enum Case {
     Steer(Steer),
     /// Start a new case on the current revision, from just before a binding last fired
     Rerun(Rerun),
-    /// Score the work done in a case, which counts toward the trust of its agents
+    /// Score or correct the work done in a case, which counts toward `quality` and the trust of its agents
     Feedback {
         id: String,
-        /// From 0 to 1
-        score: f64,
+        /// From 0 to 1 [default with --expected: 0]
+        #[arg(required_unless_present = "expected")]
+        score: Option<f64>,
+        /// The right output, or the keys of it that matter: JSON or @FILE
+        #[arg(long, value_name = "JSON")]
+        expected: Option<String>,
+        /// What was wrong, for whoever revises the prompt
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
         /// Only this binding's work
         #[arg(long, value_name = "NAME")]
         binding: Option<String>,
@@ -103,8 +110,10 @@ impl Case {
                 follow(&client, case, options).await?;
             }
             Self::Steer(steer) => return steer.run(&client, options).await,
-            Self::Feedback { id, score, binding } => {
-                follow(&client, client.call(GiveFeedback { id, score, binding }).await?, options).await?;
+            Self::Feedback { id, score, binding, expected, note } => {
+                let expected = expected.map(|it| json_or_text_argument("--expected", &it, options)).transpose()?.into();
+                follow(&client, client.call(GiveFeedback { id, score, binding, expected, note }).await?, options)
+                    .await?;
             }
             Self::Rerun(rerun) => return rerun.run(&client, options).await,
         }

@@ -21,6 +21,7 @@ mod serve;
 mod steer;
 mod store;
 mod target;
+pub mod test;
 mod token;
 mod trigger;
 
@@ -44,6 +45,8 @@ pub enum Command {
     Check(check::Check),
     /// Run one case, or one for each line of a file
     Run(run::Run),
+    /// Run the project's tests, on a store of their own
+    Test(test::Test),
     /// Apply the project, resume open cases, and serve the API and the command centre
     Serve(serve::Serve),
     /// Make the project's files the revision in force
@@ -102,6 +105,8 @@ pub enum Schema {
     Definition,
     /// casehive.yaml
     Project,
+    /// A file under tests/
+    Test,
     Openapi,
 }
 
@@ -130,6 +135,7 @@ impl Command {
         match self {
             Self::Run(run) => run.target.as_deref().map(Path::new),
             Self::Check(check) => check.paths.first().map(|path| &**path),
+            Self::Test(test) => test.paths.first().map(|path| &**path),
             _ => None,
         }
     }
@@ -148,6 +154,7 @@ impl Command {
             Self::Init(init) => init.run(options),
             Self::Check(check) => check.run(options),
             Self::Run(run) => run.run(options).await,
+            Self::Test(test) => test.run(options).await,
             Self::Serve(serve) => serve.run(options).await,
             Self::Apply(apply) => apply.run(options).await,
             Self::Case(case) => case.run(options).await,
@@ -179,6 +186,7 @@ impl Command {
                 match of {
                     Schema::Definition => show::json(casehive_spec::definition_schema()),
                     Schema::Project => show::json(casehive_spec::project_schema()),
+                    Schema::Test => show::json(casehive_spec::test_schema()),
                     Schema::Openapi => show::json(&casehive_server::openapi()),
                 }
                 Ok(Exit::Done)

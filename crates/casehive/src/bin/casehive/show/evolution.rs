@@ -1,7 +1,7 @@
 //! Improvements, ticks and research, for a person to read.
 
 use casehive_api::{ConcernView, EvolutionView, ImprovementView, Overlay, Page};
-use casehive_core::evolution::{Passage, Ruling, TrialReport};
+use casehive_core::evolution::{EvaluationReport, Passage, Ruling, TrialReport};
 use casehive_expr::{Json, Object, Text};
 use casehive_spec::ROUTING;
 
@@ -40,6 +40,7 @@ pub fn one(it: &ImprovementView) {
         ("category", it.category.as_deref().unwrap_or_default().into()),
         ("proposed", format!("{} by {}", time(it.proposed_at), it.by)),
         ("approved by", it.approved_by.clone().unwrap_or_default()),
+        ("evaluation", it.evaluation.as_ref().map(EvaluationReport::figures).unwrap_or_default()),
         ("trial", it.trial.as_ref().map(figures).unwrap_or_default()),
         ("cases", it.cases.iter().map(|case| case.short()).collect::<Vec<_>>().join(", ")),
     ];

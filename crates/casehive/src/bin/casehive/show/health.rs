@@ -91,8 +91,16 @@ pub fn readiness(readiness: &Readiness) {
         let (id, rungs) = (plain(&area.id), rungs.collect::<String>());
         styled_line(format_args!("{id:<width$}  {style}{rungs}{:<13}{style:#}  {DIM}{needs}{DIM:#}", area.level));
     }
+    if !readiness.autonomous.is_empty() {
+        let areas: Vec<_> = readiness.autonomous.iter().map(|id| &**id).collect();
+        line(format_args!("\nChanges are made with nobody asked in: {}", areas.join(", ")));
+    }
     if !readiness.passed {
         styled_line(format_args!("\n{BOLD}To reach {}{BOLD:#}", target.short()));
         readiness.next_steps.iter().zip(1..).for_each(|(step, number)| line(format_args!("{number}. {step}")));
+    }
+    if !readiness.passed && !readiness.settings.is_null() {
+        styled_line(format_args!("\n{BOLD}All of those settings{BOLD:#}"));
+        serde_saphyr::to_string(&readiness.settings).unwrap_or_default().lines().for_each(line);
     }
 }

@@ -10,6 +10,7 @@ pub mod narration;
 pub mod progress;
 pub mod sheet;
 pub mod summary;
+pub mod tests;
 mod traffic;
 
 use std::fmt::Display;

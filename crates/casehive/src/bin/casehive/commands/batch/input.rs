@@ -96,6 +96,17 @@ impl Input {
     }
 }
 
+/// All the entries of a file that is not ambiguous.
+pub fn entries(path: &Path, limits: &Limits) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    let mut keep = |entry| {
+        entries.push(entry);
+        true
+    };
+    Input::open(path, Format::of(path))?.read(&Hints::default(), &Json::Null, limits, &mut keep)?;
+    Ok(entries)
+}
+
 fn rewound(mut file: &File) -> std::io::Result<&File> {
     file.rewind().map(|()| file)
 }

@@ -3,7 +3,7 @@
 //! A line's case is found again by its idempotency key, which follows from the definition, the line's content, and how
 //! often that content has come before. So running again needs no record of its own, and survives the file being edited.
 
-mod input;
+pub mod input;
 mod json;
 mod out;
 mod sheet;

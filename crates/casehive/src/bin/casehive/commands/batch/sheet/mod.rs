@@ -20,7 +20,7 @@ use number::Mark;
 use rows::Row;
 
 /// For what a file does not show by itself.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Options for a spreadsheet that is ambiguous")]
 pub struct Hints {
     /// Its encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]

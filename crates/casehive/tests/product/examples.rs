@@ -118,7 +118,7 @@ fn there_are_completions_for_the_usual_shells() {
 }
 
 /// A sample that has `spec:` is a definition, one that starts with `- name:` a list of bindings, and any other a
-/// casehive.yaml.
+/// casehive.yaml. One that has `case:` is taken from an example's tests.
 #[test]
 fn every_yaml_sample_in_the_docs_passes_check() {
     let pages = fs::read_dir(repository().join("docs"))
@@ -131,6 +131,11 @@ fn every_yaml_sample_in_the_docs_passes_check() {
         for sample in
             fs::read_to_string(&page).unwrap().split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap())
         {
+            if let Some(case) = sample.split("\n  case: ").nth(1).and_then(|rest| rest.lines().next()) {
+                let example = if case == "claim" { "expenses" } else { case };
+                init(example).with("tests/sample.yaml", sample).run("test tests/sample.yaml").says(0, "0 failed");
+                continue;
+            }
             let project = match sample {
                 _ if sample.contains("spec:") => Project::empty().with("sample.yaml", sample),
                 _ if sample.starts_with("- name:") => Project::empty()

@@ -1,3 +1,4 @@
+use casehive_expr::Json;
 use serde_json::{Value, json};
 
 use crate::kit::{APPROVAL, ONE_TASK, Project, eventually, jsonl};
@@ -136,15 +137,14 @@ fn a_bad_day_leaves_the_window_unless_the_project_is_too_quiet_to_tell() {
     });
 }
 
-/// Writes each `evolution.…: value` of the hints into casehive.yaml, whose `evolution` is on its last line.
+/// Merges the YAML of each hint into casehive.yaml, whose `evolution` is on its last line.
 fn follow(project: &Project, evolution: &mut Value, target: &str) {
     for step in project.json(&format!("readiness --target {target}"))["nextSteps"].as_array().unwrap() {
-        let Some(hint) = step.as_str().unwrap().strip_prefix("set `evolution.") else { continue };
-        let (path, value) = hint.split('`').next().unwrap().split_once(": ").unwrap();
-        *path.split('.').fold(&mut *evolution, |at, key| &mut at[key]) = format!("<{value}>").into();
+        let Some(hint) = step.as_str().unwrap().strip_prefix("merge `") else { continue };
+        let hint: Json = serde_saphyr::from_str(hint.split('`').next().unwrap()).unwrap();
+        *evolution = Json::from(evolution.take()).merged(&hint["evolution"]).to_value();
     }
-    let written = evolution.to_string().replace("\"<", " ").replace(">\"", "");
-    project.write("casehive.yaml", &format!("{}\nevolution: {written}", picky().read("casehive.yaml")));
+    project.write("casehive.yaml", &format!("{}\nevolution: {evolution}", picky().read("casehive.yaml")));
 }
 
 #[test]

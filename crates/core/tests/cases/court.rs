@@ -1,11 +1,13 @@
 //! Seeded trials before the real judge, and seeded days before the real breaker. The benchmark shares this.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use casehive_core::evolution::{
-    Arm, Breaker, BreakerState, Ratio, Trial, TrialCommand, TrialTerms, Verdict, Vital, Vitals,
+    Arm, Breaker, BreakerState, EvaluationReport, Ratio, Trial, TrialCommand, TrialTerms, Verdict, Vital, Vitals,
 };
+use casehive_core::stats::sign_test;
 use casehive_core::{CaseId, Effects, Stream, Time, Turn};
 use casehive_spec::Project;
 
@@ -45,6 +47,53 @@ pub fn trials(count: u64, rates: [f64; 2], delays: [f64; 2]) -> (f64, f64, u64) 
     all.sort_by_key(|(_, cases)| *cases);
     let share = |verdicts: &[Verdict]| all.iter().filter(|it| verdicts.contains(&it.0)).count() as f64 / count as f64;
     (share(&[Verdict::Better]), share(&[Verdict::Worse, Verdict::LessStable]), all[all.len() / 2].1)
+}
+
+/// What becomes of a patch to a model that is judged by scores.
+#[derive(PartialEq)]
+pub enum Fate {
+    Stopped,
+    Dropped,
+    Kept,
+}
+
+/// It is evaluated on so many inputs, and tried if it passes. Each answer is right by its own chance.
+pub fn fate(seed: u64, [present, patched]: [f64; 2], inputs: usize) -> Fate {
+    let mut chance = fastrand::Rng::with_seed(seed);
+    let mut scores = |rate: f64| (0..inputs).map(|_| f64::from(chance.f64() < rate)).collect::<Vec<_>>();
+    let needs_gain = EvaluationReport::needs_gain(scores(present).iter().filter(|score| **score == 0.0).count());
+    if !EvaluationReport::of(&scores(patched), &scores(present), needs_gain).passed {
+        return Fate::Stopped;
+    }
+    let (mut trial, terms) = (Trial::default(), TrialTerms::new("imp-1".into(), &Default::default()));
+    let mut tell = |command| {
+        Trial::decide(&mut Turn::new(&mut trial, &mut Effects::new(Default::default()), Time::EPOCH), command, &())
+            .unwrap();
+        trial.report().unwrap().verdict
+    };
+    tell(TrialCommand::Begin(TrialTerms { metric: Some("feedback".into()), ..terms.clone() }));
+    let next = |()| {
+        let (arm, rate) = if chance.f64() < terms.share { (Arm::Trial, patched) } else { (Arm::Control, present) };
+        tell(TrialCommand::Score { arm, score: f64::from(chance.f64() < rate) })
+    };
+    if std::iter::repeat(()).find_map(next) == Some(Verdict::Better) { Fate::Kept } else { Fate::Dropped }
+}
+
+/// The shares of patches that are stopped before any live case, and that are kept.
+pub fn fates(count: u64, rates: [f64; 2], inputs: usize) -> [f64; 2] {
+    let all: Vec<_> = (0..count).map(|seed| fate(seed, rates, inputs)).collect();
+    [Fate::Stopped, Fate::Kept].map(|fate| all.iter().filter(|it| **it == fate).count() as f64 / count as f64)
+}
+
+/// The share of runs in which `casehive test --variant` would call two equal variants different.
+pub fn false_differences(runs: u64, rate: f64, rows: usize) -> f64 {
+    let differs = |seed: &u64| {
+        let mut chance = fastrand::Rng::with_seed(*seed);
+        let pairs: Vec<_> = (0..rows).map(|_| (chance.f64() < rate).cmp(&(chance.f64() < rate))).collect();
+        let count = |order| pairs.iter().filter(|it| **it == order).count();
+        sign_test(count(Ordering::Greater), count(Ordering::Less)) <= 0.05
+    };
+    (0..runs).filter(differs).count() as f64 / runs as f64
 }
 
 /// A project whose every case has one attempt. The breaker looks after each.

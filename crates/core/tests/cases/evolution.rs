@@ -5,7 +5,7 @@ use std::time::Duration;
 use casehive_core::Time;
 use casehive_core::evolution::BreakerState;
 
-use crate::court::{FAILURES_FASTER, FAILURES_SLOWER, Patient, false_trips, trials};
+use crate::court::{FAILURES_FASTER, FAILURES_SLOWER, Patient, false_differences, false_trips, fates, trials};
 
 #[test]
 fn the_judge_is_not_fooled_by_when_failures_come() {
@@ -39,4 +39,16 @@ fn an_outage_opens_the_breaker_however_good_the_day_was_and_two_hours_of_health_
     assert!(until(BreakerState::Open, false).unwrap().0 <= 60);
     assert_eq!(until(BreakerState::HalfOpen, true).unwrap().1.as_secs() / 600, 12);
     assert!(until(BreakerState::Open, false).is_some());
+}
+
+#[test]
+fn by_scores_an_idle_patch_is_seldom_kept_and_a_harmful_one_meets_no_live_case() {
+    assert!(fates(300, [0.9, 0.9], 100)[1] <= 0.05);
+    assert!(fates(300, [0.9, 0.6], 30)[0] >= 0.95);
+    assert!(fates(100, [0.3, 0.7], 100)[1] >= 0.95);
+}
+
+#[test]
+fn equal_variants_are_seldom_called_different() {
+    assert!((0.01..=0.05).contains(&false_differences(2000, 0.5, 200)));
 }

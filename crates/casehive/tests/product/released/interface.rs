@@ -13,7 +13,11 @@ use crate::kit::Project;
 type Facts = BTreeSet<String>;
 
 /// Keys that a file no longer has to have. Every file that was valid still is.
-const NOW_OPTIONAL: [&str; 1] = ["yaml definition .spec.cbr required \"features\""];
+const NOW_OPTIONAL: [&str; 3] = [
+    "yaml definition .spec.cbr required \"features\"",
+    "yaml definition .spec.workers[] required \"capabilities\"",
+    "yaml project .agents[] required \"capabilities\"",
+];
 
 #[test]
 fn every_command_flag_route_field_and_key_of_0_1_is_still_there() {

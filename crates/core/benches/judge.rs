@@ -12,6 +12,17 @@ fn main() {
             println!("{:7}{:7}{name:>10}{:7.1}%{:7.1}%{cases:14}", rates[0], rates[1], better * 100.0, worse * 100.0);
         }
     }
+    println!("present  patch  inputs  stopped    kept");
+    for rates in [[0.9, 0.9], [0.5, 0.5], [0.9, 0.6], [0.7, 0.9], [0.3, 0.7]] {
+        for inputs in [30, 100] {
+            let [stopped, kept] = court::fates(2000, rates, inputs).map(|share| share * 100.0);
+            println!("{:7}{:7}{inputs:8}{stopped:8.1}%{kept:7.1}%", rates[0], rates[1]);
+        }
+    }
+    for (rate, rows) in [(0.5, 20), (0.5, 200), (0.9, 200), (0.7, 2000)] {
+        let share = court::false_differences(10_000, rate, rows) * 100.0;
+        println!("equal variants at {rate} on {rows} rows are called different in {share:.1}% of runs");
+    }
     for cases_a_day in [3, 20, 200, 20_000] {
         println!(
             "{cases_a_day} cases a day: the breaker opens on {:.1}% of 1000 days",

@@ -8,6 +8,7 @@ mod intake;
 #[path = "../../tests/product/kit/mod.rs"]
 mod kit;
 mod neighbours;
+mod quality;
 mod streams;
 
 use std::time::{Duration, Instant};
@@ -27,7 +28,7 @@ const CALLGRIND: &str = "valgrind --tool=callgrind --compress-strings=no --callg
 
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 17] = [
+    let parts: [(&str, fn()); 19] = [
         ("work", work),
         ("throughput", throughput),
         ("traces", traces),
@@ -45,6 +46,8 @@ fn main() {
         ("sheet", intake::sheet),
         ("quota", intake::quota),
         ("streams", streams::run),
+        ("replay", quality::replay),
+        ("examples", quality::examples),
     ];
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     parts.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, part)| part());

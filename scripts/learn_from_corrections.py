@@ -27,7 +27,7 @@ def write_project(folder: Path, labels: list[str], url: str) -> None:
     model = {
         "systemPrompt": f"Give the intent of a bank customer's message. It is one of: {', '.join(labels)}.",
         "userMessageTemplate": "${ .text }",
-        "model": {"openai": {"modelName": "local", "baseUrl": url, "temperature": 0, "maxTokens": 40}},
+        "model": {"openai": {"modelName": "local", "baseUrl": url, "temperature": 0, "maxTokens": 100}},
     }
     evolution = {
         "enabled": True,

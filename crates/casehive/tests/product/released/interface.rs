@@ -12,8 +12,9 @@ use crate::kit::Project;
 
 type Facts = BTreeSet<String>;
 
-/// Keys that a file no longer has to have. Every file that was valid still is.
-const NOW_OPTIONAL: [&str; 3] = [
+/// Keys that a file or a request no longer has to have. Every one that was valid still is.
+const NOW_OPTIONAL: [&str; 4] = [
+    "route giveFeedback request  required \"score\"",
     "yaml definition .spec.cbr required \"features\"",
     "yaml definition .spec.workers[] required \"capabilities\"",
     "yaml project .agents[] required \"capabilities\"",

@@ -62,7 +62,8 @@ impl Engine {
     pub async fn note_refusal(&self, tenant: &Tenant, trigger: &str, reason: &str) -> Result<()> {
         let body = reason[..reason.floor_char_boundary(REASON_BYTES_MAX)].replace(char::is_control, " ");
         let checkpoint = Checkpoint { name: [REFUSAL, trigger].concat(), version: self.now().millis(), body };
-        Ok(self.store.save_checkpoints(&tenant.id, vec![checkpoint]).await?)
+        self.store.save_checkpoints(&tenant.id, vec![checkpoint]).await?;
+        Ok(())
     }
 
     /// By trigger: when it last refused a delivery, and why.

@@ -233,7 +233,8 @@ pub trait Store: Send + Sync {
 
     async fn checkpoints(&self, tenant: &str) -> Result<Vec<Checkpoint>>;
 
-    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()>;
+    /// Gives the names of those that were saved, since their version was higher than the store's.
+    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<Vec<String>>;
 
     /// The streams whose names lie in a range, in order.
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>>;

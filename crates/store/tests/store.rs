@@ -185,9 +185,9 @@ async fn counters_add_up_to_the_second_while_recent_and_to_the_hour_for_good(sto
 
 async fn the_later_checkpoint_stays_and_any_name_is_safe_to_ask_for(store: &dyn Store) {
     let long: String = (0..2000).map(|n| format!("{:x}", n * 7919)).collect();
-    for version in [7, 3] {
+    for (version, saved) in [(7, &["m"][..]), (7, &[]), (3, &[])] {
         let checkpoint = Checkpoint { name: "m".into(), version, body: version.to_string() };
-        store.save_checkpoints("t", vec![checkpoint]).await.unwrap();
+        assert_eq!(store.save_checkpoints("t", vec![checkpoint]).await.unwrap(), saved);
     }
     store.commit(Append { put_rows: vec![row("", &long)], ..append(&key("t", "a"), 0) }).await.unwrap();
     assert_eq!(store.checkpoints("t").await.unwrap()[0].body, "7");

@@ -273,12 +273,13 @@ impl Store for Postgres {
         self.all(tenant, "SELECT name, version, body FROM marks WHERE tenant = $1", &[&tenant], read).await
     }
 
-    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {
+    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<Vec<String>> {
         let sql = "INSERT INTO marks SELECT $1, c.* FROM (SELECT FROM head FOR UPDATE) locked, unnest($2::text[], $3::bigint[], $4::text[]) c
-            ON CONFLICT (tenant, name) DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > marks.version";
+            ON CONFLICT (tenant, name) DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > marks.version
+            RETURNING name";
         let (names, versions, bodies): (Vec<_>, Vec<_>, Vec<_>) =
             checkpoints.into_iter().map(|it| (it.name, it.version, it.body)).collect();
-        self.all(tenant, sql, &[&tenant, &names, &versions, &bodies], |_| ()).await.map(drop)
+        self.all(tenant, sql, &[&tenant, &names, &versions, &bodies], |row| row.get(0)).await
     }
 
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {

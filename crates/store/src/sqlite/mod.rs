@@ -155,8 +155,15 @@ impl Store for Sqlite {
         self.read(tenant, read::checkpoints).await
     }
 
-    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {
-        self.write(Write::Checkpoints { tenant: tenant.to_owned(), checkpoints }).await
+    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<Vec<String>> {
+        let save = async |checkpoint: Checkpoint| {
+            let name = checkpoint.name.clone();
+            match self.write(Write::Checkpoint { tenant: tenant.to_owned(), checkpoint }).await {
+                Err(Error::Conflict) => None,
+                outcome => Some(outcome.map(|()| name)),
+            }
+        };
+        futures_util::future::join_all(checkpoints.into_iter().map(save)).await.into_iter().flatten().collect()
     }
 
     async fn streams(&self, tenant: &str, names: Range<String>, limit: usize) -> Result<Vec<String>> {

@@ -9,7 +9,7 @@ use crate::{Append, Blob, Checkpoint, Decider, Erasure, Error, Key, PAGE_BYTES_M
 
 pub(super) enum Write {
     Append(Box<Append>),
-    Checkpoints { tenant: String, checkpoints: Vec<Checkpoint> },
+    Checkpoint { tenant: String, checkpoint: Checkpoint },
     Prune { tenant: String, streams: Vec<String> },
     PruneListed { tenant: String, list: &'static str, until: String, streams: Vec<String> },
     PruneCounters { tenant: String, names: Vec<String> },
@@ -29,7 +29,7 @@ impl Write {
             Self::Prune { .. } | Self::PruneListed { .. } | Self::PruneCounters { .. } | Self::Erase(..) => {
                 PAGE_BYTES_MAX
             }
-            Self::Checkpoints { .. } | Self::Decider(..) => 0,
+            Self::Checkpoint { .. } | Self::Decider(..) => 0,
         }
     }
 }
@@ -45,8 +45,8 @@ pub(super) fn commit(db: &mut Connection, writes: &[Write]) -> Result<Vec<Result
                 sums.add(append);
                 Ok(())
             }
-            Write::Append(_) => Err(Error::Conflict),
-            Write::Checkpoints { tenant, checkpoints } => Ok(save(&tx, tenant, checkpoints)?),
+            Write::Checkpoint { tenant, checkpoint } if save(&tx, tenant, checkpoint)? => Ok(()),
+            Write::Append(_) | Write::Checkpoint { .. } => Err(Error::Conflict),
             Write::Decider(key, note) => Ok(appender.note_decider(key, *note)?),
             Write::PruneCounters { tenant, names } => Ok(prune_counters(&tx, tenant, names)?),
             Write::PruneListed { tenant, list, until, streams } => {
@@ -258,11 +258,8 @@ fn prune_counters(tx: &Transaction, tenant: &str, names: &[String]) -> Result<()
     Ok(())
 }
 
-fn save(tx: &Transaction, tenant: &str, checkpoints: &[Checkpoint]) -> Result<()> {
+fn save(tx: &Transaction, tenant: &str, Checkpoint { name, version, body }: &Checkpoint) -> Result<bool> {
     let put = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT
                DO UPDATE SET version = excluded.version, body = excluded.body WHERE excluded.version > version";
-    for Checkpoint { name, version, body } in checkpoints {
-        tx.prepare_cached(put)?.execute(params![tenant, name, version, body])?;
-    }
-    Ok(())
+    Ok(tx.prepare_cached(put)?.execute(params![tenant, name, version, body])? > 0)
 }

@@ -227,7 +227,7 @@ impl Store for Connection {
         self.read(self.database.sqlite.checkpoints(tenant)).await
     }
 
-    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<()> {
+    async fn save_checkpoints(&self, tenant: &str, checkpoints: Vec<Checkpoint>) -> Result<Vec<String>> {
         self.reach_to_write().await?;
         self.database.journal.lock().note("checkpoints", tenant);
         self.database.sqlite.save_checkpoints(tenant, checkpoints).await

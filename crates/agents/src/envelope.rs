@@ -103,7 +103,8 @@ impl Answer {
             _ => return Err(BadReply::NotOneOutcome),
         };
         self.actions.check()?;
-        Ok(Reply { outcome, usage, actions: Box::new(self.actions), is_unknown, recording: None })
+        let is_free = self.cost == Some(0.0);
+        Ok(Reply { outcome, usage, actions: Box::new(self.actions), is_unknown, recording: None, is_free })
     }
 }
 

@@ -57,12 +57,7 @@ impl Agents {
         Self { closures, stand_in, ..Self::default() }
     }
 
-    /// Whether the agent only computes, so that calling it needs neither a commit first nor a task of its own.
-    pub fn is_pure(agent: &Agent) -> bool {
-        matches!(agent.body(), Body::Steps(steps) if steps::are_pure(steps))
-    }
-
-    /// Calls an agent that [`is_pure`](Self::is_pure).
+    /// Calls an agent that only computes, which needs neither a commit first nor a task of its own.
     pub fn compute(call: &Call) -> Reply {
         call.reply(steps::compute(call).unwrap_or_else(|end| end))
     }

@@ -7,10 +7,6 @@ use casehive_spec::{Body, CallOutput, Method, Outcome, Steps};
 use crate::web::Web;
 use crate::{Call, Ended, failed, placed};
 
-pub(crate) fn are_pure(steps: &Steps) -> bool {
-    steps.iter().flatten().all(|(_, step)| step.set.is_some())
-}
-
 pub(crate) fn compute(call: &Call) -> Ended {
     let Body::Steps(steps) = call.agent.body() else { return Err(failed("the agent has no steps")) };
     let mut sets = steps.iter().flatten().filter_map(|(name, step)| Some((name, step.set.as_ref()?)));

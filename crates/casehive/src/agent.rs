@@ -116,6 +116,7 @@ impl Answer {
     #[must_use]
     pub fn costing(mut self, cost: f64) -> Self {
         self.0.usage.cost = cost.max(0.0);
+        self.0.is_free = cost == 0.0;
         self
     }
 }

@@ -17,6 +17,9 @@ pub struct Reply {
     pub is_unknown: bool,
     #[serde(default)]
     pub recording: Option<Box<Recording>>,
+    /// Whether the agent says that it cost nothing, rather than saying nothing of its cost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_free: bool,
 }
 
 /// What an attempt's outcome does not show of it.
@@ -79,7 +82,8 @@ pub struct Busy {
 
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, usage: Usage::default(), actions: Box::default(), is_unknown: false, recording: None }
+        let (usage, actions) = Default::default();
+        Self { outcome, usage, actions, is_unknown: false, recording: None, is_free: false }
     }
 }
 

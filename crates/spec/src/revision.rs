@@ -48,7 +48,12 @@ impl Revision {
                 agent.id = format!("{prefix}{}", agent.name).as_str().into();
                 agent.evidence_id = agent.id.clone();
                 let written = written.items().get(index).unwrap_or(&Json::Null);
-                agent.fingerprint = fingerprint(written, agent.body().key(), &documents.project["config"]);
+                let (body, config) = (&written[agent.body().key()], &documents.project["config"]);
+                agent.fingerprint = fingerprint(body, &written["env"], config);
+                agent.unpriced_fingerprint = match agent.model {
+                    Some(_) => fingerprint(&without_price(body), &written["env"], config),
+                    None => agent.fingerprint.clone(),
+                };
             }
         };
         identify(&mut project.agents, &documents.project["agents"], "");
@@ -186,9 +191,16 @@ fn version_order(version: &str) -> Vec<(Option<u64>, &str)> {
     version.trim_start_matches('v').split(['.', '-']).map(|part| (part.parse().ok(), part)).collect()
 }
 
+/// A model's `price` may stand at any of three depths.
+fn without_price(model: &Json) -> Json {
+    let Some(object) = model.as_object() else { return model.clone() };
+    let kept = object.iter().filter(|(key, _)| &***key != "price");
+    kept.map(|(key, value)| (key.clone(), without_price(value))).collect::<casehive_expr::Object>().into()
+}
+
 /// A body that reads `$config` may change with it, as when that names its model.
-fn fingerprint(agent: &Json, body: &str, config: &Json) -> Name {
-    let body = format!("{}{}", agent[body].canonical(), agent["env"].canonical());
+fn fingerprint(body: &Json, env: &Json, config: &Json) -> Name {
+    let body = format!("{}{}", body.canonical(), env.canonical());
     let config = if body.contains("$config") { config.canonical() } else { Json::Null };
     hex::encode(&Sha256::digest(format!("{body}{config}"))[..6]).as_str().into()
 }

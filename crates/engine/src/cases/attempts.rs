@@ -5,7 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
-use casehive_agents::{Agents, Call, Example};
+use casehive_agents::{Call, Example};
 use casehive_core::Turn;
 use casehive_core::case::{Attempt, Case, Command, Failure, Work, World};
 use casehive_spec::{Agent, Outcome, Reply, Role};
@@ -31,7 +31,7 @@ pub(super) struct Attempts {
 }
 
 pub(super) fn is_pure(attempt: &Attempt, world: &World) -> bool {
-    !world.is_test && world.agent(&attempt.agent).is_some_and(Agents::is_pure)
+    !world.is_test && world.agent(&attempt.agent).is_some_and(casehive_spec::Agent::only_computes)
 }
 
 impl Attempts {

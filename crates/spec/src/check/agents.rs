@@ -2,7 +2,7 @@ use casehive_expr::{Jq, TextTemplate};
 
 use super::unique;
 use crate::read::{At, Report};
-use crate::{Agent, Auth, AuthKind, Body, Definition, Revision, Step, secret_variable};
+use crate::{Agent, Auth, AuthKind, Binding, Body, Capability, Definition, Revision, Step, secret_variable};
 
 pub(super) fn check(agents: &[Agent], at: &At, report: &mut Report) {
     unique("agent", agents.iter().map(|agent| &agent.name), at, report);
@@ -41,6 +41,9 @@ fn check_settings_apply(agent: &Agent, at: &At, report: &mut Report) {
         let problem =
             report.warning(&(at / "env" / name), format!("`env` cannot read the task's input, so `{name}` lacks it"));
         problem.help("a command gets its input on stdin");
+    }
+    if agent.cost.is_some() && agent.has_price() {
+        report.warning(&(at / "cost"), "`cost` has no effect on a model that has a `price`".into());
     }
     if agent.lease.is_some() && !matches!(agent.body(), Body::Remote) {
         report.warning(&(at / "lease"), "`lease` has no effect on an agent that is not remote".into());
@@ -100,10 +103,32 @@ pub(super) fn check_against_project(definition: &Definition, revision: &Revision
                 .warning(&(&root / "use" / "configMaps" / index), format!("`config` in casehive.yaml has no `{key}`"));
         }
     }
+    for (index, capability) in definition.spec.capabilities.iter().enumerate() {
+        check_worth(capability, definition, revision, &(&root / "spec" / "capabilities" / index / "worth"), report);
+    }
     if definition.spec.budget.cost.is_some() {
         for name in revision.unpriced_models(definition) {
             no_price(name, &(&root / "spec" / "budget" / "cost"), report);
         }
+    }
+}
+
+fn check_worth(capability: &Capability, definition: &Definition, revision: &Revision, at: &At, report: &mut Report) {
+    let Some(worth) = capability.worth else { return };
+    if worth <= 0.0 {
+        report.error(at, "`worth` must be more than 0".into()).help("it is what you would pay for a right answer");
+    }
+    for agent in revision.callees(definition, &capability.name, None).iter().filter(|it| !it.can_tell_cost()) {
+        let message = format!("the cost of agent `{}` is unknown, so it is taken to be the dearest", agent.name);
+        report.warning(at, message).help(match agent.model {
+            Some(_) => "add `price: {input: …, output: …}`, for a million tokens, to its `agent` block",
+            None => "give the agent a `cost` for each answer, which may be 0",
+        });
+    }
+    let is_listed = |it: &&Binding| it.capability.as_ref() == Some(&capability.name) && it.agents.len() > 1;
+    for binding in definition.spec.bindings.iter().filter(is_listed) {
+        let message = format!("binding `{}` takes its `agents` in their order, whatever `worth` is", binding.name);
+        report.warning(at, message).help("leave `agents` out, so that the router chooses");
     }
 }
 

@@ -23,6 +23,9 @@ pub struct Agent {
     /// Changes when its body does.
     #[serde(skip)]
     pub fingerprint: Name,
+    /// The same, but for a change of price, which leaves its answers as they were.
+    #[serde(skip)]
+    pub unpriced_fingerprint: Name,
     pub description: Option<String>,
     /// An MCP agent that only gives a model its tools needs none.
     #[serde(default)]
@@ -47,6 +50,9 @@ pub struct Agent {
     /// Default: 60s.
     pub timeout: Option<Interval>,
     pub retries: Option<Retries>,
+    /// What each answer costs, unless the agent reports a cost or is a model with a `price`.
+    #[schemars(range(min = 0), extend("x-added" = true))]
+    pub cost: Option<f64>,
     /// Another way to write `timeout` and `retries`.
     #[serde(default)]
     pub execution_policy: ExecutionPolicy,
@@ -210,9 +216,29 @@ impl Agent {
         }
     }
 
+    /// Whether it is a `do` with only `set` steps, and so can have no effect outside.
+    pub fn only_computes(&self) -> bool {
+        self.steps.as_ref().is_some_and(|steps| steps.iter().flatten().all(|(_, step)| step.set.is_some()))
+    }
+
     /// Whether it is a model whose cost cannot be counted.
     pub fn lacks_price(&self) -> bool {
-        self.model.as_ref().is_some_and(|model| model.provider().is_some() && model.price().is_none())
+        self.cost.is_none() && self.model.as_ref().is_some_and(|it| it.provider().is_some() && it.price().is_none())
+    }
+
+    pub fn has_price(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| model.price().is_some())
+    }
+
+    /// What an answer costs, where the files say so.
+    pub fn fixed_cost(&self) -> Option<f64> {
+        self.cost.filter(|_| !self.has_price()).or(self.only_computes().then_some(0.0))
+    }
+
+    /// Whether its cost is in the files, or could be in its replies.
+    pub fn can_tell_cost(&self) -> bool {
+        let reports = self.model.is_none() && self.reads_briefing();
+        reports || self.has_price() || self.fixed_cost().is_some()
     }
 
     pub fn timeout(&self) -> Interval {

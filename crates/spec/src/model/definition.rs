@@ -158,6 +158,9 @@ pub struct Capability {
     /// The traits that the task calls for, which the router holds against an agent's `personality`.
     #[serde(default)]
     pub cognitive_demand: Traits,
+    /// What a right answer is worth, in the unit of cost. The router then goes by the worth it expects, less the cost.
+    #[schemars(extend("x-added" = true))]
+    pub worth: Option<f64>,
 }
 
 /// What one case, with its sub-cases, may use.
@@ -220,6 +223,10 @@ impl Definition {
 
     pub fn capability(&self, name: &str) -> Option<&Capability> {
         self.spec.capabilities.iter().find(|capability| &*capability.name == name)
+    }
+
+    pub fn worth(&self, capability: &str) -> Option<f64> {
+        self.capability(capability)?.worth
     }
 
     /// The jq that gives what a binding's agent, person or child gets.

@@ -89,11 +89,8 @@ spec:
         (
             1,
             casehive_spec::Reply {
-                actions: Box::default(),
-                is_unknown: false,
-                recording: None,
-                outcome: Outcome::Output(Json::Null),
                 usage: casehive_spec::Usage { cost: 0.1, ..Default::default() },
+                ..Outcome::Output(Json::Null).into()
             },
         )
     });

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use casehive_agents::{Agents, Answer, Call, StandIn};
+use casehive_agents::{Answer, Call, StandIn};
 use casehive_expr::{Json, Template};
 use casehive_spec::{Body, Name, Outcome, Reply, Test};
 use futures_util::future::BoxFuture;
@@ -85,7 +85,7 @@ impl Understudy {
                 self.mocked(mock, call).map_err(|why| format!("the mock of `{}` will not do: {why}", call.capability));
             return reply.map(|reply| self.unpaid(reply));
         }
-        if Agents::is_pure(call.agent) {
+        if call.agent.only_computes() {
             return Ok(agent.await);
         }
         let mut question = Question::of(call);
@@ -120,7 +120,7 @@ impl Understudy {
 
     fn unpaid(&self, mut reply: Reply) -> Reply {
         if self.keeps_books {
-            reply.usage = Default::default();
+            (reply.usage, reply.is_free) = (Default::default(), true);
         }
         reply
     }

@@ -31,7 +31,7 @@ pub use casehive_core::case::Status;
 pub use casehive_core::health::{Assessment, Blame, CapabilityArea, Cause, Counts, HealthReport, Measure, Position};
 pub use casehive_core::lifecycle::{Lifecycle, LifecycleListener};
 pub use casehive_core::routing::{
-    Candidate, DefaultRouter, Health, Presence, ReadyTask, Route, RoutingStrategy, Violations,
+    Appraisal, Candidate, DefaultRouter, Health, Presence, ReadyTask, Route, RoutingStrategy, Violations,
 };
 pub use casehive_core::society::{
     GroupMembershipQuery, GroupState, GroupTopology, Membership, Stance, TopologyProvider,

@@ -30,3 +30,8 @@ pub fn sign_test(wins: usize, losses: usize) -> f64 {
 pub fn rounded(value: f64, places: i32) -> f64 {
     (value * 10f64.powi(places)).round() / 10f64.powi(places)
 }
+
+/// To four digits, for an amount of any size.
+pub fn significant(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
+}

@@ -9,8 +9,9 @@ use std::time::Duration;
 use casehive_spec::{Name, Routing};
 use serde::{Deserialize, Serialize};
 
+use super::answers::Answers;
 use super::contract::Contract;
-use super::trust;
+use super::{Ended, Finding, Observation, Subject, trust};
 use crate::Time;
 
 /// A run of failures is weighed against the agent having become this much less likely to succeed.
@@ -27,21 +28,6 @@ const SLOW_INTERVAL_MIN: u32 = 6;
 
 /// How many domains' declines are remembered.
 const DOMAINS_MAX: usize = 64;
-
-/// An attempt that has ended. Busy and cancelled ones say nothing of an agent, and are not observed.
-pub struct Observation<'a> {
-    pub ended: Ended,
-    pub at: Time,
-    pub took: Duration,
-    pub domain: Option<&'a str>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ended {
-    Completed,
-    Declined,
-    Failed,
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -65,6 +51,7 @@ pub struct Evidence {
     pub(super) trial: Retest,
     /// For each domain, its declines in a row.
     pub(super) declines: BTreeMap<String, (u32, Retest)>,
+    pub(super) answers: Answers,
 }
 
 /// When a demoted agent is next tried.
@@ -79,7 +66,12 @@ impl Retest {
         clock >= self.last + u64::from(self.interval)
     }
 
-    pub fn given(&mut self, clock: u64) {
+    /// How many tasks have gone to others since it last had one.
+    pub fn idle(self, clock: u64) -> u64 {
+        clock.saturating_sub(self.last)
+    }
+
+    fn given(&mut self, clock: u64) {
         self.last = clock;
     }
 
@@ -100,21 +92,51 @@ impl Evidence {
         self.failing || self.latency.broken || self.attestation.broken
     }
 
+    /// Evidence starts afresh when the agent's body changes.
+    pub(super) fn note(&mut self, subject: &Subject, finding: &Finding, clock: u64, settings: &Routing) {
+        if self.body != subject.body {
+            *self = Self { body: subject.body.clone(), answers: std::mem::take(&mut self.answers), ..Self::default() };
+        }
+        self.answers.renew(subject);
+        match finding {
+            Finding::Given { domain } => {
+                self.trial.given(clock);
+                if let Some((_, retest)) = domain.as_ref().and_then(|domain| self.declines.get_mut(domain)) {
+                    retest.given(clock);
+                }
+            }
+            Finding::Spent(cost) => self.answers.spend(*cost),
+            Finding::Ended(seen) => {
+                self.answers.observe(seen, clock);
+                self.observe(seen, subject.latency_hint, clock, settings);
+            }
+            Finding::Scored(scoring) => {
+                self.answers.score(scoring, clock);
+                match (scoring.has_worth, scoring.is_withdrawn) {
+                    (true, _) => {}
+                    (false, false) => self.credit(scoring.score, settings.trust.feedback, clock, settings),
+                    (false, true) => self.retract(scoring.score, settings.trust.feedback),
+                }
+            }
+        }
+    }
+
     /// A score from 0 to 1, counted as `weight` results.
-    pub(super) fn credit(&mut self, score: f64, weight: f64, clock: u64, settings: &Routing) {
+    fn credit(&mut self, score: f64, weight: f64, clock: u64, settings: &Routing) {
         let ((successes, failures), fade) = (self.record(clock, settings), (-weight / settings.trust.memory).exp());
         (self.successes, self.failures, self.clock) =
             (successes * fade + weight * score, failures * fade + weight * (1.0 - score), clock);
     }
 
     /// As far as it has not faded.
-    pub(super) fn retract(&mut self, score: f64, weight: f64) {
+    fn retract(&mut self, score: f64, weight: f64) {
         self.successes = (self.successes - weight * score).max(0.0);
         self.failures = (self.failures - weight * (1.0 - score)).max(0.0);
     }
 
-    pub(super) fn observe(&mut self, seen: &Observation, hint: Option<Duration>, clock: u64, settings: &Routing) {
-        let (completed, was_demoted) = (seen.ended == Ended::Completed, self.is_demoted());
+    fn observe(&mut self, seen: &Observation, hint: Option<Duration>, clock: u64, settings: &Routing) {
+        let ended = if seen.has_worth && seen.ended == Ended::Unaccepted { Ended::Completed } else { seen.ended };
+        let (completed, was_demoted) = (ended == Ended::Completed, self.is_demoted());
         self.observations += 1;
         self.clock_to(clock, settings);
         let slow = hint.map(|hint| seen.took.as_secs_f64() > hint.as_secs_f64() * settings.latency_factor);
@@ -122,7 +144,9 @@ impl Evidence {
             Some(slow) => self.latency.observe(slow, &settings.contracts),
             None => self.latency = Contract::default(),
         }
-        seen.domain.into_iter().for_each(|domain| self.observe_domain(domain, seen.ended, clock, settings));
+        if let Some(domain) = &seen.occasion.domain {
+            self.observe_domain(domain, ended, clock, settings);
+        }
 
         // With many attempts in flight, those from before a collapse or a recovery keep arriving after it.
         let stale = seen.at.millis() - (seen.took.as_millis() as i64) < self.turned_at;
@@ -187,7 +211,7 @@ impl Evidence {
                     trial.lengthen(settings);
                 }
             }
-            Ended::Failed => {}
+            Ended::Failed | Ended::Unaccepted => {}
         }
     }
 }

@@ -2,22 +2,34 @@
 //!
 //! Each attempt that ends becomes `evidence`, which holds a `contract` for each dimension. The `probe` reads a status
 //! from that, the `roster` makes candidates of the statuses, and the `router` picks one.
+//!
+//! Evidence also holds `answers`: how often they are right, in a `table` of domains, and what they cost. Where a capability
+//! has a `worth`, candidates are scored by those.
 
+mod answers;
 mod contract;
 mod evidence;
+mod finding;
 mod probe;
+mod rate;
 mod roster;
 mod router;
+mod table;
+mod value;
+mod worth;
 
 use casehive_expr::Json;
 use casehive_spec::{Agent, Binding, Definition, Name, Routing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use evidence::{Ended, Evidence, Observation};
+pub use evidence::Evidence;
+pub use finding::{Ended, Finding, Observation, Occasion, Scoring, Subject};
 pub use probe::{Health, Presence, Status, Violations};
 pub use roster::{Fitness, Roster, Routed, Standing};
 pub use router::DefaultRouter;
+pub use value::{Forecast, Learnt, Value};
+pub use worth::Appraisal;
 
 /// A task that needs an agent.
 pub struct ReadyTask<'a> {
@@ -52,7 +64,7 @@ pub struct Candidate<'a> {
     pub presence: Presence,
     /// Whether a run of failures has degraded it, rather than only a rest.
     pub failing: bool,
-    /// Whether it has had too few tasks to be judged.
+    /// Whether it has had too few tasks to be judged; with `worth`, too few lately.
     pub newcomer: bool,
     /// Whether it is demoted, and its next trial task is due.
     pub trial_due: bool,
@@ -69,6 +81,11 @@ pub enum Route {
 /// Picks among the candidates, of which there is at least one. A task that is sent to one that is not free waits for it.
 pub trait RoutingStrategy: Send + Sync {
     fn route(&self, task: &ReadyTask, candidates: &[Candidate]) -> Route;
+
+    /// The same for a capability that has a `worth`, with an appraisal of each candidate. By default those are ignored.
+    fn route_by_worth(&self, task: &ReadyTask, candidates: &[Candidate], _appraisals: &[Appraisal]) -> Route {
+        self.route(task, candidates)
+    }
 }
 
 /// Why an agent was chosen. It is kept in the case's log.
@@ -84,6 +101,9 @@ pub struct Decision {
     /// How many more agents there were than those two lists name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub omitted: Option<usize>,
+    /// The capability's. With one, a score is the worth that is expected less the cost, later tries included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worth: Option<f64>,
 }
 
 impl Decision {
@@ -102,7 +122,7 @@ impl Decision {
         }
         passed_over.truncate(Self::LISTED_MAX);
         let omitted = Some(agents - candidates.len() - passed_over.len()).filter(|omitted| *omitted > 0);
-        Self { reason, candidates, passed_over, omitted }
+        Self { reason, candidates, passed_over, omitted, worth: None }
     }
 }
 
@@ -113,6 +133,26 @@ pub struct Scored {
     pub score: Option<f64>,
     pub trust: f64,
     pub violations: Violations,
+    /// With `worth`: that it answers this task rightly, and what that costs if it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chance: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl Scored {
+    /// What it was chosen by, or not, in words.
+    pub fn figures(&self) -> String {
+        match (self.chance, self.score) {
+            (Some(chance), score) => {
+                let cost = self.cost.map_or("unknown".into(), |cost| cost.to_string());
+                let gain = score.map(|gain| format!(", gain {gain}")).unwrap_or_default();
+                format!("chance {chance:.2}, cost {cost}{gain}")
+            }
+            (None, Some(score)) => format!("score {score:.2}, trust {:.2}", self.trust),
+            (None, None) => format!("trust {:.2}", self.trust),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -50,6 +50,18 @@ pub struct Violations {
     pub attestation_rate: u32,
 }
 
+impl Health {
+    /// What it leaves of a score.
+    pub(super) fn factor(self) -> f64 {
+        match self {
+            Self::Ready => 1.0,
+            Self::BehavioralViolation => 0.6,
+            Self::EpistemicallyWeak => 0.4,
+            Self::Degraded => 0.2,
+        }
+    }
+}
+
 impl Status {
     /// None for an agent that is no candidate.
     pub fn health(self) -> Option<Health> {

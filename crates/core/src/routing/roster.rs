@@ -2,15 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use casehive_spec::{Agent, Name, Offer, Routing};
+use casehive_spec::{Agent, Name, Routing};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::answers::Answers;
 use super::probe::Probe;
+use super::worth::{Contest, Judging, Rival, tries_of};
 use super::{
-    Candidate, Decision, Evidence, Observation, PassedOver, Presence, ReadyTask, Route, RoutingStrategy, Scored,
-    Status, Violations, rounded, trust,
+    Appraisal, Candidate, Decision, Evidence, Finding, PassedOver, Presence, ReadyTask, Route, RoutingStrategy, Scored,
+    Status, Subject, Violations, rounded, trust,
 };
+use crate::stats::significant;
+
+/// An agent that is never chosen is given a task now and then, in case it has become cheaper or better. That comes no more
+/// often than this, and all such tasks together may lose this share of what is gained.
+const LOOK_INTERVAL_MIN: u64 = 100;
+const LOOKS_SHARE: f64 = 0.02;
 
 #[derive(Default)]
 pub struct Roster {
@@ -82,22 +92,24 @@ impl Roster {
         field.agents.insert(agent, evidence);
     }
 
-    pub fn observe(&mut self, agent: &Agent, capability: &Name, seen: &Observation, settings: &Routing) {
-        let (evidence, clock) = self.evidence_mut(agent, capability);
-        evidence.observe(seen, agent.offer(capability).and_then(Offer::latency_hint), clock, settings);
+    pub fn clock(&self, capability: &str) -> u64 {
+        self.capabilities.get(capability).map_or(0, |field| field.clock)
     }
 
-    pub fn feedback(&mut self, agent: &Agent, capability: &Name, score: f64, settings: &Routing) {
-        let (evidence, clock) = self.evidence_mut(agent, capability);
-        evidence.credit(score, settings.trust.feedback, clock, settings);
+    pub fn restore_clock(&mut self, capability: Name, clock: u64) {
+        self.capabilities.entry(capability).or_default().clock = clock;
     }
 
-    /// For a score that another has replaced.
-    pub fn retract(&mut self, agent: &Agent, capability: &Name, score: f64, settings: &Routing) {
-        self.evidence_mut(agent, capability).0.retract(score, settings.trust.feedback);
+    pub fn count_task(&mut self, capability: &Name) {
+        self.capabilities.entry(capability.clone()).or_default().clock += 1;
     }
 
-    /// Evidence starts afresh when the agent's body changes.
+    /// `agent` is an `evidence_id`.
+    pub fn note(&mut self, capability: &Name, agent: &Name, subject: &Subject, finding: &Finding, settings: &Routing) {
+        let field = self.capabilities.entry(capability.clone()).or_default();
+        field.agents.entry(agent.clone()).or_default().note(subject, finding, field.clock, settings);
+    }
+
     fn evidence(&self, agent: &Agent, capability: &str) -> (&Evidence, u64) {
         let field = self.capabilities.get(capability);
         let known = field
@@ -106,14 +118,16 @@ impl Roster {
         (known.unwrap_or(&self.blank), field.map_or(0, |field| field.clock))
     }
 
-    fn evidence_mut(&mut self, agent: &Agent, capability: &Name) -> (&mut Evidence, u64) {
-        let field = self.capabilities.entry(capability.clone()).or_default();
-        let evidence = field.agents.entry(agent.evidence_id.clone()).or_default();
-        if evidence.body != agent.fingerprint {
-            *evidence = Evidence::default();
-            evidence.body = agent.fingerprint.clone();
-        }
-        (evidence, field.clock)
+    pub(super) fn answers(&self, agent: &Agent, capability: &str) -> &Answers {
+        let known = &self.saved(capability, &agent.evidence_id).answers;
+        if known.body == agent.unpriced_fingerprint { known } else { &self.blank.answers }
+    }
+
+    pub(super) fn rival<'a>(&'a self, agent: &'a Agent, capability: &str, settings: &Routing) -> Rival<'a> {
+        let (evidence, clock) = self.evidence(agent, capability);
+        let (successes, failures) = evidence.record(clock, settings);
+        let reliability = (1.0 + successes) / (1.0 + successes + failures);
+        Rival { agent, answers: self.answers(agent, capability), reliability, standing: 1.0 }
     }
 
     /// Whether a run of failures has degraded it.
@@ -155,7 +169,7 @@ impl Roster {
         retesting: &[Name],
         strategy: &dyn RoutingStrategy,
     ) -> Routed<'a> {
-        let (candidates, passed_over) = self.candidates(task, presence, retesting);
+        let (mut candidates, passed_over) = self.candidates(task, presence, retesting);
         if candidates.is_empty() {
             let absent = task
                 .agents
@@ -163,7 +177,14 @@ impl Roster {
                 .filter(|(agent, _)| !agent.offer(task.capability).is_some_and(|it| it.excludes(task.domain)));
             return Routed::Nobody(absent.map(|(agent, _)| *agent).collect());
         }
-        let (chosen, reason, scores) = match strategy.route(task, &candidates) {
+        let worth = task.definition.worth(task.capability);
+        let appraisals = worth.map(|worth| self.appraise(task, &mut candidates, worth)).unwrap_or_default();
+        let route = match worth {
+            Some(_) => strategy.route_by_worth(task, &candidates, &appraisals),
+            None => strategy.route(task, &candidates),
+        };
+        let shown = if worth.is_some() { significant } else { rounded };
+        let (chosen, reason, scores) = match route {
             Route::To { candidate, reason, scores } => (vec![candidate], reason, scores),
             Route::Wait(awaited) => (awaited, "it is the first that the strategy would wait for".into(), Vec::new()),
         };
@@ -178,12 +199,43 @@ impl Roster {
         let scored = candidates.iter().enumerate().map(|(index, it)| Scored {
             agent: it.agent.name.clone(),
             health: it.health,
-            score: scores.get(index).copied().filter(|score| score.is_finite()).map(rounded),
+            score: scores.get(index).copied().filter(|score| score.is_finite()).map(shown),
             trust: rounded(trust(it.successes, it.failures)),
             violations: it.violations,
+            chance: appraisals.get(index).map(|it| rounded(it.chance)),
+            cost: appraisals.get(index).and_then(|it| it.cost).map(significant),
         });
-        let decision = Decision::new(reason, &agent.name, scored.collect(), passed_over);
+        let decision = Decision { worth, ..Decision::new(reason, &agent.name, scored.collect(), passed_over) };
         Routed::To { agent, decision, is_retest: trial_due }
+    }
+
+    /// Also settles who is a newcomer: one answer tells what an agent costs, and ten might cost more than they told.
+    fn appraise(&self, task: &ReadyTask, candidates: &mut [Candidate], worth: f64) -> Vec<Appraisal> {
+        let mut rivals = Vec::with_capacity(candidates.len());
+        for Candidate { agent, health, .. } in candidates.iter() {
+            rivals.push(Rival { standing: health.factor(), ..self.rival(agent, task.capability, task.settings) });
+        }
+        let contest = Contest {
+            rivals: &rivals,
+            judging: Judging::of(task.agents.iter().map(|(agent, _)| (*agent, self.answers(agent, task.capability)))),
+            worth,
+            domain: task.domain,
+            is_retry: task.attempt > 1,
+            tries: tries_of(task.binding).saturating_sub(task.agents.iter().map(|(_, tries)| tries).sum()),
+        };
+        let appraisals = contest.appraise(Some(&mut Xoshiro256PlusPlus::seed_from_u64(task.seed)));
+
+        let best = appraisals.iter().map(|it| it.gain).fold(f64::MIN, f64::max);
+        let allowance = LOOKS_SHARE * best.abs().max(0.1 * worth) / (candidates.len() - 1).max(1) as f64;
+        for (candidate, appraisal) in candidates.iter_mut().zip(&appraisals) {
+            let (evidence, clock) = self.evidence(candidate.agent, task.capability);
+            let idle = evidence.trial.idle(clock);
+            let is_due = idle >= LOOK_INTERVAL_MIN && idle as f64 * allowance >= best - appraisal.gain;
+            let is_new =
+                candidate.newcomer && !self.answers(candidate.agent, task.capability).is_tried(candidate.agent);
+            candidate.newcomer = (is_new || is_due) && candidate.presence.in_flight == 0 && !candidate.failing;
+        }
+        appraisals
     }
 
     fn candidates<'a>(
@@ -241,15 +293,5 @@ impl Roster {
             pass(candidate.agent, if shunned { "EXCLUDED" } else { "TRIED" });
         }
         (ranked.into_iter().map(|(_, candidate)| candidate).collect(), passed_over)
-    }
-
-    /// Counts a task that has been given to an agent.
-    pub fn note_task(&mut self, agent: &Agent, capability: &Name, domain: Option<&str>) {
-        self.capabilities.entry(capability.clone()).or_default().clock += 1;
-        let (evidence, clock) = self.evidence_mut(agent, capability);
-        evidence.trial.given(clock);
-        if let Some((_, retest)) = domain.and_then(|domain| evidence.declines.get_mut(domain)) {
-            retest.given(clock);
-        }
     }
 }

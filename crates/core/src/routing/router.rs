@@ -1,5 +1,5 @@
 //! The default strategy: a weighted score in which trust is drawn at random from what the evidence allows (Thompson
-//! sampling), so that an agent is explored as far as it might be the best.
+//! sampling), so that an agent is explored as far as it might be the best. With `worth`, the score is the expected gain.
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use casehive_expr::Json;
@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Beta, Distribution};
 
-use super::{Candidate, Health, ReadyTask, Route, RoutingStrategy};
+use super::{Appraisal, Candidate, Health, ReadyTask, Route, RoutingStrategy};
 
 /// The value of a factor of which nothing is known.
 const NEUTRAL: f64 = 0.5;
@@ -22,10 +22,43 @@ struct Score {
     merit: f64,
 }
 
+/// How the candidates compare.
+struct Ranking {
+    scores: Vec<Score>,
+    /// How much less a free agent may merit before the task waits instead.
+    margin: f64,
+    /// Why the best is chosen, and why a newcomer is.
+    best: &'static str,
+    new: &'static str,
+}
+
 impl RoutingStrategy for DefaultRouter {
     fn route(&self, task: &ReadyTask, candidates: &[Candidate]) -> Route {
         let mut chance = Xoshiro256PlusPlus::seed_from_u64(task.seed);
-        let scores: Vec<Score> = candidates.iter().map(|candidate| score(task, candidate, &mut chance)).collect();
+        let ranking = Ranking {
+            scores: candidates.iter().map(|candidate| score(task, candidate, &mut chance)).collect(),
+            margin: task.settings.trust.margin,
+            best: "it has the best score",
+            new: "it is new, and gets a fair try",
+        };
+        ranking.choose(task, candidates)
+    }
+
+    fn route_by_worth(&self, task: &ReadyTask, candidates: &[Candidate], appraisals: &[Appraisal]) -> Route {
+        let best = appraisals.iter().max_by(|one, other| one.gain.total_cmp(&other.gain));
+        let ranking = Ranking {
+            scores: appraisals.iter().map(|it| Score { total: it.gain, merit: it.gain }).collect(),
+            margin: task.settings.trust.margin * best.and_then(|it| it.cost).unwrap_or_default(),
+            best: "it promises the most worth for the cost",
+            new: "it has not answered lately, and its cost or its answers may have changed",
+        };
+        ranking.choose(task, candidates)
+    }
+}
+
+impl Ranking {
+    fn choose(&self, task: &ReadyTask, candidates: &[Candidate]) -> Route {
+        let scores = &self.scores;
         let all = || 0..candidates.len();
         let to = |candidate, reason: &str| Route::To {
             candidate,
@@ -51,24 +84,22 @@ impl RoutingStrategy for DefaultRouter {
             it.newcomer && it.presence.free && it.health != Health::EpistemicallyWeak && task.attempt == 1
         };
         if let Some(newcomer) = best_of(&mut all().filter(|&index| is_new(&candidates[index]))) {
-            return to(newcomer, "it is new, and gets a fair try");
+            return to(newcomer, self.new);
         }
 
         // An agent that fails fast is always free. So a task waits for a good agent rather than take any that is free.
         let fit = |it: &Candidate| !it.failing && !it.presence.resting;
         let fallback = |it: &Candidate| !it.failing;
         let tier = [fit, fallback].into_iter().find(|tier| candidates.iter().any(tier)).unwrap_or(|_| true);
-        let best = all().filter(|&index| tier(&candidates[index])).map(|index| scores[index].merit).fold(0.0, f64::max);
+        let best =
+            all().filter(|&index| tier(&candidates[index])).map(|index| scores[index].merit).fold(f64::MIN, f64::max);
         let will_do = |&index: &usize| !candidates[index].failing || tier(&candidates[index]);
         let good_enough = |&index: &usize| {
-            will_do(&index)
-                && (scores[index].merit >= best - task.settings.trust.margin || candidates[index].presence.resting)
+            will_do(&index) && (scores[index].merit >= best - self.margin || candidates[index].presence.resting)
         };
         match best_of(&mut all().filter(good_enough).filter(|&index| candidates[index].presence.free)) {
-            Some(chosen) if all().all(|other| scores[other].total <= scores[chosen].total) => {
-                to(chosen, "it has the best score")
-            }
-            Some(chosen) => to(chosen, "it has the best score of those that are free and fit"),
+            Some(chosen) if all().all(|other| scores[other].total <= scores[chosen].total) => to(chosen, self.best),
+            Some(chosen) => to(chosen, &format!("{} of those that are free and fit", self.best)),
             None => Route::Wait(all().filter(good_enough).collect()),
         }
     }
@@ -106,12 +137,7 @@ fn score(task: &ReadyTask, candidate: &Candidate, chance: &mut Xoshiro256PlusPlu
         1.0 - (candidate.presence.in_flight as f64 / agent.max_concurrent() as f64).min(1.0),
     );
     let mean = |sum: f64, weights: f64| if weights > 0.0 { sum / weights } else { 1.0 };
-    let demotion = match candidate.health {
-        Health::Ready => 1.0,
-        Health::BehavioralViolation => 0.6,
-        Health::EpistemicallyWeak => 0.4,
-        Health::Degraded => 0.2,
-    };
+    let demotion = candidate.health.factor();
     Score { total: demotion * mean(sum + workload * room, weights + workload), merit: demotion * mean(sum, weights) }
 }
 

@@ -14,6 +14,7 @@ pub mod evolution;
 pub mod health;
 mod id;
 pub mod inbox;
+pub mod learning;
 pub mod lifecycle;
 pub mod lists;
 pub mod notifier;

@@ -7,9 +7,10 @@ use std::sync::atomic::AtomicU64;
 use casehive_core::allotments::Allotments;
 use casehive_core::config::Config;
 use casehive_core::evolution::Evolution;
+use casehive_core::learning::Learning;
 use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::rests::Rests;
-use casehive_core::routing::{Presence, Standing};
+use casehive_core::routing::{Presence, Standing, Value};
 use casehive_core::society::Trail;
 use casehive_core::{Stream, TenantId};
 use casehive_spec::{Agent, Name};
@@ -21,7 +22,7 @@ use crate::cases::HeavyAgents;
 use crate::cluster::Allotted;
 use crate::dispatch::Dispatcher;
 use crate::feed::Followers;
-use crate::learning::Learning;
+use crate::learning::Saver;
 use crate::lessons::Indexes;
 use crate::listeners::Matchers;
 use crate::metrics::{Metrics, Series};
@@ -41,6 +42,7 @@ pub struct Tenant {
     pub(crate) allotted: RwLock<Allotted>,
     pub(crate) spending: Spending,
     pub(crate) learning: Mutex<Learning>,
+    pub(crate) saver: Saver,
     pub(crate) pauses: RwLock<Arc<Pauses>>,
     /// By group.
     pub(crate) trails: RwLock<Arc<BTreeMap<Name, Arc<Trail>>>>,
@@ -85,6 +87,7 @@ impl Engine {
             allotted: RwLock::default(),
             spending: Spending::default(),
             learning: Mutex::default(),
+            saver: Saver::default(),
             pauses: RwLock::default(),
             trails: RwLock::default(),
             monitor: GroupMonitor::default(),
@@ -130,6 +133,11 @@ impl Tenant {
     pub fn standing(&self, agent: &Agent, capability: &str) -> Standing {
         let (presence, current) = (self.presence(agent), self.current());
         self.learning.lock().roster.standing(agent, capability, presence, &current.revision.project.routing)
+    }
+
+    /// What its answers are worth, and what other values of `worth` would buy.
+    pub fn value(&self, agent: &Agent, capability: &Name) -> Option<Value> {
+        self.learning.lock().roster.value(agent, capability, &self.current().revision)
     }
 
     /// Figures that hold now, rather than add up.

@@ -15,6 +15,7 @@ use crate::counter::Record;
 use crate::health::Cause;
 use crate::inbox::InboxEntry;
 use crate::plan::{Ask, Council, Next, Plan, Seat};
+use crate::routing::Occasion;
 
 const HISTORY_MAX: usize = 20;
 const MESSAGES_MAX: usize = 200;
@@ -167,7 +168,7 @@ impl Case {
                     });
                 }
                 self.count(tried, Record { completed: 1, ..Record::default() });
-                self.note_for_trials(&tried.part, true, false);
+                self.note_for_trials(&tried.part, None);
                 self.settle(&tried.part, output.clone());
             }
             Event::ToolsCalled { tried, calls, state, charge } => {
@@ -408,7 +409,7 @@ impl Case {
         let Tried { part, agent, attempt, .. } = tried;
         self.culprit = retry.is_none().then(|| (agent.clone(), *cause)).or(self.culprit.take());
         self.count(tried, record);
-        self.note_for_trials(part, false, retry.is_some_and(|retry| retry.same_agent));
+        self.note_for_trials(part, Some(setback));
         self.ledger.tasks += u64::from(retry.is_some());
         self.change_task(part, |task| task.set_back(setback));
         let mut entry = Object::default().with("agent", &**agent).with("attempt", *attempt);
@@ -421,19 +422,7 @@ impl Case {
     }
 
     fn count(&mut self, tried: &Tried, record: Record) {
-        let (binding, agent, completed) = (tried.part.binding.clone(), tried.agent.clone(), record.completed);
-        match self.contributions.iter_mut().find(|it| it.binding == binding && it.agent == agent) {
-            Some(known) => {
-                (known.completed, known.failed) = (known.completed + completed, known.failed + 1 - completed)
-            }
-            None => self.contributions.push(Contribution {
-                binding,
-                capability: tried.capability.clone(),
-                agent,
-                completed,
-                failed: 1 - completed,
-            }),
-        }
+        self.contribute(tried, record.completed > 0);
         if self.slowest.as_ref().is_none_or(|(_, millis)| tried.duration_ms > *millis) {
             self.slowest = Some((tried.agent.clone(), tried.duration_ms));
         }
@@ -441,15 +430,44 @@ impl Case {
         self.progress(&tried.part.binding).firing.iter_mut().for_each(|firing| firing.attempts += 1);
     }
 
-    fn note_for_trials(&mut self, part: &PartId, completed: bool, tries_again: bool) {
-        for entry in self.trials.iter_mut().filter(|it| it.part == *part && !(it.with_retries && tries_again)) {
-            entry.completed.get_or_insert(completed);
+    fn contribute(&mut self, tried: &Tried, is_completed: bool) {
+        let Tried { part, capability, agent, .. } = tried;
+        let known = self.contributions.iter().position(|it| it.binding == part.binding && it.agent == *agent);
+        let index = known.unwrap_or(self.contributions.len());
+        self.contributions.extend(known.is_none().then(|| Contribution {
+            binding: part.binding.clone(),
+            capability: capability.clone(),
+            agent: agent.clone(),
+            completed: 0,
+            failed: 0,
+            occasion: Occasion::default(),
+        }));
+        let own = &mut self.contributions[index];
+        if is_completed {
+            let is_among_items = part.item.is_some() && own.completed > 0;
+            own.occasion = if is_among_items { own.occasion.shared_with(&tried.occasion()) } else { tried.occasion() };
+        }
+        own.completed += u64::from(is_completed);
+        own.failed += u64::from(!is_completed);
+    }
+
+    fn note_for_trials(&mut self, part: &PartId, setback: Option<&Setback>) {
+        for entry in self.trials.iter_mut().filter(|it| it.part == *part) {
+            let stays = setback.and_then(|it| it.retry).is_some_and(|retry| retry.same_agent);
+            let is_paid_for = entry.outlay.is_some() && setback.is_some_and(Setback::is_caught);
+            if !(is_paid_for || entry.with_retries && stays) {
+                entry.completed.get_or_insert(setback.is_none());
+            }
         }
     }
 
     fn spend(&mut self, tried: &Tried, record: Record) {
         Record { name: tried.agent.clone(), usage: tried.usage, ..record }.add_to(&mut self.agents);
         self.ledger.cost = add_cost(self.ledger.cost, tried.usage.cost);
+        let entries = self.trials.iter_mut().filter(|it| it.part == tried.part && it.completed.is_none());
+        for outlay in entries.filter_map(|entry| entry.outlay.as_mut()) {
+            outlay.cost += tried.usage.cost;
+        }
     }
 
     fn settle(&mut self, part: &PartId, result: Json) {

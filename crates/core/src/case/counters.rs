@@ -63,6 +63,7 @@ impl<'a> Accountant<'a> {
             Event::AgreementReached { .. } => self.result(COORDINATION, true, None),
             Event::StormDetected { agent, .. } => self.result(COORDINATION, false, Some((agent, Cause::Overstepped))),
             Event::RoleOverstepped { agent, .. } => self.result(SAFETY, false, Some((agent, Cause::Overstepped))),
+            _ if event.setback().is_some_and(|it| it.is_priced_in(&self.world.definition)) => {}
             _ if let Some(setback) = event.setback() => self.attempt(&setback.tried, Some(setback.cause)),
             Event::CaseCompleted(ending) | Event::CaseFaulted(ending) | Event::CaseCancelled(ending) => {
                 self.end(ending)
@@ -125,8 +126,9 @@ impl<'a> Accountant<'a> {
         let measures = measures.into_iter().filter(|(_, amount)| *amount > 0.0);
         self.counters.extend(measures.map(|(measure, amount)| ([&agent, measure].concat(), amount)));
         if cost > 0.0 {
-            let books =
-                self.case.cost_cap.as_deref().map(counter::cost_under).into_iter().chain([counter::COST.into()]);
+            let own = counter::spend_of(&tried.agent, &self.case.definition.name);
+            let cap = self.case.cost_cap.as_deref().map(counter::cost_under);
+            let books = cap.into_iter().chain([counter::COST.into(), own]);
             self.counters.extend(books.map(|name| (name, cost)));
         }
     }

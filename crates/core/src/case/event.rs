@@ -13,7 +13,7 @@ use crate::counter::Record;
 use crate::health::Cause;
 use crate::inbox::Question;
 use crate::plan::{Ask, Plan};
-use crate::routing::{Decision, Pool};
+use crate::routing::{Decision, Occasion, Pool};
 use crate::semaphore::Limit;
 use crate::{CaseId, Time};
 
@@ -524,6 +524,15 @@ pub struct Tried {
     pub duration_ms: u64,
     #[serde(flatten)]
     pub usage: Usage,
+    /// Whether its agent said that it cost nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_free: bool,
+}
+
+impl Tried {
+    pub fn occasion(&self) -> Occasion {
+        Occasion { domain: self.domain.clone(), is_retry: self.attempt > 1 }
+    }
 }
 
 /// An attempt that has ended badly.
@@ -557,6 +566,15 @@ pub enum Class {
 }
 
 impl Setback {
+    /// Whether it is a wrong answer that was caught and goes to another try, as the router expects some to be.
+    pub fn is_priced_in(&self, definition: &casehive_spec::Definition) -> bool {
+        self.is_caught() && definition.worth(&self.tried.capability).is_some()
+    }
+
+    pub(super) fn is_caught(&self) -> bool {
+        self.cause == Cause::Unaccepted && self.retry.is_some()
+    }
+
     pub(super) fn outcome(&self) -> &'static str {
         match self.cause {
             Cause::Declined => "declined",

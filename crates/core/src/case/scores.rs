@@ -29,6 +29,9 @@ pub struct Score {
     pub is_judged: bool,
     /// Each agent comes with the capability that it did.
     pub credited: Vec<(Name, Name)>,
+    /// One for each of those, or none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub occasions: Vec<crate::routing::Occasion>,
     /// How many tasks its subject had completed. None for a score from a release that had no `quality`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tasks: Option<u64>,

@@ -340,6 +340,9 @@ pub struct Entry {
     /// Whether that attempt completed, once it has ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completed: Option<bool>,
+    /// What its task has cost, if the capability has a `worth`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outlay: Option<crate::evolution::Outlay>,
 }
 
 /// What one agent did for one binding.
@@ -351,6 +354,9 @@ pub struct Contribution {
     pub completed: u64,
     /// Declined and expired attempts included.
     pub failed: u64,
+    /// That of the latest task that it completed; of a `forEach`, what the items had in common.
+    #[serde(flatten)]
+    pub occasion: crate::routing::Occasion,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! Taking a score from a person or a judge, and asking the judge for one.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use casehive_expr::{Json, Object};
 use casehive_spec::{DefinitionId, Name, ResultSchema};
 
@@ -47,7 +49,7 @@ impl Decider<'_, '_> {
     }
 
     fn bindings_worked(&self) -> Vec<&Name> {
-        self.work_of(None).map(|it| &it.binding).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        self.work_of(None).map(|it| &it.binding).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Names the binding of an `expected`, if only one can be meant.
@@ -103,11 +105,11 @@ impl Decider<'_, '_> {
 
     fn record_score(&mut self, feedback: Feedback, by: String, is_judged: bool) {
         let work = || self.work_of(feedback.binding.as_ref());
-        let mut credited: Vec<_> = work().map(|it| (it.agent.clone(), it.capability.clone())).collect();
-        credited.sort();
-        credited.dedup();
+        let done: BTreeMap<_, _> =
+            work().map(|it| ((it.agent.clone(), it.capability.clone()), it.occasion.clone())).collect();
+        let (credited, occasions) = done.into_iter().unzip();
         let tasks = Some(work().map(|it| it.completed).sum());
-        let score = Score { feedback, by, is_judged, credited, tasks };
+        let score = Score { feedback, by, is_judged, credited, occasions, tasks };
         let replaced = self.case.scores.iter().filter(|earlier| score.replaces(earlier)).cloned().collect();
         if !score.credited.is_empty() && self.case.system.is_none() {
             let id = self.case.id.clone();

@@ -107,7 +107,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     pub(super) fn reply(&mut self, dispatch: u64, reply: Reply) -> Result<(), Refusal> {
-        let Reply { outcome, usage, actions, is_unknown, recording } = reply;
+        let Reply { outcome, mut usage, actions, is_unknown, recording, is_free } = reply;
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
         let attempt = self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
         if let Some(recording) = recording.as_ref().filter(|_| self.world.is_traced) {
@@ -137,7 +137,11 @@ impl<'a> Decider<'a, '_> {
             _ => Class::Passing,
         };
         let duration_ms = now.since(since).as_millis() as u64;
-        let tried = Tried { part, capability, agent, domain, attempt: task.attempts + 1, duration_ms, usage };
+        let is_answer = matches!(outcome, Outcome::Output(_) | Outcome::Unfit(_) | Outcome::Delegate(_));
+        if is_answer && usage.cost == 0.0 && !is_free {
+            usage.cost = self.world.agent(&agent).and_then(Agent::fixed_cost).unwrap_or_default();
+        }
+        let tried = Tried { part, capability, agent, domain, attempt: task.attempts + 1, duration_ms, usage, is_free };
         if !matches!(outcome, Outcome::Busy(_)) {
             self.take_actions(&tried, &actions);
         }

@@ -7,21 +7,22 @@ use super::Decider;
 use crate::case::Feedback;
 use crate::case::event::{Event, PartId};
 use crate::case::state::Entry;
-use crate::evolution::{Experiment, Metric, Trial, TrialCommand};
+use crate::evolution::{Experiment, Metric, Outlay, Trial, TrialCommand};
 
 impl<'a> Decider<'a, '_> {
     pub(super) fn record_under_trial(&mut self, event: Event) {
         match &event {
-            Event::TaskDispatched { part, agent, .. } => self.enter_trials(part, agent),
+            Event::TaskDispatched { part, agent, capability, .. } => self.enter_trials(part, agent, capability),
             Event::FeedbackGiven { score, .. } => {
                 let Feedback { score, binding, .. } = &score.feedback;
-                for (trial, Entry { arm, part, .. }) in self.entries() {
+                for (trial, Entry { arm, part, outlay, .. }) in self.entries() {
                     let is_about_it = |scored: &Option<_>| scored.as_ref().is_none_or(|it| *it == part.binding);
                     if matches!(trial.metric, Metric::Feedback)
                         && is_about_it(binding)
                         && !self.case.scored.iter().any(is_about_it)
                     {
-                        self.case.send::<Trial>(&trial.improvement, &TrialCommand::Score { arm, score: *score });
+                        self.case
+                            .send::<Trial>(&trial.improvement, &TrialCommand::Score { arm, score: *score, outlay });
                     }
                 }
             }
@@ -37,7 +38,8 @@ impl<'a> Decider<'a, '_> {
             if ends || asks { self.entries() } else { Vec::new() }.into_iter().filter(is_known).collect();
         for (trial, entry) in known {
             let (case, score, broke) = (self.case.id.clone(), self.score(trial, &entry), self.case.broke());
-            self.case.send::<Trial>(&trial.improvement, &TrialCommand::End { case, score, broke });
+            self.case
+                .send::<Trial>(&trial.improvement, &TrialCommand::End { case, score, broke, outlay: entry.outlay });
         }
     }
 
@@ -47,7 +49,7 @@ impl<'a> Decider<'a, '_> {
         self.world.experiments.trials.iter().filter_map(|trial| Some((trial, entry(trial)?))).collect()
     }
 
-    fn enter_trials(&mut self, part: &PartId, agent: &str) {
+    fn enter_trials(&mut self, part: &PartId, agent: &str, capability: &str) {
         let target = self.world.agent(agent).map(|agent| agent.target());
         for trial in self
             .world
@@ -59,7 +61,15 @@ impl<'a> Decider<'a, '_> {
             let is_new = self.case.trials.iter().all(|entry| entry.improvement != trial.improvement);
             let Some(arm) = self.case.arm(trial).filter(|_| is_new) else { continue };
             let (improvement, part, with_retries) = (trial.improvement.clone(), part.clone(), trial.with_retries);
-            self.case.record(Event::TrialEntered(Entry { improvement, arm, part, with_retries, completed: None }));
+            let outlay = self.definition.worth(capability).map(|worth| Outlay { cost: 0.0, worth });
+            self.case.record(Event::TrialEntered(Entry {
+                improvement,
+                arm,
+                part,
+                with_retries,
+                completed: None,
+                outlay,
+            }));
             self.case.send::<Trial>(&trial.improvement, &TrialCommand::Enter { case: self.case.id.clone(), arm });
         }
     }

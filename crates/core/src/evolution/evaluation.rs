@@ -20,6 +20,8 @@ const CORRECTIONS_MIN: usize = 3;
 pub(super) struct Evaluation {
     pub known: usize,
     pub needs_gain: bool,
+    /// With one, what an arm costs is taken off its scores.
+    pub worth: Option<f64>,
     /// Those that have ended, each with its number.
     pub arms: Vec<(usize, ArmResult)>,
 }
@@ -95,15 +97,20 @@ impl ArmResult {
 impl Evaluation {
     /// The best candidate's arm, and how it did.
     pub fn judge(&self) -> Option<(usize, EvaluationReport)> {
-        let arms: BTreeMap<_, _> = self.arms.iter().map(|(arm, result)| (*arm, &result.scores[..])).collect();
-        let inputs = arms.values().map(|scores| scores.len()).min()?;
-        let sum = |scores: &[f64]| scores[..inputs].iter().sum::<f64>();
-        let (arm, patched) = arms.range(1..).rev().max_by(|one, other| sum(one.1).total_cmp(&sum(other.1)))?;
+        let arms: BTreeMap<_, _> = self.arms.iter().map(|(arm, result)| (*arm, result)).collect();
+        let inputs = arms.values().map(|arm| arm.scores.len()).min()?;
+        let price = |arm: &ArmResult| {
+            self.worth.map_or(0.0, |worth| arm.cost / worth * inputs as f64 / arm.scores.len().max(1) as f64)
+        };
+        let net = |arm: &ArmResult| arm.scores[..inputs].iter().sum::<f64>() - price(arm);
+        let (arm, patched) = arms.range(1..).rev().max_by(|one, other| net(one.1).total_cmp(&net(other.1)))?;
+        let present = arms.get(&0)?;
+        let saved = price(present) - price(patched);
         let report = EvaluationReport {
             known: self.known,
             candidates: arms.len() - 1,
             cost: rounded(self.arms.iter().map(|(_, result)| result.cost).sum(), 6),
-            ..EvaluationReport::of(&patched[..inputs], &arms.get(&0)?[..inputs], self.needs_gain)
+            ..EvaluationReport::of(&patched.scores[..inputs], &present.scores[..inputs], saved, self.needs_gain)
         };
         Some((*arm, report))
     }
@@ -116,9 +123,11 @@ impl EvaluationReport {
     }
 
     /// The trial is what guards against chance. So a gain of one standard deviation is enough here, and as large a loss.
-    pub fn of(patched: &[f64], present: &[f64], needs_gain: bool) -> Self {
+    /// `saved` is how many right answers the patch's lower cost is worth.
+    pub fn of(patched: &[f64], present: &[f64], saved: f64, needs_gain: bool) -> Self {
         let differences = || patched.iter().zip(present).map(|(patched, present)| patched - present);
-        let (gain, deviation) = (differences().sum::<f64>(), differences().map(|it| it * it).sum::<f64>().sqrt());
+        let gain = differences().sum::<f64>() + saved;
+        let deviation = differences().map(|it| it * it).sum::<f64>().sqrt();
         let mean = |scores: &[f64]| rounded(scores.iter().sum::<f64>() / scores.len().max(1) as f64, 4);
         Self {
             inputs: patched.len(),

@@ -61,6 +61,7 @@ pub enum Event {
         improvement: Name,
         known: usize,
         needs_gain: bool,
+        worth: Option<f64>,
     },
     ArmEvaluated {
         improvement: Name,

@@ -30,7 +30,7 @@ pub use facts::{Brief, Facts, Suspect};
 pub use gates::{Budget, Gate, Passage, Ruling};
 pub use guard::permits;
 pub use improvement::{Change, Improvement, Kind, Status};
-pub use pairing::Arm;
+pub use pairing::{Arm, Outlay};
 pub use state::{Claim, Concern, Evolution, Hearing, Outcome, Trace, TrackRecord};
 pub use trial::{ArmReport, Trial, TrialCommand, TrialReport, TrialTerms, Verdict};
 

@@ -229,9 +229,9 @@ impl Evolution {
                     (it.change, it.context, it.alternatives) = (change, context, alternatives)
                 })
             }
-            Event::EvaluationBegan { improvement, known, needs_gain } => {
+            Event::EvaluationBegan { improvement, known, needs_gain, worth } => {
                 self.change(&improvement, at, Some(Stage::Evaluating), |it| {
-                    it.evaluating = Evaluation { known, needs_gain, arms: Vec::new() };
+                    it.evaluating = Evaluation { known, needs_gain, worth, arms: Vec::new() };
                     (it.status, it.reason) = (Status::Proposed, Some("it is being evaluated on scored inputs".into()));
                 })
             }

@@ -4,7 +4,7 @@ use casehive_spec::{Interval, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::pairing::{Arm, Pairing};
+use super::pairing::{Arm, Outlay, Pairing};
 use super::{Command, Evolution};
 use crate::stats::{interval, rounded};
 use crate::{CaseId, Refusal, Stream, Time, Turn};
@@ -79,7 +79,7 @@ pub struct TrialReport {
     pub pairs: u64,
     pub trial: ArmReport,
     pub control: ArmReport,
-    /// The largest fall in the metric that is not ruled out.
+    /// The largest fall in the metric that is not ruled out, less what is saved as a share of `worth`.
     pub fall_at_most: f64,
     /// A number of pairs, and the two arms' means by then: the trial's and the control's.
     pub curve: Vec<(u64, f64, f64)>,
@@ -91,6 +91,9 @@ pub struct ArmReport {
     pub cases: u64,
     /// Of the metric, over the counted pairs.
     pub mean: Option<f64>,
+    /// The mean cost of a task, where its capability has a `worth`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,11 +107,13 @@ pub enum TrialCommand {
         case: CaseId,
         score: f64,
         broke: bool,
+        outlay: Option<Outlay>,
     },
     /// A case's first feedback.
     Score {
         arm: Arm,
         score: f64,
+        outlay: Option<Outlay>,
     },
     Tick,
     /// Its improvement has ended some other way.
@@ -123,24 +128,37 @@ pub enum Event {
     #[serde(rename = "TRIAL_CASE_ENTERED")]
     Entered { case_id: CaseId, arm: Arm },
     #[serde(rename = "TRIAL_CASE_ENDED")]
-    Ended { case_id: CaseId, score: f64, broke: bool },
+    Ended { case_id: CaseId, score: f64, broke: bool, outlay: Option<Outlay> },
     #[serde(rename = "TRIAL_CASE_SCORED")]
-    Scored { arm: Arm, score: f64 },
+    Scored { arm: Arm, score: f64, outlay: Option<Outlay> },
     #[serde(rename = "TRIAL_CLOSED")]
     Closed { verdict: Option<Verdict> },
 }
 
+impl TrialReport {
+    pub fn figures(&self) -> String {
+        let [trial, control] = [self.trial, self.control].map(|arm| arm.mean.unwrap_or_default());
+        let costs = self.trial.cost.zip(self.control.cost);
+        let costs = costs.map(|(trial, control)| format!(", at a cost of {trial} against {control},"));
+        format!("{trial:.2} against {control:.2}{} over {} pairs of cases", costs.unwrap_or_default(), self.pairs)
+    }
+}
+
 impl Trial {
     pub fn report(&self) -> Option<TrialReport> {
-        let ((terms, _), Pairing { pairs, sums, curve, .. }) = (self.begun.clone()?, &self.metric);
+        let ((terms, _), Pairing { pairs, sums, curve, priced, .. }) = (self.begun.clone()?, &self.metric);
         let mean = |sum: f64, pairs: u64| rounded(sum / pairs as f64, 4);
-        let [trial, control] = [0, 1]
-            .map(|arm| ArmReport { cases: self.entered[arm], mean: (*pairs > 0).then(|| mean(sums[arm], *pairs)) });
+        let [trial, control] = [0, 1].map(|arm| ArmReport {
+            cases: self.entered[arm],
+            mean: (*pairs > 0).then(|| mean(sums[arm], *pairs)),
+            cost: (priced.pairs > 0).then(|| rounded(priced.costs[arm] / priced.pairs as f64, 6)),
+        });
         // Newcombe's bound on a difference of shares. The first line is Tukey's approximation of the normal quantile.
         let z = 4.91 * ((1.0 - terms.alpha).powf(0.14) - terms.alpha.powf(0.14));
         let ([(low, _), (_, high)], [a, b]) =
             (sums.map(|sum| interval(sum, *pairs as f64, z)), sums.map(|sum| sum / (*pairs).max(1) as f64));
-        let fall_at_most = rounded((b - a + (a - low).hypot(high - b)).min(1.0), 4);
+        let saved = priced.saved / (*pairs).max(1) as f64;
+        let fall_at_most = rounded((b - a + (a - low).hypot(high - b) - saved).min(1.0), 4);
         let curve = curve
             .iter()
             .map(|(pairs, [trial, control])| (*pairs, mean(*trial, *pairs), mean(*control, *pairs)))
@@ -178,14 +196,14 @@ impl Stream for Trial {
         let Some((terms, began)) = turn.open().cloned() else { return Ok(()) };
         match command {
             TrialCommand::Enter { case, arm } => turn.record(Event::Entered { case_id: case, arm }),
-            TrialCommand::End { case, score, broke } if turn.stability.awaited().any(|(it, _)| *it == case) => {
-                turn.record(Event::Ended { case_id: case, score, broke })
+            TrialCommand::End { case, score, broke, outlay } if turn.stability.awaited().any(|(it, _)| *it == case) => {
+                turn.record(Event::Ended { case_id: case, score, broke, outlay })
             }
-            TrialCommand::Score { arm, score } => turn.record(Event::Scored { arm, score }),
+            TrialCommand::Score { arm, score, outlay } => turn.record(Event::Scored { arm, score, outlay }),
             TrialCommand::Tick => {
                 let late = turn.stability.awaited().filter(|(_, at)| *at + terms.result_within.0 <= turn.now);
                 for case_id in late.map(|(case, _)| case.clone()).collect::<Vec<_>>() {
-                    turn.record(Event::Ended { case_id, score: 0.0, broke: false });
+                    turn.record(Event::Ended { case_id, score: 0.0, broke: false, outlay: None });
                 }
             }
             TrialCommand::Close => {
@@ -208,17 +226,17 @@ impl Stream for Trial {
             Event::Began(terms) => self.begun = Some((terms.clone(), at)),
             Event::Entered { case_id, arm } => {
                 self.entered[*arm as usize] += 1;
-                self.stability.enter(case_id.clone(), *arm, at, None);
+                self.stability.enter(case_id.clone(), *arm, at);
                 if self.begun.as_ref().is_some_and(|(terms, _)| !terms.is_by_feedback()) {
-                    self.metric.enter(case_id.clone(), *arm, at, None);
+                    self.metric.enter(case_id.clone(), *arm, at);
                 }
             }
-            Event::Ended { case_id, score, broke } => {
-                self.metric.score(case_id, *score);
-                self.stability.score(case_id, f64::from(!broke));
+            Event::Ended { case_id, score, broke, outlay } => {
+                self.metric.score(case_id, *score, *outlay);
+                self.stability.score(case_id, f64::from(!broke), None);
             }
             // Most cases are never scored, so one enters when it is. Both arms began together, and so wait alike.
-            Event::Scored { arm, score } => self.metric.enter(CaseId::default(), *arm, at, Some(*score)),
+            Event::Scored { arm, score, outlay } => self.metric.enter_scored(*arm, at, *score, *outlay),
             Event::Closed { verdict } => (self.verdict, self.closed) = (*verdict, true),
         }
     }

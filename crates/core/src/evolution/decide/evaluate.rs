@@ -28,7 +28,8 @@ impl Decider<'_, '_> {
         if rows.len() < ROWS_MIN {
             return false;
         }
-        self.record(Event::EvaluationBegan { improvement: it.id.clone(), known: lessons.len(), needs_gain });
+        let worth = files.definition(&latest.definition).and_then(|it| it.worth(&latest.capability));
+        self.record(Event::EvaluationBegan { improvement: it.id.clone(), known: lessons.len(), needs_gain, worth });
         let arms = 2 + it.alternatives.len();
         for arm in 0..arms {
             let evaluated = Evaluated {

@@ -19,26 +19,25 @@ impl Decider<'_, '_> {
             return;
         };
         self.record(Event::ImprovementJudged { improvement: it.id.clone(), trial: report.clone() });
-        let [trial, control] = [report.trial, report.control].map(|arm| arm.mean.unwrap_or_default());
-        let (figures, margin) =
-            (format!("{trial:.2} against {control:.2} over {} pairs of cases", report.pairs), report.terms.margin);
+        let (figures, margin) = (report.figures(), report.terms.margin);
+        let is_blind = report.terms.metric.is_none() && self.could_be_wrong_unseen(&it, report.trial.cost.is_some());
         match report.verdict {
             Some(Verdict::Worse) => self.end(&it, Status::Reverted, format!("it is worse: {figures}")),
             Some(Verdict::LessStable) => self.end(&it, Status::Reverted, format!("more of its cases broke, though it scored {figures}")),
-            Some(Verdict::Better) if report.terms.metric.is_none() && self.could_be_wrong_unseen(&it) => {
+            Some(Verdict::Better) if is_blind => {
                 self.ask(&it, format!("it scored {figures}, but with no `accept`, metric or feedback a wrong answer looks like a right one"))
             }
             Some(Verdict::Better) => self.keep(&it, format!("it is better: {figures}")),
             _ if it.is_own() => self.end(&it, Status::Inconclusive, format!("it is not surely better: {figures}")),
-            _ if report.fall_at_most < margin && it.evaluation.is_none() && !(report.terms.metric.is_none() && self.could_be_wrong_unseen(&it)) => {
+            _ if report.fall_at_most < margin && it.evaluation.is_none() && !is_blind => {
                 self.keep(&it, format!("a fall of {margin} is ruled out: {figures}"))
             }
             _ => self.ask(&it, format!("its trial is inconclusive: {figures}, and a fall of up to {:.2} is possible", report.fall_at_most)),
         }
     }
 
-    /// Whether it changes a prompt, of an agent with some task whose answer nothing judges.
-    fn could_be_wrong_unseen(&self, it: &Improvement) -> bool {
+    /// Whether it changes a prompt or may win by being cheap, for an agent with some task whose answer nothing judges.
+    fn could_be_wrong_unseen(&self, it: &Improvement, counts_cost: bool) -> bool {
         let is_prompt = |key: &String| ["systemPrompt", "userMessageTemplate", "examples"].contains(&&**key);
         let files = &self.world.files;
         let mut tasks = files
@@ -50,7 +49,8 @@ impl Decider<'_, '_> {
             let Some(casehive_spec::Target::Capability(name)) = binding.target() else { return false };
             is_its && definition.capability(name).is_none_or(|capability| capability.accept.is_none())
         };
-        it.change.edits.iter().any(|edit| edit.path.iter().any(is_prompt)) && tasks.any(is_unjudged)
+        let changes_prompt = it.change.edits.iter().any(|edit| edit.path.iter().any(is_prompt));
+        (changes_prompt || counts_cost) && tasks.any(is_unjudged)
     }
 
     pub(super) fn resolve(&mut self, id: &str, keep: bool, approved: bool, by: String) -> Result<(), Refusal> {

@@ -1,6 +1,8 @@
 //! The names of the amounts that are added up as events are written, so that reading them never means reading events.
 
-use casehive_spec::{Name, Usage};
+use std::collections::BTreeMap;
+
+use casehive_spec::{Name, Usage, add_cost};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +24,28 @@ pub fn cost_under(cap: &str) -> String {
     ["cap", cap].join(SEPARATOR)
 }
 
+/// What an agent has cost in the cases of a definition.
+pub fn spend_of(agent: &str, definition: &str) -> String {
+    of_agent(Some(agent)) + &[COST, definition].join(SEPARATOR)
+}
+
+/// Each an agent, a definition, and what the one cost in the other. An earlier release did not count by definition.
+pub fn spending(counters: &[(String, f64)]) -> Vec<(Name, Option<Name>, f64)> {
+    let mut costs = BTreeMap::<_, f64>::new();
+    for (name, amount) in counters {
+        match name.split(SEPARATOR).collect::<Vec<_>>()[..] {
+            ["agent", agent, COST] => *costs.entry((agent, None)).or_default() += amount,
+            ["agent", agent, COST, definition] => {
+                *costs.entry((agent, Some(definition))).or_default() += amount;
+                *costs.entry((agent, None)).or_default() -= amount;
+            }
+            _ => {}
+        }
+    }
+    let rows = costs.into_iter().map(|((agent, of), cost)| (agent.into(), of.map(Into::into), add_cost(cost, 0.0)));
+    rows.filter(|(_, _, cost)| *cost > 0.0).collect()
+}
+
 /// What the names of an agent's counters start with; with no agent, those of all.
 pub fn of_agent(agent: Option<&str>) -> String {
     agent.map_or_else(|| "agent".into(), |agent| ["agent", agent, ""].join(SEPARATOR))
@@ -37,7 +61,7 @@ pub fn record(agent: &Name, counters: &[(String, f64)]) -> Record {
     let [completed, failed, declined, expired, input, output] =
         ["completed", "failed", "declined", "expired", "input", "output"].map(|measure| amount(measure) as u64);
     let usage = Usage {
-        cost: casehive_spec::add_cost(amount("cost"), 0.0),
+        cost: add_cost(amount("cost"), 0.0),
         tokens: casehive_spec::Tokens { input, output },
         ..Usage::default()
     };

@@ -53,6 +53,9 @@ impl Metrics {
                 let agent = || Some(("agent", tried.agent.clone()));
                 readings.add(("attempts_total", [agent(), Some(("outcome", outcome.into()))]), 1.0);
                 readings.add(("cost_total", [agent(), None]), tried.usage.cost);
+                if tried.usage.cost > 0.0 {
+                    readings.add(("spend_total", [agent(), definition()]), tried.usage.cost);
+                }
                 readings.observe(("attempt_seconds", [agent(), None]), Duration::from_millis(tried.duration_ms));
             }
         }

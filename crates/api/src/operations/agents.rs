@@ -5,7 +5,7 @@ use std::time::Duration;
 use casehive_core::counter;
 use casehive_core::counter::Record;
 use casehive_core::pauses::{Pauses, Switch};
-use casehive_core::routing::Standing;
+use casehive_core::routing::{Standing, Value};
 use casehive_core::society::Stance;
 use casehive_engine::Request;
 use casehive_spec::{Agent, Authority, Name, Offer, Topology};
@@ -51,6 +51,9 @@ pub struct CapabilityView {
     pub latency_hint_ms: Option<u64>,
     #[serde(flatten)]
     pub standing: Standing,
+    /// Where the capability has a `worth`. The list of agents leaves it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
 }
 
 /// Lists the agents of the current revision, all on one page.
@@ -88,7 +91,7 @@ impl Operation for GetAgent {
         let mut agents = ListAgents {}.perform(session).await?.items;
         agents.retain(|agent| *agent.id == self.name || *agent.record.name == self.name);
         match (agents.pop(), agents.first()) {
-            (Some(only), None) => Ok(only),
+            (Some(only), None) => Ok(session.with_values(only)),
             (Some(_), Some(other)) => {
                 Err(Problem::new(409, format_args!("several agents have that name; give an id, such as {}", other.id)))
             }
@@ -138,12 +141,22 @@ impl Session {
         GetAgent { name: id.to_string() }.perform(self).await
     }
 
+    fn with_values(&self, mut view: AgentView) -> AgentView {
+        let current = self.tenant.current();
+        let agent = current.revision.agents().find(|agent| agent.id == view.id);
+        for capability in &mut view.capabilities {
+            capability.value = agent.and_then(|agent| self.tenant.value(agent, &capability.name));
+        }
+        view
+    }
+
     fn agent_view(&self, agent: &Agent, counters: &[(String, f64)]) -> AgentView {
         let capability = |name: &Name| CapabilityView {
             name: name.clone(),
             description: agent.offer(name).and_then(|offer| offer.description.clone()),
             latency_hint_ms: agent.offer(name).and_then(Offer::latency_hint).map(|hint| hint.as_millis() as u64),
             standing: self.tenant.standing(agent, name),
+            value: None,
         };
         let (presence, current) = (self.tenant.presence(agent), self.tenant.current());
         let stance = self.engine.groups(&self.tenant, &current).stance(&agent.name);

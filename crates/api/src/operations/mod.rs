@@ -18,6 +18,7 @@ mod mend;
 mod project;
 mod quotas;
 mod remote;
+mod spend;
 mod steer;
 mod store;
 mod tokens;
@@ -42,6 +43,7 @@ pub use mend::*;
 pub use project::*;
 pub use quotas::*;
 pub use remote::*;
+pub use spend::*;
 pub use steer::*;
 pub use store::*;
 pub use tokens::*;
@@ -78,6 +80,7 @@ pub static OPERATIONS: &[Described] = &[
     Described::of::<ListAgents>(),
     Described::of::<GetAgent>(),
     Described::of::<GetTraffic>(),
+    Described::of::<GetSpend>(),
     Described::of::<ListQuotas>(),
     Described::of::<PauseAgent>(),
     Described::of::<ResumeAgent>(),

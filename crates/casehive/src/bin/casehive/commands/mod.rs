@@ -18,6 +18,7 @@ mod mend;
 mod quota;
 mod run;
 mod serve;
+mod spend;
 mod steer;
 mod store;
 mod target;
@@ -63,6 +64,8 @@ pub enum Command {
     /// See how agents are doing, and pause them
     #[command(subcommand)]
     Agent(agent::Agent),
+    /// See what has been spent, by agent, definition or day
+    Spend(spend::Spend),
     /// See the limits on how agents are called
     #[command(subcommand)]
     Quota(quota::Quota),
@@ -161,6 +164,7 @@ impl Command {
             Self::Inbox(inbox) => inbox.run(options).await,
             Self::Trigger(trigger) => trigger.run(options).await,
             Self::Agent(agent) => agent.run(options).await,
+            Self::Spend(spend) => spend.run(options).await,
             Self::Quota(quota) => quota.run(options).await,
             Self::Group(group) => group.run(options).await,
             Self::Health(health) => health.run(options).await,

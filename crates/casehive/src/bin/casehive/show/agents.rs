@@ -1,6 +1,7 @@
 //! Agents, for a person to read.
 
 use casehive_api::{AgentView, CapabilityView};
+use casehive_core::routing::Value;
 
 use super::{BOLD, cases, line, list as show_list, styled_line, table};
 
@@ -74,5 +75,23 @@ pub fn one(agent: &AgentView) {
         "\n{}",
         table(["CAPABILITY", "HEALTH", "TRUST", "NOT DONE", "SLOW", "HINT", "KEEPS DECLINING"], rows)
     ));
+    for capability in &agent.capabilities {
+        capability.value.iter().for_each(|it| value(&capability.name, it));
+    }
     styled_line(format_args!("\nIn the last 30 days:\n{}", cases::agents(std::slice::from_ref(&agent.record))));
+}
+
+fn value(capability: &str, value: &Value) {
+    let learnt = [&value.overall].into_iter().chain(&value.domains).map(|it| {
+        let cost = it.cost.map_or("unknown".into(), |cost| cost.to_string());
+        [it.domain.clone().unwrap_or("(all)".into()), it.answers.to_string(), format!("{:.2}", it.chance), cost]
+    });
+    let learnt = table(["DOMAIN", "ANSWERS", "RIGHT", "COST"], learnt);
+    styled_line(format_args!("\nIts first tries at {BOLD}{capability}{BOLD:#}:\n{learnt}"));
+    let forecasts = value.forecasts.iter().map(|it| {
+        let worth = format!("{}{}", it.worth, if it.worth == value.worth { " (now)" } else { "" });
+        [worth, format!("{:.0}%", 100.0 * it.share), format!("{:.2}", it.chance), it.cost.to_string()]
+    });
+    let forecasts = table(["WORTH", "TASKS TO THIS AGENT", "RIGHT", "COST OF A TASK"], forecasts);
+    styled_line(format_args!("\nWhat each `worth` would buy, from all the agents together:\n{forecasts}"));
 }

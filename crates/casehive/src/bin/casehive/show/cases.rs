@@ -5,7 +5,7 @@ use casehive_api::{EventView, Explanation, Page};
 use casehive_core::case::{CaseSummary, CaseView, Status, Wait, WaitKind};
 use casehive_core::counter::Record;
 use casehive_core::inbox::InboxEntry;
-use casehive_core::routing::Decision;
+use casehive_core::routing::{Decision, Scored};
 use casehive_expr::Json;
 
 use super::{BAD, BOLD, DIM, GOOD, PENDING, brief, list as show_list, note, plain, styled_line, table, time};
@@ -201,13 +201,15 @@ pub fn why(Explanation { why, choices }: &Explanation) {
 
 /// The agents that a choice was made among; nothing if there was only one.
 fn field(decision: &Decision) -> String {
-    let candidates = decision.candidates.iter().map(|it| {
-        let score = it.score.map(|score| format!("score {score:.2}, ")).unwrap_or_default();
-        format!("{} {} ({score}trust {:.2})", it.agent, Json::of(&it.health).to_text(), it.trust)
-    });
+    let figures = |it: &Scored| format!("{} {} ({})", it.agent, Json::of(&it.health).to_text(), it.figures());
+    let candidates = decision.candidates.iter().map(figures);
     let all: Vec<_> =
         candidates.chain(decision.passed_over.iter().map(|it| format!("{} {}", it.agent, it.status))).collect();
-    if all.len() > 1 { brief(&all.join(", "), 600) } else { String::new() }
+    match decision.worth {
+        Some(worth) => format!("{}; a right answer is worth {worth}", brief(&all.join(", "), 1200)),
+        None if all.len() > 1 => brief(&all.join(", "), 600),
+        None => String::new(),
+    }
 }
 
 pub fn entry(InboxEntry { id, version, question, .. }: &InboxEntry) {

@@ -19,6 +19,10 @@ fn main() {
             println!("{:7}{:7}{inputs:8}{stopped:8.1}%{kept:7.1}%", rates[0], rates[1]);
         }
     }
+    for (rates, prices) in [([0.85, 0.85], [0.2, 0.2]), ([0.88, 0.85], [0.2, 0.01]), ([0.88, 0.75], [0.1, 0.01])] {
+        let share = court::kept_at(2000, rates, prices) * 100.0;
+        println!("right {rates:?} at {prices:?} of `worth`: the second is kept in {share:.1}% of trials");
+    }
     for (rate, rows) in [(0.5, 20), (0.5, 200), (0.9, 200), (0.7, 2000)] {
         let share = court::false_differences(10_000, rate, rows) * 100.0;
         println!("equal variants at {rate} on {rows} rows are called different in {share:.1}% of runs");

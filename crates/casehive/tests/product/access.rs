@@ -34,6 +34,7 @@ const WEAKEST: [(&str, &[&str]); 3] = [
             "getTraffic",
             "listTriggers",
             "listQuotas",
+            "getSpend",
             "getEvolution",
             "listImprovements",
             "getImprovement",

@@ -51,3 +51,4 @@ mod traces;
 mod trials;
 mod triggers;
 mod undo;
+mod worth;

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use casehive_core::evolution::{
-    Arm, Breaker, BreakerState, EvaluationReport, Ratio, Trial, TrialCommand, TrialTerms, Verdict, Vital, Vitals,
+    Arm, Breaker, BreakerState, EvaluationReport, Outlay, Ratio, Trial, TrialCommand, TrialTerms, Verdict, Vital,
+    Vitals,
 };
 use casehive_core::stats::sign_test;
 use casehive_core::{CaseId, Effects, Stream, Time, Turn};
@@ -34,7 +35,7 @@ pub fn trial(seed: u64, [control, patched]: [f64; 2], [success, failure]: [f64; 
         let took = -(1.0 - chance.f64()).ln() * if good { success } else { failure };
         ends.insert(
             (now + (took * 1000.0) as i64, n),
-            TrialCommand::End { case: case.clone(), score: f64::from(good), broke: !good },
+            TrialCommand::End { case: case.clone(), score: f64::from(good), broke: !good, outlay: None },
         );
         verdict.or(tell(now, TrialCommand::Enter { case, arm }))
     };
@@ -62,9 +63,14 @@ pub fn fate(seed: u64, [present, patched]: [f64; 2], inputs: usize) -> Fate {
     let mut chance = fastrand::Rng::with_seed(seed);
     let mut scores = |rate: f64| (0..inputs).map(|_| f64::from(chance.f64() < rate)).collect::<Vec<_>>();
     let needs_gain = EvaluationReport::needs_gain(scores(present).iter().filter(|score| **score == 0.0).count());
-    if !EvaluationReport::of(&scores(patched), &scores(present), needs_gain).passed {
+    if !EvaluationReport::of(&scores(patched), &scores(present), 0.0, needs_gain).passed {
         return Fate::Stopped;
     }
+    if scored_trial(&mut chance, [present, patched], None) == Verdict::Better { Fate::Kept } else { Fate::Dropped }
+}
+
+/// `prices` are the two arms' mean costs, as shares of `worth`. Each cost is up to half more or less than its mean.
+pub fn scored_trial(chance: &mut fastrand::Rng, rates: [f64; 2], prices: Option<[f64; 2]>) -> Verdict {
     let (mut trial, terms) = (Trial::default(), TrialTerms::new("imp-1".into(), &Default::default()));
     let mut tell = |command| {
         Trial::decide(&mut Turn::new(&mut trial, &mut Effects::new(Default::default()), Time::EPOCH), command, &())
@@ -73,10 +79,18 @@ pub fn fate(seed: u64, [present, patched]: [f64; 2], inputs: usize) -> Fate {
     };
     tell(TrialCommand::Begin(TrialTerms { metric: Some("feedback".into()), ..terms.clone() }));
     let next = |()| {
-        let (arm, rate) = if chance.f64() < terms.share { (Arm::Trial, patched) } else { (Arm::Control, present) };
-        tell(TrialCommand::Score { arm, score: f64::from(chance.f64() < rate) })
+        let (arm, side) = if chance.f64() < terms.share { (Arm::Trial, 1) } else { (Arm::Control, 0) };
+        let outlay = prices.map(|prices| Outlay { cost: prices[side] * (0.5 + chance.f64()), worth: 1.0 });
+        tell(TrialCommand::Score { arm, score: f64::from(chance.f64() < rates[side]), outlay })
     };
-    if std::iter::repeat(()).find_map(next) == Some(Verdict::Better) { Fate::Kept } else { Fate::Dropped }
+    std::iter::repeat(()).find_map(next).unwrap()
+}
+
+/// The share of patches that are kept where cost counts.
+pub fn kept_at(count: u64, rates: [f64; 2], prices: [f64; 2]) -> f64 {
+    let is_kept =
+        |seed: &u64| scored_trial(&mut fastrand::Rng::with_seed(*seed), rates, Some(prices)) == Verdict::Better;
+    (0..count).filter(is_kept).count() as f64 / count as f64
 }
 
 /// The shares of patches that are stopped before any live case, and that are kept.

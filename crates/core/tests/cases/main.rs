@@ -5,4 +5,6 @@ mod arena;
 mod court;
 mod evolution;
 mod layers;
+mod market;
 mod routing;
+mod worth;

@@ -204,8 +204,7 @@ fn personality_experience_team_workload_and_feedback_each_move_the_work() {
 
     let mut judged = day("", &["", ""], "");
     judged.run(40, 0, None, quick);
-    let Arena { roster, revision, .. } = &mut judged.arena;
-    (0..10).for_each(|_| roster.feedback(&revision.project.agents[0], &"c".into(), 0.0, &revision.project.routing));
+    (0..10).for_each(|_| judged.arena.score(0, 0.0, Default::default(), Default::default()));
     assert!(judged.run(100, 0, None, quick)[1] > 90);
 }
 

@@ -148,3 +148,24 @@ fn a_faulty_file_gets_a_located_error_and_nothing_runs() {
         assert_eq!(project.run("test").says(2, message).says(2, "tests/a.yaml:2:").stdout, "");
     }
 }
+
+#[test]
+fn a_recording_that_fails_leaves_the_answers_that_were_paid_for() {
+    let project = with_rows(sorter("", "", &parrot()), 4);
+    project.run("test --record").says(0, "1 passed");
+    project.write(".env", "");
+    project.run("test --record").says(1, "1 failed");
+    project.run("test").says(0, "1 passed");
+}
+
+#[test]
+fn a_sheet_is_read_as_it_is_said_to_be_and_a_column_that_it_lacks_is_an_error() {
+    let test = "- {name: t, case: main, each: a.csv, mocks: {sort: {output: {label: apples}}}, expect: '$row.text == \"Café\"'}";
+    let project = sorter("", "", &parrot()).with("tests/a.yaml", test);
+    std::fs::write(project.path("tests/a.csv"), b"text\r\nCaf\xe9\r\n").unwrap();
+    project.run("test").says(2, "--encoding windows-1252");
+    project.run("test --encoding windows-1252").says(0, "1 passed");
+    project.run("test --encoding windows-1252 --learn").says(0, "scored on answers that they did not give");
+    project.write("tests/a.csv", "Text\nx\n");
+    project.run("test").says(2, "no row has `text`; they have [Text]");
+}

@@ -96,14 +96,13 @@ impl Input {
     }
 }
 
-/// All the entries of a file that is not ambiguous.
-pub fn entries(path: &Path, limits: &Limits) -> Result<Vec<Entry>> {
+pub fn entries(path: &Path, hints: &Hints, limits: &Limits) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     let mut keep = |entry| {
         entries.push(entry);
         true
     };
-    Input::open(path, Format::of(path))?.read(&Hints::default(), &Json::Null, limits, &mut keep)?;
+    Input::open(path, Format::of(path))?.read(hints, &Json::Null, limits, &mut keep)?;
     Ok(entries)
 }
 

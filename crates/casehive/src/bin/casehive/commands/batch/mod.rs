@@ -6,7 +6,7 @@
 pub mod input;
 mod json;
 mod out;
-mod sheet;
+pub(super) mod sheet;
 
 use std::collections::HashMap;
 use std::io::IsTerminal;

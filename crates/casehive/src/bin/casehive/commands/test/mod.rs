@@ -19,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 
 use super::Exit;
+use super::batch::sheet::Hints;
 use crate::home::Options;
 use crate::show;
 use recordings::Recordings;
@@ -28,6 +29,7 @@ use stand_in::{Calls, Understudy};
 use suite::{Loaded, Suite, Variant};
 
 #[derive(clap::Args)]
+#[command(mut_args(|argument| argument.requires(clap::builder::Resettable::Reset)))]
 pub struct Test {
     /// Files of tests, or folders of them [default: tests/]
     pub paths: Vec<PathBuf>,
@@ -52,11 +54,13 @@ pub struct Test {
     /// How many rows are at work at once
     #[arg(long, default_value = "8", value_name = "N")]
     parallel: std::num::NonZeroUsize,
+    #[command(flatten)]
+    hints: Hints,
 }
 
 impl Test {
     pub async fn run(self, options: &Options) -> Result<Exit> {
-        let mut suite = Suite::read(&self.paths, options)?;
+        let mut suite = Suite::read(&self.paths, &self.hints, options)?;
         suite.tests.retain(|it| self.name.as_ref().is_none_or(|name| it.test.name.contains(name)));
         suite.tests.retain(|it| !self.learn || it.can_teach());
         let wanted = if self.learn { " that has `each` or `correct`, and no `wait`" } else { "" };
@@ -66,6 +70,7 @@ impl Test {
 
         let mut report = Report::default();
         for loaded in &suite.tests {
+            self.note_mocks(loaded);
             let began = Instant::now();
             let mut result = TestResult::new(loaded, self.play(&suite, loaded, None, &recordings, options).await?);
             for variant in &variants {
@@ -83,6 +88,19 @@ impl Test {
         }
         show::answer(options, &report, show::tests::total);
         Ok(if report.failed == 0 { Exit::Done } else { Exit::No })
+    }
+
+    /// Where a test is taken to measure an agent, and may not.
+    fn note_mocks(&self, Loaded { test, .. }: &Loaded) {
+        let consequence = match (self.learn, self.variant.is_empty()) {
+            (true, _) => "their agents are scored on answers that they did not give",
+            (false, false) if test.each.is_some() => "no variant changes those answers",
+            (false, _) => return,
+        };
+        let mocked: Vec<_> = test.mocks.keys().map(|name| &**name).collect();
+        if !mocked.is_empty() {
+            show::note(format_args!("note: `{}` mocks [{}], so {consequence}", test.name, mocked.join(", ")));
+        }
     }
 
     async fn play(

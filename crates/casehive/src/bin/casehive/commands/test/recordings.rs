@@ -11,7 +11,7 @@ use casehive_agents::Call;
 use casehive_core::digest;
 use casehive_core::quality::digest_of;
 use casehive_expr::{Json, from_trusted_slice, to_json};
-use casehive_spec::Reply;
+use casehive_spec::{Outcome, Reply};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -95,7 +95,11 @@ impl Recordings {
     pub fn find(&self, question: &Question) -> Result<(Reply, u64), String> {
         let (lines, place) = (self.lines.lock(), question.place());
         if let Some(line) = lines.get(&place) {
-            return Ok((line.reply.clone(), line.duration_ms));
+            let mut reply = line.reply.clone();
+            if let Some(reason) = failure(&mut reply) {
+                reason.push_str(" (as recorded; --record asks again)");
+            }
+            return Ok((reply, line.duration_ms));
         }
         let (Question { agent, capability, input, .. }, first) = (question, (place.0, place.1, String::new(), 0));
         let knows_input =
@@ -108,9 +112,14 @@ impl Recordings {
         Err(format!("`{agent}` {why}; mock `{capability}`, or use --record"))
     }
 
-    pub fn keep(&self, question: Question, reply: Reply, duration_ms: u64) {
-        self.changed.lock().insert(question.agent.clone());
-        self.lines.lock().insert(question.place(), Line { question, duration_ms, reply });
+    /// A failure never takes the place of an answer, which was paid for.
+    pub fn keep(&self, question: Question, mut reply: Reply, duration_ms: u64) {
+        let mut lines = self.lines.lock();
+        let has_answer = lines.get_mut(&question.place()).is_some_and(|line| failure(&mut line.reply).is_none());
+        if !has_answer || failure(&mut reply).is_none() {
+            self.changed.lock().insert(question.agent.clone());
+            lines.insert(question.place(), Line { question, duration_ms, reply });
+        }
     }
 
     /// Each file is replaced whole, or not at all.
@@ -132,6 +141,15 @@ impl Recordings {
             write().with_context(|| format!("cannot write {}", self.folder.join(&name).display()))?;
         }
         Ok(())
+    }
+}
+
+fn failure(reply: &mut Reply) -> Option<&mut String> {
+    match &mut reply.outcome {
+        Outcome::Failed(reason) | Outcome::Lasting(reason) | Outcome::Unreadable(reason) | Outcome::Expired(reason) => {
+            Some(reason)
+        }
+        _ => None,
     }
 }
 

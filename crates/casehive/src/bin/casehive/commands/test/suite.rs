@@ -1,5 +1,6 @@
 //! The project, its tests and their rows, all checked before anything runs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use casehive_spec::{Checked, Revision, Severity, SourceFile, Sources, Test, chec
 
 use crate::commands::argument_bytes;
 use crate::commands::batch::input::entries;
+use crate::commands::batch::sheet::Hints;
 use crate::home::{Home, Options};
 
 pub struct Suite {
@@ -46,7 +48,7 @@ impl Loaded {
 }
 
 impl Suite {
-    pub fn read(paths: &[PathBuf], options: &Options) -> Result<Self> {
+    pub fn read(paths: &[PathBuf], hints: &Hints, options: &Options) -> Result<Self> {
         let paths: Vec<_> = paths.iter().map(|path| options.locate(path)).collect();
         let home =
             paths.first().filter(|path| path.exists()).map_or_else(|| options.home(), |path| options.home_at(path))?;
@@ -70,7 +72,10 @@ impl Suite {
         let load = |(file, folder, test): (String, PathBuf, Test)| {
             let rows = match &test.each {
                 Some(each) => {
-                    rows(&folder.join(each), &revision).with_context(|| format!("cannot read {each}, for {file}"))?
+                    let rows = rows(&folder.join(each), hints, &revision);
+                    let rows = rows.with_context(|| format!("cannot read {each}, for {file}"))?;
+                    check_columns(&test, &rows).with_context(|| format!("{each} will not do for {file}"))?;
+                    rows
                 }
                 None => vec![Row { number: None, value: Json::Null }],
             };
@@ -115,8 +120,19 @@ fn files(paths: &[PathBuf], project: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn rows(path: &Path, revision: &Revision) -> Result<Vec<Row>> {
-    let entries = entries(path, &revision.project.limits)?;
+/// A column that is not there is null, which would equal a result that is not there either.
+fn check_columns(test: &Test, rows: &[Row]) -> Result<()> {
+    let columns: BTreeSet<_> = rows.iter().filter_map(|row| row.value.as_object()).flat_map(|it| it.keys()).collect();
+    let read = test.expect.iter().chain(test.correct.values()).flat_map(|jq| jq.reads_of("$row"));
+    for name in read.filter_map(|path| path.root()) {
+        let known = || columns.iter().map(|it| &***it).collect::<Vec<_>>();
+        ensure!(known().contains(&name), "no row has `{name}`; they have [{}]", known().join(", "));
+    }
+    Ok(())
+}
+
+fn rows(path: &Path, hints: &Hints, revision: &Revision) -> Result<Vec<Row>> {
+    let entries = entries(path, hints, &revision.project.limits)?;
     ensure!(!entries.is_empty(), "it has no rows");
     let rows = entries.into_iter().map(|entry| match entry.context {
         Ok(value) => Ok(Row { number: Some(entry.number), value: value.into() }),

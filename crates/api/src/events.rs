@@ -48,7 +48,7 @@ impl Fields {
             // A project's files and patches are the operator's business, and may hold a key written out.
             "REVISION_APPLIED" => &["documents", "secrets"],
             "IMPROVEMENT_DRAFTED" | "IMPROVEMENT_STARTED" | "IMPROVEMENT_EVALUATED" => &["change", "alternatives"],
-            "FEEDBACK_GIVEN" => &["tasks", "replaced"],
+            "FEEDBACK_GIVEN" => &["tasks", "replaced", "occasions"],
             // A channel is closed to all but its members.
             "MESSAGE_POSTED" | "MESSAGE_HEARD" => &["body"],
             "WORK_DEFERRED" => &["node", "opening"],
@@ -69,7 +69,7 @@ impl Fields {
 /// The fields of an attempt that has ended, and some more.
 macro_rules! attempt_and {
     ($($more:literal),*) => {
-        &["binding", "item", "call", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", "cachedTokens", "estimated", $($more),*]
+        &["binding", "item", "call", "capability", "agent", "attempt", "domain", "durationMs", "cost", "tokens", "cachedTokens", "estimated", "isFree", $($more),*]
     };
 }
 
@@ -123,7 +123,7 @@ fn of_case(kind: &str) -> Option<&'static [&'static str]> {
         "SIGNALS_RAISED" => &["agent", "names"],
         "ROLE_OVERSTEPPED" => &["agent", "reason"],
 
-        "TRIAL_ENTERED" => &["improvement", "arm", "binding", "item", "call", "withRetries", "completed"],
+        "TRIAL_ENTERED" => &["improvement", "arm", "binding", "item", "call", "withRetries", "completed", "outlay"],
         "TASKS_QUEUED" => &["queues"],
         "TASK_DISPATCHED" => {
             &["binding", "item", "call", "capability", "agent", "attempt", "domain", "routing", "node"]
@@ -223,7 +223,7 @@ fn of_evolution(kind: &str) -> Option<&'static [&'static str]> {
         "APPROVAL_ASKED" => &["improvement", "reason", "until"],
         "IMPROVEMENT_APPROVED" => &["improvement", "by"],
         "EVIDENCE_SHOWN" => &["improvement", "inputs"],
-        "EVALUATION_BEGAN" => &["improvement", "known", "needsGain"],
+        "EVALUATION_BEGAN" => &["improvement", "known", "needsGain", "worth"],
         "ARM_EVALUATED" => &["improvement", "arm", "scores", "cost"],
         "IMPROVEMENT_EVALUATED" => &["improvement", "evaluation"],
         "IMPROVEMENT_STARTED" | "IMPROVEMENT_JUDGED" => &["improvement", "trial"],
@@ -237,8 +237,8 @@ fn of_evolution(kind: &str) -> Option<&'static [&'static str]> {
             &["improvement", "share", "metric", "alpha", "maxCases", "maxDuration", "resultWithin", "margin"]
         }
         "TRIAL_CASE_ENTERED" => &["caseId", "arm"],
-        "TRIAL_CASE_ENDED" => &["caseId", "score", "broke"],
-        "TRIAL_CASE_SCORED" => &["arm", "score"],
+        "TRIAL_CASE_ENDED" => &["caseId", "score", "broke", "outlay"],
+        "TRIAL_CASE_SCORED" => &["arm", "score", "outlay"],
         "TRIAL_CLOSED" => &["verdict"],
         _ => return None,
     })

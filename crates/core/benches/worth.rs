@@ -113,7 +113,7 @@ fn ten_agents() {
             print!(
                 "  worth {worth}: {:.3} ({:.2})",
                 mean(|seed| all[seed as usize]),
-                all.iter().fold(9.0, |a, b| b.min(a))
+                all.iter().copied().fold(f64::MAX, f64::min)
             );
         }
         println!();

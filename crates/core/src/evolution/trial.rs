@@ -128,9 +128,20 @@ pub enum Event {
     #[serde(rename = "TRIAL_CASE_ENTERED")]
     Entered { case_id: CaseId, arm: Arm },
     #[serde(rename = "TRIAL_CASE_ENDED")]
-    Ended { case_id: CaseId, score: f64, broke: bool, outlay: Option<Outlay> },
+    Ended {
+        case_id: CaseId,
+        score: f64,
+        broke: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        outlay: Option<Outlay>,
+    },
     #[serde(rename = "TRIAL_CASE_SCORED")]
-    Scored { arm: Arm, score: f64, outlay: Option<Outlay> },
+    Scored {
+        arm: Arm,
+        score: f64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        outlay: Option<Outlay>,
+    },
     #[serde(rename = "TRIAL_CLOSED")]
     Closed { verdict: Option<Verdict> },
 }

@@ -308,3 +308,28 @@ fn readiness_gives_settings_that_can_be_pasted() {
     project.write("casehive.yaml", &format!("{settings}{}", project.read("casehive.yaml")));
     project.run("readiness --target L3").says(0, "Changes are made with nobody asked in: stability, execution");
 }
+
+#[test]
+fn a_correction_that_corrects_nothing_is_refused_and_the_same_work_counts_once() {
+    let project = sorter("", "", &parrot());
+    let id = project.case(json!({"text": "x"}))["id"].as_str().unwrap().to_owned();
+    project.run(&format!("case feedback {id} --expected {{\"lable\":\"dates\"}}")).says(2, "lable");
+    project.run(&format!("case feedback {id} --expected {{}}")).says(2, "is empty");
+    project.run(&format!("case feedback {id} 1")).says(0, "(all)");
+    project.run(&format!("case feedback {id} --expected {{\"label\":\"dates\"}} --note Read")).says(0, "Read");
+    project.run(&format!("case show {id}")).says(0, "\"label\":\"dates\"");
+    let area = project.json("health")["areas"][10].take();
+    assert_eq!(json!([area["score"], area["samples"]]), json!([0.0, 1]));
+}
+
+#[test]
+fn a_prompt_that_scores_call_for_keeps_to_the_level_of_quality() {
+    let editor = "{name: ed, capabilities: [revise-prompt], do: [{it: {set: {systemPrompt: Look}}}]}";
+    let settings = format!("{L3}, areas: {{quality: {{maxLevel: L2}}}}}}");
+    let project = with_agent(sorter("examples: 0,", &settings, &parrot()), editor);
+    let server = project.serve();
+    correct(&server, 0..40);
+    tick(&server);
+    eventually("a person is asked", || !server.all("/inbox").is_empty());
+    assert!(server.get("/improvements/imp-1").to_string().contains("quality is at L2"));
+}

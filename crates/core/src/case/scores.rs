@@ -52,7 +52,8 @@ pub struct ScoreView {
 impl Score {
     /// A person's takes the place of a judge's, and of an earlier one for the same work.
     pub fn replaces(&self, earlier: &Self) -> bool {
-        earlier.is_judged || (earlier.feedback.binding == self.feedback.binding && earlier.tasks == self.tasks)
+        let bindings = earlier.feedback.binding.as_ref().zip(self.feedback.binding.as_ref());
+        earlier.is_judged || (bindings.is_none_or(|(one, other)| one == other) && earlier.tasks == self.tasks)
     }
 
     pub(super) fn view(&self) -> ScoreView {
@@ -65,7 +66,7 @@ impl Case {
         let binding = &score.feedback.binding;
         self.scored.extend((!self.scored.contains(binding)).then(|| binding.clone()));
         if score.tasks.is_some() {
-            self.scores.retain(|earlier| !earlier.is_judged && earlier.feedback.binding != *binding);
+            self.scores.retain(|earlier| !score.replaces(earlier) && earlier.feedback.binding != *binding);
             self.scores.push(score.clone());
         }
     }

@@ -103,7 +103,7 @@ impl Gates<'_> {
             .collect();
         let needed = terms.consensus.unwrap_or(2);
         let consensus = format!("{} of {needed} declared sources agree: [{}]", agreeing.len(), agreeing.join(", "));
-        let mut level = self.level(category);
+        let mut level = self.level(category, concerns);
         level.decision = if level.decision == Passage::Refuse { Passage::Wait } else { Passage::Pass };
         let held = self.hindrance(category, target);
         vec![
@@ -144,7 +144,7 @@ impl Gates<'_> {
             None => Gate::Guard.says(Passage::Pass, "it changes only what the system may"),
         };
         let mut rulings = vec![
-            self.level(&category),
+            self.level(&category, &it.concerns),
             guard,
             self.breaker(&category.area()),
             self.category(&category),
@@ -159,8 +159,12 @@ impl Gates<'_> {
         rulings
     }
 
-    fn level(&self, category: &Category) -> Ruling {
-        let (area, most) = (category.area(), category.max_level.unwrap_or(Level::Autonomous));
+    /// What scores have led to is also held to the level of `quality`.
+    fn level(&self, category: &Category, concerns: &[Concern]) -> Ruling {
+        let most = category.max_level.unwrap_or(Level::Autonomous);
+        let named = concerns.iter().filter_map(|it| it.claim.area.clone());
+        let areas = [category.area()].into_iter().chain(named.filter(|it| &**it == casehive_spec::areas::QUALITY));
+        let area = areas.min_by_key(|area| self.facts.readiness.level(area)).unwrap_or_default();
         let level = self.facts.readiness.level(&area);
         let decision = match level.min(most) {
             Level::Inert | Level::Observe => Passage::Refuse,

@@ -91,12 +91,19 @@ impl Decider<'_, '_> {
         if expected.size() > Lesson::VALUE_BYTES_MAX {
             return Err(Refusal::TooLarge(format!("`expected` has at most {} bytes", Lesson::VALUE_BYTES_MAX)));
         }
+        if expected.as_object().is_some_and(|it| it.is_empty()) {
+            return Err(Refusal::Invalid("`expected` is empty".into()));
+        }
         let schema = self.definition.capability(capability).and_then(|it| it.result_schema.as_ref());
         let Some(mut schema) = schema.and_then(|it| it.json().as_object().cloned()).filter(|_| !expected.is_null())
         else {
             return Ok(());
         };
         schema.remove("required");
+        // Otherwise a misspelt key would leave the wrong answer standing, as the right one.
+        if schema.contains_key("properties") && !schema.contains_key("additionalProperties") {
+            schema = schema.with("unevaluatedProperties", false);
+        }
         let checked = ResultSchema::from(Json::from(schema)).validate(expected, self.scope.bounds());
         checked.map_err(|error| {
             Refusal::Invalid(format!("`expected` does not meet the `resultSchema` of `{capability}`: {error}"))

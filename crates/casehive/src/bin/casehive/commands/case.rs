@@ -112,8 +112,11 @@ impl Case {
             Self::Steer(steer) => return steer.run(&client, options).await,
             Self::Feedback { id, score, binding, expected, note } => {
                 let expected = expected.map(|it| json_or_text_argument("--expected", &it, options)).transpose()?.into();
-                follow(&client, client.call(GiveFeedback { id, score, binding, expected, note }).await?, options)
-                    .await?;
+                let case = client.call(GiveFeedback { id, score, binding, expected, note }).await?;
+                follow(&client, case.clone(), options).await?;
+                if !options.json {
+                    cases::scores(&case);
+                }
             }
             Self::Rerun(rerun) => return rerun.run(&client, options).await,
         }

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use casehive_api::{EventView, Explanation, Page};
-use casehive_core::case::{CaseSummary, CaseView, Status, Wait, WaitKind};
+use casehive_core::case::{CaseSummary, CaseView, Feedback, Status, Wait, WaitKind};
 use casehive_core::counter::Record;
 use casehive_core::inbox::InboxEntry;
 use casehive_core::routing::{Decision, Scored};
@@ -110,7 +110,20 @@ pub fn one(case: &CaseView) {
     if !case.agents.is_empty() {
         styled_line(format_args!("\n{}", agents(&case.agents)));
     }
+    scores(case);
     styled_line(format_args!("\n{:#}", Json::from(case.context.clone())));
+}
+
+pub fn scores(case: &CaseView) {
+    let rows = case.scores.iter().map(|it| {
+        let Feedback { score, binding, expected, note } = &it.feedback;
+        let expected = if expected.is_null() { String::new() } else { brief(&expected.to_string(), 60) };
+        let binding = binding.as_deref().unwrap_or("(all)").into();
+        [binding, score.to_string(), it.by.clone(), expected, brief(note.as_deref().unwrap_or_default(), 60)]
+    });
+    if !case.scores.is_empty() {
+        styled_line(format_args!("\n{}", super::table(["SCORED", "SCORE", "BY", "EXPECTED", "NOTE"], rows)));
+    }
 }
 
 /// Each reason once, with a few of its cases. There are `count` in all.

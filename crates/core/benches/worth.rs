@@ -108,7 +108,7 @@ fn ten_agents() {
     for (name, domains, nodes) in [("no domains", 1, 1), ("50 domains", 50, 1), ("on three nodes", 1, 3)] {
         print!("  {name:<16}");
         for worth in [10.0, 60.0, 400.0] {
-            let run = |seed| Field::new(&mut Rng::with_seed(!seed), domains).regard(worth, SCORED, nodes, seed);
+            let run = |seed: u64| Field::new(&mut Rng::with_seed(!seed), domains).regard(worth, SCORED, nodes, seed);
             let all: Vec<_> = (0..SEEDS).map(run).collect();
             print!(
                 "  worth {worth}: {:.3} ({:.2})",

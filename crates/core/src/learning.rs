@@ -124,7 +124,7 @@ impl Learning {
 
     fn observe(&mut self, tried: &Tried, ended: Ended, world: &World, at: Time) {
         let Some(agent) = world.agent(&tried.agent) else { return };
-        let is_known = tried.usage.cost > 0.0 || tried.is_free || agent.has_price() || agent.fixed_cost().is_some();
+        let is_known = tried.usage.cost > 0.0 || tried.is_free || agent.nominal_cost().is_some();
         let seen = Observation {
             ended,
             at,
@@ -142,6 +142,7 @@ impl Learning {
             let scoring = Scoring {
                 score: score.feedback.score,
                 is_withdrawn,
+                is_judged: score.is_judged,
                 occasion: score.occasions.get(index).cloned().unwrap_or_default(),
                 worked_until,
                 has_worth: world.definition.worth(capability).is_some(),

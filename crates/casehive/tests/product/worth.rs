@@ -146,6 +146,7 @@ fn a_new_price_moves_the_traffic_at_once_and_leaves_what_is_known_of_the_answers
     assert_eq!(model.received().len(), 20);
     project.write("casehive.yaml", &model_at(1_000_000, &model));
     project.run("apply").says(0, "");
+    assert!(value(&server, "model")["cost"].as_f64() > Some(10.0));
     (0..20).for_each(|_| drop(ask(&server, "easy")));
     assert_eq!((model.received().len(), &value(&server, "model")["answers"]), (21, &json!(21)));
 }

@@ -18,18 +18,30 @@ pub(super) struct Answers {
     since: Option<i64>,
     /// Of first tries, and of later ones.
     tables: [Table; 2],
+    /// Whether a judge has scored any.
+    pub is_judged: bool,
     cost: Cost,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Cost {
-    /// The whole fingerprint and the fixed cost that it was learnt under.
+    /// The whole fingerprint and the nominal cost that it was learnt under.
     terms: (Name, Option<f64>),
     mean: Option<f64>,
     weight: f64,
     clock: u64,
     /// What has been spent with no answer. It is added to the next one's cost.
     owed: f64,
+}
+
+impl Cost {
+    /// What was learnt at one price, scaled to another.
+    fn mean_at(&self, nominal: Option<f64>) -> Option<f64> {
+        match self.terms.1 {
+            then if then == nominal => self.mean,
+            then => Some(self.mean? * nominal? / then.filter(|then| *then > 0.0)?),
+        }
+    }
 }
 
 impl Answers {
@@ -39,17 +51,13 @@ impl Answers {
 
     /// None if it is unknown.
     pub fn cost(&self, agent: &Agent, domain: Option<&str>, is_retry: bool) -> Option<f64> {
-        let learnt = self.cost.mean.filter(|_| self.has_terms_of(agent));
-        learnt.map(|mean| mean * self.table(is_retry).dearness(domain)).or(agent.fixed_cost())
+        let nominal = agent.nominal_cost();
+        self.cost.mean_at(nominal).map(|mean| mean * self.table(is_retry).dearness(domain)).or(nominal)
     }
 
     /// Whether it has answered at the price that it has now.
     pub fn is_tried(&self, agent: &Agent) -> bool {
-        self.cost.weight > 0.0 && self.has_terms_of(agent)
-    }
-
-    fn has_terms_of(&self, agent: &Agent) -> bool {
-        self.cost.terms.0 == agent.fingerprint && self.cost.terms.1 == agent.fixed_cost()
+        self.cost.weight > 0.0 && self.cost.terms == (agent.fingerprint.clone(), agent.nominal_cost())
     }
 
     /// Forgets what no longer holds of the agent.
@@ -57,9 +65,9 @@ impl Answers {
         if self.body != subject.unpriced_body {
             *self = Self { body: subject.unpriced_body.clone(), ..Self::default() };
         }
-        let terms = (subject.body.clone(), subject.fixed_cost);
+        let terms = (subject.body.clone(), subject.nominal_cost);
         if self.cost.terms != terms {
-            self.cost = Cost { terms, ..Cost::default() };
+            self.cost = Cost { mean: self.cost.mean_at(terms.1), terms, ..Cost::default() };
         }
     }
 
@@ -88,7 +96,12 @@ impl Answers {
     }
 
     /// A score for what an earlier body answered is left out.
-    pub fn score(&mut self, Scoring { score, is_withdrawn, occasion, worked_until, .. }: &Scoring, clock: u64) {
+    pub fn score(
+        &mut self,
+        Scoring { score, is_withdrawn, is_judged, occasion, worked_until, .. }: &Scoring,
+        clock: u64,
+    ) {
+        self.is_judged |= is_judged;
         let (table, domain) = (&mut self.tables[usize::from(occasion.is_retry)], occasion.domain.as_deref());
         match (self.since.is_some_and(|since| since <= worked_until.millis()), is_withdrawn) {
             (false, _) => {}

@@ -11,7 +11,7 @@ use crate::Time;
 pub struct Subject {
     pub(super) body: Name,
     pub(super) unpriced_body: Name,
-    pub(super) fixed_cost: Option<f64>,
+    pub(super) nominal_cost: Option<f64>,
     pub(super) latency_hint: Option<Duration>,
 }
 
@@ -50,6 +50,7 @@ pub struct Scoring {
     pub score: f64,
     /// Whether another has taken its place.
     pub is_withdrawn: bool,
+    pub is_judged: bool,
     pub occasion: Occasion,
     /// The answer was given no later than this.
     pub worked_until: Time,
@@ -72,7 +73,7 @@ impl Subject {
         Self {
             body: agent.fingerprint.clone(),
             unpriced_body: agent.unpriced_fingerprint.clone(),
-            fixed_cost: agent.fixed_cost(),
+            nominal_cost: agent.nominal_cost(),
             latency_hint: agent.offer(capability).and_then(Offer::latency_hint),
         }
     }

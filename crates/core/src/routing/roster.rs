@@ -18,7 +18,8 @@ use super::{
 use crate::stats::significant;
 
 /// An agent that is never chosen is given a task now and then, in case it has become cheaper or better. That comes no more
-/// often than this, and all such tasks together may lose this share of what is gained.
+/// often than this, and such tasks may lose this share of what is gained. Among many agents each is less likely to be the
+/// one that matters, and the share is smaller.
 const LOOK_INTERVAL_MIN: u64 = 100;
 const LOOKS_SHARE: f64 = 0.02;
 
@@ -226,7 +227,7 @@ impl Roster {
         let appraisals = contest.appraise(Some(&mut Xoshiro256PlusPlus::seed_from_u64(task.seed)));
 
         let best = appraisals.iter().map(|it| it.gain).fold(f64::MIN, f64::max);
-        let allowance = LOOKS_SHARE * best.abs().max(0.1 * worth) / (candidates.len() - 1).max(1) as f64;
+        let allowance = LOOKS_SHARE * best.abs().max(0.1 * worth) / ((candidates.len() - 1).max(1) as f64).powf(1.5);
         for (candidate, appraisal) in candidates.iter_mut().zip(&appraisals) {
             let (evidence, clock) = self.evidence(candidate.agent, task.capability);
             let idle = evidence.trial.idle(clock);

@@ -50,7 +50,7 @@ impl RoutingStrategy for DefaultRouter {
             scores: appraisals.iter().map(|it| Score { total: it.gain, merit: it.gain }).collect(),
             margin: task.settings.trust.margin * best.and_then(|it| it.cost).unwrap_or_default(),
             best: "it promises the most worth for the cost",
-            new: "it has not answered lately, and its cost or its answers may have changed",
+            new: "too little is known of what it costs and how it answers now",
         };
         ranking.choose(task, candidates)
     }

@@ -25,7 +25,7 @@ pub struct Value {
     pub overall: Learnt,
     /// The 20 in which it has answered most.
     pub domains: Vec<Learnt>,
-    /// What all the capability's agents would give together, by what is known of them now.
+    /// What all the capability's agents would give together, by what is known of them now. One that is failing gets nothing.
     pub forecasts: Vec<Forecast>,
 }
 
@@ -61,7 +61,8 @@ impl Roster {
         })?;
         let binding = definition.spec.bindings.iter().find(|it| it.capability.as_ref() == Some(capability));
         let settings = &revision.project.routing;
-        let rivals: Vec<_> = agents.iter().map(|agent| self.rival(agent, capability, settings)).collect();
+        let sound = agents.iter().filter(|agent| !self.is_failing(agent, capability));
+        let rivals: Vec<_> = sound.map(|agent| self.rival(agent, capability, settings)).collect();
         let judging = Judging::of(rivals.iter().map(|it| (it.agent, it.answers)));
 
         let answers = self.answers(agent, capability);

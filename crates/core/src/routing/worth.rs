@@ -14,6 +14,8 @@ use super::table::{Prior, Test};
 const FIRST_TRY_WEIGHT: f64 = 4.0;
 /// An unknown cost is taken to be the dearest known, and at least this share of `worth`.
 const UNKNOWN_COST_MIN: f64 = 0.1;
+/// Up to the first of these shares of right scores, people are taken to report only mistakes; from the second, a fair sample.
+const PRAISE: (f32, f32) = (0.3, 0.4);
 /// Less than this is what rounding leaves of a score that was taken back.
 const TRACE: f32 = 0.01;
 
@@ -53,7 +55,7 @@ pub(super) struct Prospect {
 pub(super) struct Judging {
     /// For each test, whether any answer has failed it.
     is_strict: [bool; 2],
-    /// How far an answer with no score counts as right. A team that never scores one so is reporting only mistakes.
+    /// How far an answer with no score counts as right. A team that seldom scores one so is reporting only mistakes.
     presumed: f32,
     dearest: f64,
 }
@@ -76,15 +78,18 @@ pub(super) fn tries_of(binding: &Binding) -> usize {
 
 impl Judging {
     pub fn of<'a>(agents: impl Iterator<Item = (&'a Agent, &'a Answers)>) -> Self {
-        let (mut wrong, mut praised, mut dearest) = ([0.0; 2], 0.0, 0.0_f64);
+        let (mut wrong, mut praised, mut dearest, mut is_judged) = ([0.0; 2], 0.0, 0.0_f64, false);
         for (agent, answers) in agents {
             for results in [false, true].map(|is_retry| answers.table(is_retry).all()) {
                 wrong = [wrong[0] + results.of(Test::Accepted).1, wrong[1] + results.of(Test::Scored).1];
                 praised += results.of(Test::Scored).0;
             }
             dearest = dearest.max(answers.cost(agent, None, false).unwrap_or_default());
+            is_judged |= answers.is_judged;
         }
-        Self { is_strict: wrong.map(|wrong| wrong > TRACE), presumed: (-praised).exp(), dearest }
+        let praise = praised / (praised + wrong[1]).max(TRACE);
+        let presumed = if is_judged { 0.0 } else { ((PRAISE.1 - praise) / (PRAISE.1 - PRAISE.0)).clamp(0.0, 1.0) };
+        Self { is_strict: wrong.map(|wrong| wrong > TRACE), presumed, dearest }
     }
 
     /// The chance of passing a test, on a first try and on a later one.

@@ -99,7 +99,17 @@ impl Arena {
 
     pub fn score(&mut self, agent: usize, score: f64, occasion: Occasion, worked_until: Time) {
         let has_worth = self.revision.definitions[0].worth("c").is_some();
-        self.note(agent, Finding::Scored(Scoring { score, is_withdrawn: false, occasion, worked_until, has_worth }));
+        self.note(
+            agent,
+            Finding::Scored(Scoring {
+                score,
+                is_withdrawn: false,
+                is_judged: false,
+                occasion,
+                worked_until,
+                has_worth,
+            }),
+        );
     }
 
     fn note(&mut self, agent: usize, finding: Finding) {

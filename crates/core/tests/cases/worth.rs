@@ -31,6 +31,15 @@ fn where_nothing_tells_answers_apart_the_cheapest_has_them() {
 }
 
 #[test]
+fn a_team_that_reported_only_mistakes_may_begin_to_praise() {
+    for praises in [3, 10, 30] {
+        let mut market = settled(100.0, Judge::Complaints, &[0.9, 0.92], 0);
+        (0..praises).for_each(|_| market.nodes[0].score(CHEAP, 1.0, Default::default(), Time::from_millis(i64::MAX)));
+        assert!(market.run(100, &[0.9, 0.92]).shares[CHEAP] > 0.9, "{praises}");
+    }
+}
+
+#[test]
 fn each_domain_goes_to_the_cheapest_that_is_good_enough_there() {
     let (mut market, mut chance) = (Market::new(200.0, &COSTS, SCORED, 1, 0), Rng::with_seed(0));
     let mut question = |domain: &str| {

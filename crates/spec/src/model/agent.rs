@@ -235,10 +235,16 @@ impl Agent {
         self.cost.filter(|_| !self.has_price()).or(self.only_computes().then_some(0.0))
     }
 
+    /// What the files give to go by: its `cost`, or the price of an ordinary request.
+    pub fn nominal_cost(&self) -> Option<f64> {
+        let price = self.model.as_ref().and_then(LanguageModel::price);
+        price.map(|price| price.of(crate::Tokens { input: 1000, output: 250 }, 0)).or(self.fixed_cost())
+    }
+
     /// Whether its cost is in the files, or could be in its replies.
     pub fn can_tell_cost(&self) -> bool {
         let reports = self.model.is_none() && self.reads_briefing();
-        reports || self.has_price() || self.fixed_cost().is_some()
+        reports || self.nominal_cost().is_some()
     }
 
     pub fn timeout(&self) -> Interval {

@@ -93,5 +93,7 @@ fn value(capability: &str, value: &Value) {
         [worth, format!("{:.0}%", 100.0 * it.share), format!("{:.2}", it.chance), it.cost.to_string()]
     });
     let forecasts = table(["WORTH", "TASKS TO THIS AGENT", "RIGHT", "COST OF A TASK"], forecasts);
-    styled_line(format_args!("\nWhat each `worth` would buy, from all the agents together:\n{forecasts}"));
+    styled_line(format_args!(
+        "\nWhat each `worth` would buy, from all the agents together and with later tries:\n{forecasts}"
+    ));
 }

@@ -333,3 +333,23 @@ fn a_prompt_that_scores_call_for_keeps_to_the_level_of_quality() {
     eventually("a person is asked", || !server.all("/inbox").is_empty());
     assert!(server.get("/improvements/imp-1").to_string().contains("quality is at L2"));
 }
+
+#[test]
+fn where_wrong_answers_have_no_correction_a_patch_need_not_match_the_present_model_on_its_right_ones() {
+    let model = Mock::new(|request, _| {
+        let [system, text] = contents(request)[..] else { panic!() };
+        let is_right = !text.ends_with(if system.starts_with("Other") { "0" } else { "1" })
+            && (system.starts_with("Other") || !text.ends_with("3"));
+        says("openai", &json!({"label": if is_right { "apples" } else { "dates" }}).to_string(), "")
+    });
+    let project = sorter("", "", &model);
+    let server = project.serve();
+    for n in 0..40 {
+        let (id, label) = sort(&server, &format!("number {n}"));
+        score(&server, &id, json!({"score": u8::from(label == "apples")}));
+    }
+    server
+        .post("/improvements", json!({"target": "agents/ada", "patch": {"agent": {"systemPrompt": "Other"}}}))
+        .is(201);
+    assert_eq!(await_improvement(&server, "imp-1", "TRIAL")["evaluation"]["worse"], 4);
+}

@@ -22,6 +22,8 @@ pub(super) struct Evaluation {
     pub needs_gain: bool,
     /// With one, what an arm costs is taken off its scores.
     pub worth: Option<f64>,
+    /// See [`Rows`].
+    pub unrighted: f64,
     /// Those that have ended, each with its number.
     pub arms: Vec<(usize, ArmResult)>,
 }
@@ -57,6 +59,9 @@ pub struct EvaluationReport {
 pub(super) struct Rows {
     /// Each `{input, right}`.
     pub rows: Vec<Json>,
+    /// The share of the scored answers that were wrong, and have no right answer to be a row with. The rows are easier for the
+    /// present model by that much, and for no other.
+    pub unrighted: f64,
     pub needs_gain: bool,
 }
 
@@ -81,7 +86,8 @@ impl Rows {
             Object::default().with("input", it.input.clone()).with("right", right).into()
         };
         let needs_gain = EvaluationReport::needs_gain(chosen.iter().filter(|it| it.is_wrong()).count());
-        Self { rows: chosen.iter().map(row).collect(), needs_gain }
+        let lost: f64 = lessons.iter().filter(|it| it.right.is_null()).map(|it| 1.0 - it.score).sum();
+        Self { rows: chosen.iter().map(row).collect(), unrighted: lost / lessons.len().max(1) as f64, needs_gain }
     }
 }
 
@@ -105,7 +111,7 @@ impl Evaluation {
         let net = |arm: &ArmResult| arm.scores[..inputs].iter().sum::<f64>() - price(arm);
         let (arm, patched) = arms.range(1..).rev().max_by(|one, other| net(one.1).total_cmp(&net(other.1)))?;
         let present = arms.get(&0)?;
-        let saved = price(present) - price(patched);
+        let saved = price(present) - price(patched) + self.unrighted * present.scores[..inputs].iter().sum::<f64>();
         let report = EvaluationReport {
             known: self.known,
             candidates: arms.len() - 1,
@@ -123,7 +129,7 @@ impl EvaluationReport {
     }
 
     /// The trial is what guards against chance. So a gain of one standard deviation is enough here, and as large a loss.
-    /// `saved` is how many right answers the patch's lower cost is worth.
+    /// `saved` is how many right answers the patch is credited with beside its scores, as for a lower cost.
     pub fn of(patched: &[f64], present: &[f64], saved: f64, needs_gain: bool) -> Self {
         let differences = || patched.iter().zip(present).map(|(patched, present)| patched - present);
         let gain = differences().sum::<f64>() + saved;

@@ -62,6 +62,7 @@ pub enum Event {
         known: usize,
         needs_gain: bool,
         worth: Option<f64>,
+        unrighted: f64,
     },
     ArmEvaluated {
         improvement: Name,

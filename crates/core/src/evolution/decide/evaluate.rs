@@ -23,13 +23,19 @@ impl Decider<'_, '_> {
         else {
             return false;
         };
-        let Rows { rows, needs_gain } =
+        let Rows { rows, unrighted, needs_gain } =
             Rows::of(lessons, &it.shown, settings.evaluate_on.unwrap_or(100), files.project.limits.context.0 / 2);
         if rows.len() < ROWS_MIN {
             return false;
         }
         let worth = files.definition(&latest.definition).and_then(|it| it.worth(&latest.capability));
-        self.record(Event::EvaluationBegan { improvement: it.id.clone(), known: lessons.len(), needs_gain, worth });
+        self.record(Event::EvaluationBegan {
+            improvement: it.id.clone(),
+            known: lessons.len(),
+            needs_gain,
+            worth,
+            unrighted,
+        });
         let arms = 2 + it.alternatives.len();
         for arm in 0..arms {
             let evaluated = Evaluated {

@@ -31,6 +31,9 @@ pub struct ImprovementView {
     pub approved_by: Option<String>,
     #[serde(flatten)]
     pub change: Change,
+    /// The edits that it had, of keys that the files have since set themselves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overridden: Vec<Edit>,
     /// How it did on scored inputs, before its trial.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evaluation: Option<EvaluationReport>,
@@ -153,13 +156,16 @@ impl Session {
             cases,
             ..
         } = it;
-        let Improvement { mut change, evaluation, report, proposed_at, started_at, ended_at, .. } = it;
+        let Improvement { mut change, mut overridden, evaluation, report, proposed_at, started_at, ended_at, .. } = it;
+        // The next tick will record it.
+        let files = self.tenant.current().files.clone();
+        overridden.extend(change.edits.extract_if(.., |edit| status == Status::Kept && !edit.holds(&files, &target)));
         let trial = match report {
             None if started_at.is_some() => self.engine.read::<Trial>(&self.tenant, &id).await?.state.report(),
             report => report,
         };
         if !self.caller().operator {
-            for edit in change.edits.iter_mut().filter(|edit| !permits(&target, edit)) {
+            for edit in change.edits.iter_mut().chain(&mut overridden).filter(|edit| !permits(&target, edit)) {
                 [edit.before, edit.after, edit.base] = ["[hidden]"; 3].map(Json::from);
             }
             change.patch = Edit::patch(&change.edits);
@@ -175,6 +181,7 @@ impl Session {
             by,
             approved_by,
             change,
+            overridden,
             evaluation,
             trial,
             concerns,

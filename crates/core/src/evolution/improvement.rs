@@ -22,6 +22,9 @@ pub struct Improvement {
     pub by: String,
     pub concerns: Vec<Concern>,
     pub change: Change,
+    /// The edits that it had, of keys that the files have since set themselves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overridden: Vec<Edit>,
     pub status: Status,
     /// Why it has that status.
     pub reason: Option<String>,

@@ -229,9 +229,9 @@ impl Evolution {
                     (it.change, it.context, it.alternatives) = (change, context, alternatives)
                 })
             }
-            Event::EvaluationBegan { improvement, known, needs_gain, worth } => {
+            Event::EvaluationBegan { improvement, known, needs_gain, worth, unrighted } => {
                 self.change(&improvement, at, Some(Stage::Evaluating), |it| {
-                    it.evaluating = Evaluation { known, needs_gain, worth, arms: Vec::new() };
+                    it.evaluating = Evaluation { known, needs_gain, worth, unrighted, arms: Vec::new() };
                     (it.status, it.reason) = (Status::Proposed, Some("it is being evaluated on scored inputs".into()));
                 })
             }
@@ -279,9 +279,9 @@ impl Evolution {
                 self.conclude(improvement, Status::Kept, reason, at);
             }
             Event::WatchEnded { improvement } => self.change(&improvement, at, Some(Stage::Over), |_| ()),
-            Event::EditsOverridden { improvement, paths } => {
-                self.change(&improvement, at, None, |it| it.change.edits.retain(|edit| !paths.contains(&edit.path)))
-            }
+            Event::EditsOverridden { improvement, paths } => self.change(&improvement, at, None, |it| {
+                it.overridden.extend(it.change.edits.extract_if(.., |edit| paths.contains(&edit.path)))
+            }),
             Event::RevertRequested { improvement, reason } => {
                 self.change(&improvement, at, Some(Stage::Reverting), |it| it.reason = Some(reason))
             }

@@ -73,6 +73,14 @@ impl Decider<'_, '_> {
             (Stage::Reverting, _) | (_, Status::Reverted) => {}
             (Stage::Landing, _) => return Err(Refusal::Conflict("it is landing; revert it once it has".into())),
             (Stage::Trying | Stage::Confirming, _) => self.revert(&it, reason),
+            (_, Status::Kept)
+                if it.kind == Kind::Patch
+                    && !it.change.edits.iter().any(|edit| edit.holds(&self.world.files, &it.target)) =>
+            {
+                return Err(Refusal::Conflict(
+                    "the files now hold these values themselves, so change them there".into(),
+                ));
+            }
             // A `land` case that did not complete may still have done its work.
             _ if it.baseline.is_some() || (it.kind == Kind::Code && it.started_at.is_some()) => {
                 self.revert(&it, reason)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use casehive_core::counter;
-use casehive_core::counter::Record;
+use casehive_core::counter::{Account, Record};
 use casehive_core::pauses::{Pauses, Switch};
 use casehive_core::routing::{Standing, Value};
 use casehive_core::society::Stance;
@@ -49,6 +49,11 @@ pub struct CapabilityView {
     pub name: Name,
     pub description: Option<String>,
     pub latency_hint_ms: Option<u64>,
+    /// Of its attempts at this capability.
+    #[serde(default)]
+    pub completed: u64,
+    #[serde(default)]
+    pub setbacks: u64,
     #[serde(flatten)]
     pub standing: Standing,
     /// Where the capability has a `worth`. The list of agents leaves it out.
@@ -71,7 +76,10 @@ impl Operation for ListAgents {
             .engine
             .counters(&session.tenant, &counter::of_agent(None), session.engine.now() - WINDOW, None)
             .await?;
-        Ok(Page::whole(session.tenant.current().revision.agents().map(|agent| session.agent_view(agent, &counters))))
+        let revision = session.tenant.current().revision.clone();
+        let mut accounts = counter::accounts(&counters, &revision);
+        let view = |agent: &Agent| session.agent_view(agent, accounts.remove(&agent.id).unwrap_or_default());
+        Ok(Page::whole(revision.agents().map(view)))
     }
 }
 
@@ -150,11 +158,13 @@ impl Session {
         view
     }
 
-    fn agent_view(&self, agent: &Agent, counters: &[(String, f64)]) -> AgentView {
+    fn agent_view(&self, agent: &Agent, Account { record, by_capability, .. }: Account) -> AgentView {
         let capability = |name: &Name| CapabilityView {
             name: name.clone(),
             description: agent.offer(name).and_then(|offer| offer.description.clone()),
             latency_hint_ms: agent.offer(name).and_then(Offer::latency_hint).map(|hint| hint.as_millis() as u64),
+            completed: by_capability.get(name).map_or(0, |it| it.completed),
+            setbacks: by_capability.get(name).map_or(0, Record::setbacks),
             standing: self.tenant.standing(agent, name),
             value: None,
         };
@@ -164,7 +174,7 @@ impl Session {
             stance.unwrap_or_else(|| Stance::by_default(Default::default(), &current.revision.project.society));
         let groups = current.society.living().filter(|group| group.member(&agent.name).is_some());
         AgentView {
-            record: counter::record(&agent.name, counters),
+            record: Record { name: agent.name.clone(), ..record },
             id: agent.id.clone(),
             description: agent.description.clone(),
             kind: agent.body().key().into(),

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use casehive_core::counter::{Account, Record};
 use casehive_core::{Time, counter};
-use casehive_spec::{Interval, Name};
+use casehive_spec::{Agent, Interval, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,16 +32,28 @@ pub struct Traffic {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TrafficStep {
     pub at: Time,
-    /// Those that ended an attempt in it.
+    /// Those that ended an attempt in it, by name; or by id, where several have one name.
     pub agents: BTreeMap<Name, Attempts>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempts {
     pub attempts: u64,
     pub completed: u64,
     pub mean_ms: f64,
+    /// The attempts at each.
+    #[serde(default)]
+    pub capabilities: BTreeMap<Name, u64>,
+}
+
+impl Attempts {
+    fn of(Account { record, by_capability, millis, .. }: &Account) -> Option<Self> {
+        let count = |record: &Record| record.completed + record.setbacks();
+        let attempts = Some(count(record)).filter(|attempts| *attempts > 0)?;
+        let capabilities = by_capability.iter().map(|(name, record)| (name.clone(), count(record))).collect();
+        Some(Self { attempts, completed: record.completed, mean_ms: (millis / attempts as f64).round(), capabilities })
+    }
 }
 
 impl Operation for GetTraffic {
@@ -64,25 +77,13 @@ impl Operation for GetTraffic {
         }
         let ((window, step), mut steps) = (chosen, Vec::new());
         let latest = Time::from_millis(now.millis() - now.millis() % (step as i64 * 1000));
+        let namesakes = |agent: &Agent| current.revision.agents().filter(|it| it.name == agent.name).count();
+        let keys = current.revision.agents().map(|it| (&it.id, if namesakes(it) > 1 { &it.id } else { &it.name }));
+        let keys: BTreeMap<_, _> = keys.collect();
         for at in (0..window / step).rev().map(|back| latest - Duration::from_secs(back * step)) {
-            let counters = between(at, at + Duration::from_secs(step)).await?;
-            let of = |name: &Name| {
-                let (record, millis) = (
-                    counter::record(name, &counters),
-                    counter::amount(&counters, &(counter::of_agent(Some(name)) + "millis")),
-                );
-                let attempts = record.completed + record.failed + record.declined + record.expired;
-                (attempts > 0).then(|| {
-                    (
-                        name.clone(),
-                        Attempts { attempts, completed: record.completed, mean_ms: (millis / attempts as f64).round() },
-                    )
-                })
-            };
-            steps.push(TrafficStep {
-                at,
-                agents: current.revision.agents().filter_map(|agent| of(&agent.name)).collect(),
-            });
+            let accounts = counter::accounts(&between(at, at + Duration::from_secs(step)).await?, &current.revision);
+            let of = |(id, account): (&Name, &Account)| Some((Name::clone(keys.get(id)?), Attempts::of(account)?));
+            steps.push(TrafficStep { at, agents: accounts.iter().filter_map(of).collect() });
         }
         Ok(Traffic { window: Interval::seconds(window), steps })
     }

@@ -3,10 +3,10 @@
 use casehive_spec::areas::{
     COORDINATION, EXECUTION, INTEGRATION, MEMORY, PERCEPTION, PERFORMANCE, QUALITY, REASONING, SAFETY, STABILITY,
 };
-use casehive_spec::{Body, Completion, Name};
+use casehive_spec::{Body, Completion, Name, Usage};
 
 use super::{Case, Ending, Event, Score, Status, Tried, World};
-use crate::counter::{self, Counters};
+use crate::counter::{self, Counters, SEPARATOR};
 use crate::evolution::{Arm, Watch};
 use crate::health::{Cause, Count};
 
@@ -87,7 +87,8 @@ impl<'a> Accountant<'a> {
         self.counters.push(area.good_part(sign * feedback.score));
         self.counters.extend(credited.is_empty().then(|| area.bad_part(lack, "")));
         for (name, _) in credited {
-            let (id, own) = (self.world.agent(name).map_or(name, |agent| &agent.id), counter::of_agent(Some(name)));
+            let id = self.world.agent(name).map_or(name, |agent| &agent.id);
+            let own = counter::of_agent(Some(id));
             self.counters.push(area.bad_part(lack / credited.len() as f64, id));
             self.counters
                 .extend([(own.clone() + counter::SCORES, sign), (own + counter::POINTS, sign * feedback.score)]);
@@ -115,21 +116,16 @@ impl<'a> Accountant<'a> {
     }
 
     fn spending(&mut self, outcome: &str, tried: &Tried) {
-        let (cost, tokens, agent) = (tried.usage.cost, tried.usage.tokens, counter::of_agent(Some(&tried.agent)));
-        let measures = [
-            (outcome, 1.0),
-            ("millis", tried.duration_ms as f64),
-            ("cost", cost),
-            ("input", tokens.input as f64),
-            ("output", tokens.output as f64),
-        ];
-        let measures = measures.into_iter().filter(|(_, amount)| *amount > 0.0);
-        self.counters.extend(measures.map(|(measure, amount)| ([&agent, measure].concat(), amount)));
+        let Usage { cost, tokens, .. } = tried.usage;
+        let agent = counter::of_agent(Some(self.world.agent(&tried.agent).map_or(&tried.agent, |agent| &agent.id)));
+        self.counters.push(([&agent, outcome, SEPARATOR, &tried.capability].concat(), 1.0));
+        let measures = [("millis", tried.duration_ms), ("input", tokens.input), ("output", tokens.output)];
+        let measures = measures.into_iter().filter(|(_, amount)| *amount > 0);
+        self.counters.extend(measures.map(|(measure, amount)| ([&agent, measure].concat(), amount as f64)));
         if cost > 0.0 {
-            let own = counter::spend_of(&tried.agent, &self.case.definition.name);
+            let own = [&agent, counter::COST, SEPARATOR, &self.case.definition.name].concat();
             let cap = self.case.cost_cap.as_deref().map(counter::cost_under);
-            let books = cap.into_iter().chain([counter::COST.into(), own]);
-            self.counters.extend(books.map(|name| (name, cost)));
+            self.counters.extend(cap.into_iter().chain([counter::COST.into(), own]).map(|name| (name, cost)));
         }
     }
 

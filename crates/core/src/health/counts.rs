@@ -42,10 +42,10 @@ impl<'a> Count<'a> {
         Self { definition, ..self }
     }
 
-    /// The area, if this is the name of a counter of bad results.
-    pub fn counts_against(name: &'a str) -> Option<&'a str> {
+    /// The area and the agent, which may be empty, if this is the name of a counter of bad results.
+    pub fn counts_against(name: &'a str) -> Option<(&'a str, &'a str)> {
         let mut parts = name.strip_prefix(Self::PREFIX)?.split(SEPARATOR).skip(1);
-        parts.next().filter(|_| parts.count() > 1)
+        parts.next().zip(parts.nth(1))
     }
 
     pub fn good(self, amount: u64) -> (String, f64) {
@@ -119,7 +119,8 @@ impl Counts {
     }
 
     /// The good and the bad, with the fractions that scores bring.
-    pub(super) fn amounts(&self, area: &str) -> (f64, f64) {
+    #[doc(hidden)]
+    pub fn amounts(&self, area: &str) -> (f64, f64) {
         let Some((good, bad)) = self.areas.get(area) else { return (0.0, 0.0) };
         (good.max(0.0), bad.iter().map(|(_, amount)| amount).sum::<f64>().max(0.0))
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use casehive_core::case::{Case, Event};
-use casehive_core::counter::Record;
+use casehive_core::counter::Account;
 use casehive_core::evolution::{Brief, Command, Evolution, Facts, Ratio, Suspect, Vital, Vitals};
 use casehive_core::health::{Count, Counts, HealthReport};
 use casehive_core::lists;
@@ -45,8 +45,8 @@ pub(super) async fn gather(place: &Place, state: &Evolution, commands: &[&Comman
                 *setbacks.entry(cause).or_default() += blame.count;
             }
             suspects.push(Suspect {
-                record: place.record(agent, since(&target)).await?,
-                scores: place.scores(agent, tried(&target).max(engine.now() - reach_of_scores)).await?,
+                record: place.account(agent, since(&target)).await?.record,
+                scores: place.account(agent, tried(&target).max(engine.now() - reach_of_scores)).await?.scores,
                 target,
                 in_violation,
                 setbacks,
@@ -57,7 +57,7 @@ pub(super) async fn gather(place: &Place, state: &Evolution, commands: &[&Comman
     for it in state.all().filter(|it| it.needs_draft()) {
         let brief = match current.revision.targeted(&it.target) {
             Some(agent) => Brief {
-                record: place.record(agent, since(&it.target)).await?,
+                record: place.account(agent, since(&it.target)).await?.record,
                 failures: place.failures(&it.target).await?,
             },
             None => Brief::default(),
@@ -89,19 +89,9 @@ impl Place {
         Ok(counts)
     }
 
-    async fn record(&self, agent: &Agent, since: Time) -> Result<Record> {
-        Ok(counter::record(
-            &agent.name,
-            &self.engine.counters(&self.tenant, &counter::of_agent(Some(&agent.name)), since, None).await?,
-        ))
-    }
-
-    async fn scores(&self, agent: &Agent, since: Time) -> Result<(f64, f64)> {
-        let own = counter::of_agent(Some(&agent.name));
-        let counters = self.engine.counters(&self.tenant, &own, since, None).await?;
-        Ok([counter::SCORES, counter::POINTS]
-            .map(|measure| counter::amount(&counters, &(own.clone() + measure)))
-            .into())
+    async fn account(&self, agent: &Agent, since: Time) -> Result<Account> {
+        let counters = self.engine.counters(&self.tenant, &counter::of_agent(Some(&agent.id)), since, None).await?;
+        Ok(counter::accounts(&counters, &self.tenant.current().revision).remove(&agent.id).unwrap_or_default())
     }
 
     async fn lessons(&self, agent: &Agent) -> Result<Vec<Lesson>> {

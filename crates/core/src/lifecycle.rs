@@ -82,7 +82,7 @@ impl Lifecycle {
         Some(match event.clone() {
             society::Event::GroupFormed { group, .. } => Self::GroupState { group, state: GroupState::Forming },
             society::Event::GroupStateChanged { group, state } => Self::GroupState { group, state },
-            society::Event::TopologyChanged { group, from, to } => Self::TopologyChanged { group, from, to },
+            society::Event::TopologyChanged { group, from, to, .. } => Self::TopologyChanged { group, from, to },
             society::Event::MemberJoined { group, agent, .. } => Self::Joined { group, agent },
             society::Event::MemberLeft { group, agent } => Self::Left { group, agent },
             society::Event::RoleAdopted { group, agent, role } => Self::RoleAdopted { group, agent, role },

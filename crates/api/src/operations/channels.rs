@@ -30,6 +30,9 @@ pub struct ListMessages {
     pub limit: Option<usize>,
     /// A message's `seq`.
     pub after: Option<String>,
+    /// Gives the page that ends with the newest, whatever `after` is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub latest: bool,
 }
 
 impl Operation for ListMessages {
@@ -38,8 +41,12 @@ impl Operation for ListMessages {
 
     async fn perform(self, session: &Session) -> Result<Self::Output> {
         session.channel(&self.id)?;
-        let after = self.after.map_or(Ok(0), |after| after.parse().map_err(|_| bad_cursor()))?;
+        let mut after = self.after.map_or(Ok(0), |after| after.parse().map_err(|_| bad_cursor()))?;
         let (key, limit) = (session.tenant.key::<Transcript>(&self.id), limit(self.limit, LIMIT_DEFAULT)?);
+        if self.latest {
+            let count = session.engine.store.load(&key, i64::MAX as u64).await?.version;
+            after = count.saturating_sub(limit as u64);
+        }
         let posted = session.reader().typed_history::<Posted>(&key, after, limit).await?;
         let last = posted.last().map_or(after, |last| last.seq);
         let next = session.reader().typed_history::<Posted>(&key, last, 1).await?.first().map(|_| last.to_string());

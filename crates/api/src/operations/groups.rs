@@ -1,7 +1,7 @@
 //! Groups, and the teams that may become groups.
 
 use casehive_core::Time;
-use casehive_core::society::{ChannelKind, Command, Group, GroupState, Origin, Team, TeamStatus};
+use casehive_core::society::{Channel, ChannelKind, Command, Group, GroupState, Origin, Reshaping, Team, TeamStatus};
 use casehive_spec::{Authority, Communication, Motion, Name, Pheromone, Topology};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,16 @@ pub struct GroupView {
     pub communication: Vec<Communication>,
     /// The open ones.
     pub channels: Vec<ChannelView>,
+    /// Those that it had before, which can still be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub closed_channels: Vec<ChannelView>,
     pub pheromones: Vec<Pheromone>,
+    /// The latest change of its topology.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reshaped: Option<Reshaping>,
+    /// Why its work may fail under any topology but `hive`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_hive: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -160,20 +169,38 @@ impl Session {
         GetGroup { name }.perform(self).await
     }
 
+    /// A capability that one member alone offers, and that it may do only by delegating.
+    fn need_for_hive(&self, group: &Group) -> Option<String> {
+        let revision = self.tenant.current().revision.clone();
+        let members = || group.members.iter().filter_map(|member| revision.project.agent(&member.name));
+        let bindings = revision.definitions.iter().flat_map(|it| &it.spec.bindings);
+        let mut asked =
+            bindings.filter(|it| it.group.as_ref() == Some(&group.name)).filter_map(|it| it.capability.as_ref());
+        asked.find_map(|capability| match members().filter(|it| it.offers(capability)).collect::<Vec<_>>()[..] {
+            [] => Some(format!("no member offers `{capability}`, so only a coordinator can have it done")),
+            [only] if only.can_coordinate() && group.members.len() > 1 => {
+                Some(format!("only `{}` offers `{capability}`, and outside a hive it cannot delegate", only.name))
+            }
+            _ => None,
+        })
+    }
+
     fn group_view(&self, group: &Group) -> GroupView {
         let groups = self.engine.groups(&self.tenant, &self.tenant.current());
         let society = &groups.society;
         let Group { name, topology, state, coordinator, parent, self_determination, origin, formed_at, .. } =
             group.clone();
-        let channels = society.open_channels_of(group);
+        let view = |it: &Channel| ChannelView { id: it.id.clone(), kind: it.kind, members: society.members_of(it) };
+        let closed = society.channels.values().filter(|it| !it.is_open() && it.group.as_ref() == Some(&name));
         GroupView {
             authority: topology.authority(),
             members: group.names(),
             provisioned: group.members.iter().filter(|it| it.provisioned.is_some()).map(|it| it.name.clone()).collect(),
             communication: topology.communication().to_vec(),
-            channels: channels
-                .map(|it| ChannelView { id: it.id.clone(), kind: it.kind, members: society.members_of(it) })
-                .collect(),
+            channels: society.open_channels_of(group).map(view).collect(),
+            closed_channels: closed.map(view).collect(),
+            reshaped: group.reshaped.clone(),
+            needs_hive: self.need_for_hive(group),
             pheromones: groups.pheromones(&name, self.engine.now()),
             name,
             topology,

@@ -37,6 +37,9 @@ pub enum Event {
         group: Name,
         from: Topology,
         to: Topology,
+        /// A member, the operator, or casehive. None for the files.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Name>,
     },
     MemberJoined {
         group: Name,

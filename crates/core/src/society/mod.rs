@@ -24,7 +24,7 @@ pub use event::Event;
 pub use groups::Groups;
 pub use remains::Remains;
 pub use stance::{GroupMembershipQuery, GroupTopology, Membership, Stance, TopologyProvider};
-pub use state::{Group, GroupState, Origin, Society, TeamStatus};
+pub use state::{Group, GroupState, Origin, Reshaping, Society, TeamStatus};
 pub use teams::{Footprint, Marks, Team, detect, has_drifted};
 pub(crate) use trail::faded;
 pub use trail::{Trail, TrailCommand};

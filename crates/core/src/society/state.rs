@@ -42,6 +42,8 @@ pub struct Group {
     pub self_determination: f64,
     pub origin: Origin,
     pub formed_at: Time,
+    #[serde(default)]
+    pub reshaped: Option<Reshaping>,
     /// What the files last said of it. Only a change to that is applied, so what the group decided since stands.
     pub(super) charter: Option<Charter>,
     /// Changes whenever its members or its topology do.
@@ -49,6 +51,30 @@ pub struct Group {
     /// The requests for a member that are under way, each with the name that it is to have.
     pub(super) provisioning: Vec<(CaseId, Name)>,
     pub(super) last_request: Option<Time>,
+}
+
+/// The latest change of a group's topology.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Reshaping {
+    pub from: Topology,
+    pub at: Time,
+    pub reason: String,
+}
+
+impl Reshaping {
+    fn new(from: Topology, by: Option<&str>, at: Time) -> Self {
+        let reason = match (by, from) {
+            (None, _) => "the files said so".into(),
+            (Some(crate::ENGINE), Topology::Hive) => {
+                "it has outgrown `society.hiveSize`, and its `transitions` allow this".into()
+            }
+            (Some(crate::ENGINE), _) => {
+                "its members keep working together, one can coordinate, and its `transitions` allow this".into()
+            }
+            (Some(by), _) => format!("{by} asked for it"),
+        };
+        Self { from, at, reason }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -204,6 +230,7 @@ impl Society {
                     self_determination,
                     origin,
                     formed_at: at,
+                    reshaped: None,
                     charter: None,
                     lineup: self.version,
                     provisioning: Vec::new(),
@@ -245,7 +272,10 @@ impl Society {
                 (group.parent, group.self_determination) = (parent, self_determination);
             }
             Event::GroupStateChanged { state, .. } => group.state = state,
-            Event::TopologyChanged { to, .. } => group.topology = to,
+            Event::TopologyChanged { from, to, by, .. } => {
+                group.topology = to;
+                group.reshaped = Some(Reshaping::new(from, by.as_deref(), at));
+            }
             Event::MemberJoined { agent, provisioned, .. } => {
                 group.members.push(Member { name: agent, since: at, joined: self.version, provisioned });
             }

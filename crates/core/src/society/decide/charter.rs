@@ -74,7 +74,7 @@ impl Decider<'_, '_> {
             self_determination,
         });
         if new.topology != old.topology {
-            self.reshape(name, new.topology);
+            self.reshape(name, new.topology, None);
         }
         old.members.iter().filter(|member| !new.members.contains(member)).for_each(|member| self.leave(name, member));
         new.members.iter().filter(|member| !old.members.contains(member)).for_each(|member| self.join(name, member));

@@ -28,7 +28,9 @@ impl Decider<'_, '_> {
     pub(super) fn order(&mut self, name: &Name, motions: Vec<Motion>) -> Result<(), Refusal> {
         let group = self.group(name).ok_or_else(|| Refusal::NotFound(format!("there is no group `{name}`")))?;
         motions.iter().try_for_each(|motion| self.would_change(&group, motion).map(drop))?;
-        motions.into_iter().for_each(|motion| self.carry_out(Proposal::Motion { group: name.clone(), motion }));
+        for motion in motions {
+            self.carry_out(Proposal::Motion { group: name.clone(), motion }, "the operator".into());
+        }
         Ok(())
     }
 
@@ -103,9 +105,9 @@ impl Decider<'_, '_> {
             return;
         }
         let number = self.society.proposals + 1;
-        self.record(Event::MotionMade { number, proposal: proposal.clone(), by, needs_approval: !free });
+        self.record(Event::MotionMade { number, proposal: proposal.clone(), by: by.clone(), needs_approval: !free });
         if free {
-            self.carry_out(proposal);
+            self.carry_out(proposal, by);
         }
     }
 
@@ -115,7 +117,7 @@ impl Decider<'_, '_> {
         };
         self.record(Event::MotionDecided { number, outcome: InboxEntry::outcome(approved).into(), by });
         if approved {
-            self.carry_out(pending.proposal);
+            self.carry_out(pending.proposal, pending.by);
         }
         Ok(())
     }
@@ -138,7 +140,7 @@ impl Decider<'_, '_> {
         }
     }
 
-    fn carry_out(&mut self, proposal: Proposal) {
+    fn carry_out(&mut self, proposal: Proposal, by: Name) {
         let (group, motion) = match proposal {
             _ if !self.stands(&proposal) => return,
             Proposal::Motion { group, motion } => (group, motion),
@@ -154,7 +156,7 @@ impl Decider<'_, '_> {
         };
         let Some(Group { parent, self_determination: own, .. }) = self.group(&group) else { return };
         match motion {
-            Motion::Topology(topology) => self.reshape(&group, topology),
+            Motion::Topology(topology) => self.reshape(&group, topology, Some(by)),
             Motion::Join(agent) => self.join(&group, &agent),
             Motion::Leave(agent) => self.leave(&group, &agent),
             Motion::Dissolve(_) => self.dissolve(&group),
@@ -170,9 +172,9 @@ impl Decider<'_, '_> {
         }
     }
 
-    pub(super) fn reshape(&mut self, name: &Name, to: Topology) {
+    pub(super) fn reshape(&mut self, name: &Name, to: Topology, by: Option<Name>) {
         if let Some(group) = self.group(name).filter(|group| group.topology != to) {
-            self.record(Event::TopologyChanged { group: group.name, from: group.topology, to });
+            self.record(Event::TopologyChanged { group: group.name, from: group.topology, to, by });
         }
     }
 

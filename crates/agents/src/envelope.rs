@@ -104,7 +104,7 @@ impl Answer {
         };
         self.actions.check()?;
         let is_free = self.cost == Some(0.0);
-        Ok(Reply { outcome, usage, actions: Box::new(self.actions), is_unknown, recording: None, is_free })
+        Ok(Reply { usage, actions: Box::new(self.actions), is_unknown, is_free, ..outcome.into() })
     }
 }
 

@@ -20,6 +20,9 @@ pub struct Reply {
     /// Whether the agent says that it cost nothing, rather than saying nothing of its cost.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_free: bool,
+    /// For an attempt that was made again after a restart: what this call took, with none of the time before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub took_ms: Option<u64>,
 }
 
 /// What an attempt's outcome does not show of it.
@@ -83,7 +86,7 @@ pub struct Busy {
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
         let (usage, actions) = Default::default();
-        Self { outcome, usage, actions, is_unknown: false, recording: None, is_free: false }
+        Self { outcome, usage, actions, is_unknown: false, recording: None, is_free: false, took_ms: None }
     }
 }
 

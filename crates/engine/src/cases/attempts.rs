@@ -114,11 +114,13 @@ async fn make(
             let current = place.tenant.current();
             let listener = writer.as_deref().map(|writer| writer as _);
             let call = Call { resumed, listener, examples: &examples, ..call(agent, &work, &place, &world, &current) };
-            let reply = tokio::select! {
+            let began = place.engine.now();
+            let mut reply = tokio::select! {
                 biased;
                 reply = place.engine.agents.call(call) => reply,
                 never = report_arrival(&work, &place, &world), if !work.rates.is_empty() => never,
             };
+            reply.took_ms = resumed.then(|| place.engine.now().since(began).as_millis() as u64);
             if let Some(writer) = &writer {
                 Box::pin(writer.finish(&reply.outcome)).await;
             }

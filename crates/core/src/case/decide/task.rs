@@ -107,7 +107,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     pub(super) fn reply(&mut self, dispatch: u64, reply: Reply) -> Result<(), Refusal> {
-        let Reply { outcome, mut usage, actions, is_unknown, recording, is_free } = reply;
+        let Reply { outcome, mut usage, actions, is_unknown, recording, is_free, took_ms } = reply;
         let late = || Refusal::Conflict("the attempt is over: it was answered, replaced or cancelled".into());
         let attempt = self.case.attempts_owed().find(|it| it.dispatch == dispatch).ok_or_else(late)?.clone();
         if let Some(recording) = recording.as_ref().filter(|_| self.world.is_traced) {
@@ -136,7 +136,7 @@ impl<'a> Decider<'a, '_> {
             Outcome::Unreadable(_) => Class::Lasting,
             _ => Class::Passing,
         };
-        let duration_ms = now.since(since).as_millis() as u64;
+        let duration_ms = took_ms.unwrap_or(now.since(since).as_millis() as u64);
         let is_answer = matches!(outcome, Outcome::Output(_) | Outcome::Unfit(_) | Outcome::Delegate(_));
         if is_answer && usage.cost == 0.0 && !is_free {
             usage.cost = self.world.agent(&agent).and_then(Agent::fixed_cost).unwrap_or_default();

@@ -105,6 +105,7 @@ impl AttemptLog {
                 && let Some(attempt) = self.open_at(&tried.part) =>
             {
                 (attempt.outcome, attempt.usage) = (outcome.into(), tried.usage);
+                attempt.duration_ms = Some(tried.duration_ms);
                 match event {
                     Event::TaskCompleted { output, .. } => attempt.output = attempt.output.or(output).clone(),
                     Event::ToolsCalled { calls, .. } => attempt.calls = calls.clone(),
@@ -131,7 +132,8 @@ impl AttemptLog {
             if attempt.outcome == "running" {
                 attempt.outcome = "dropped".into();
             }
-            (attempt.ended_at, attempt.duration_ms) = (Some(at), Some(at.since(attempt.started_at).as_millis() as u64));
+            attempt.ended_at = Some(at);
+            attempt.duration_ms.get_or_insert(at.since(attempt.started_at).as_millis() as u64);
             false
         });
     }

@@ -39,6 +39,11 @@ impl InboxEntry {
     pub const APPROVED: &str = "APPROVED";
     pub const REJECTED: &str = "REJECTED";
 
+    /// Whoever says no need not give the data that a yes would take.
+    pub fn is_refusal(outcome: &str) -> bool {
+        ["REJECTED", "REJECT", "DECLINED", "DENIED", "REFUSED"].iter().any(|it| it.eq_ignore_ascii_case(outcome))
+    }
+
     pub(crate) fn outcome(approved: bool) -> &'static str {
         if approved { Self::APPROVED } else { Self::REJECTED }
     }
@@ -71,6 +76,36 @@ impl InboxEntry {
         let key = self.question.key(&self.id);
         Row { list: lists::INBOX, key, body: to_json(self), ..Row::default() }
     }
+}
+
+/// As much of an entry as says whose it is, and how urgent.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Addressing {
+    candidate_groups: Vec<String>,
+    candidate_users: Vec<String>,
+    restricted: bool,
+    expires_at: Option<Time>,
+    priority: Json,
+}
+
+impl Addressing {
+    pub fn is_open_to(&self, caller: &Caller, now: Time) -> bool {
+        is_for(caller, &self.candidate_users, &self.candidate_groups, self.restricted)
+            && self.expires_at.is_none_or(|at| at > now)
+    }
+
+    /// The higher, the sooner. A word that is not known counts as no priority.
+    pub fn urgency(&self) -> f64 {
+        let word = self.priority.to_text().to_lowercase();
+        let known = [("low", -1.0), ("high", 1.0), ("urgent", 2.0), ("critical", 3.0)];
+        self.priority.as_f64().or(known.iter().find(|it| it.0 == word).map(|it| it.1)).unwrap_or(0.0)
+    }
+}
+
+fn is_for(caller: &Caller, users: &[String], groups: &[String], is_restricted: bool) -> bool {
+    let is_named = users.contains(&caller.name) || caller.groups.iter().any(|it| groups.contains(it));
+    caller.operator || is_named || !is_restricted
 }
 
 /// An open human task.
@@ -118,9 +153,7 @@ impl Question {
         self.expires_at.is_some_and(|at| at <= now)
     }
 
-    pub(crate) fn is_for(&self, caller: &Caller) -> bool {
-        let named = self.candidate_users.contains(&caller.name)
-            || caller.groups.iter().any(|it| self.candidate_groups.contains(it));
-        caller.operator || named || !self.restricted
+    pub fn is_for(&self, caller: &Caller) -> bool {
+        is_for(caller, &self.candidate_users, &self.candidate_groups, self.restricted)
     }
 }

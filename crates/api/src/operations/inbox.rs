@@ -4,7 +4,7 @@ use casehive_core::Stream;
 use casehive_core::audit::AuditEntry;
 use casehive_core::case::{Case, CaseView, Command};
 use casehive_core::evolution::{self, Evolution, Improvement};
-use casehive_core::inbox::InboxEntry;
+use casehive_core::inbox::{Addressing, InboxEntry};
 use casehive_core::lists;
 use casehive_core::society::{self, Society};
 use casehive_expr::Object;
@@ -14,7 +14,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cases::{view, world};
+use crate::page::{LIMIT_DEFAULT, LIMIT_MAX};
 use crate::{Method, Need, Operation, Page, Problem, Result, Route, Session};
+
+const LOOKED_THROUGH_MAX: usize = 10_000;
 
 /// Lists the open entries, those of the oldest case first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -46,6 +49,64 @@ impl Operation for ListInbox {
         // With no server running, an entry can expire and nobody be there to record it.
         page.items.retain(|entry| !entry.question.has_expired(session.engine.now()));
         Ok(page)
+    }
+}
+
+/// Gives the entries that the caller may answer: those of the highest `priority` first, and then the oldest.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListOwnInbox {
+    /// Default 100; at most 1000. With 0, they are only counted, and only until `total` is over 100.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct OwnInbox {
+    pub items: Vec<InboxEntry>,
+    /// How many there are, these included.
+    pub total: usize,
+    /// Whether there may be more than that. Only the oldest 10,000 of all the entries are looked through.
+    pub partial: bool,
+}
+
+impl Operation for ListOwnInbox {
+    type Output = OwnInbox;
+    const ROUTE: Route = Route::new("listOwnInbox", Method::Get, "/inbox/own", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<OwnInbox> {
+        let (caller, limit) = (session.caller(), self.limit.unwrap_or(LIMIT_DEFAULT).min(LIMIT_MAX));
+        if session.permit(ResolveInbox::ROUTE.need).is_err() {
+            return Ok(OwnInbox::default());
+        }
+        let (mut own, mut seen) = (Vec::new(), 0);
+        let mut query = Query { list: lists::INBOX, limit: 500, ..Query::default() };
+        let partial = loop {
+            let rows = session.engine.store.rows(&session.tenant.id, query.clone()).await?;
+            let Some(last) = rows.last() else { break false };
+            if seen >= LOOKED_THROUGH_MAX || (limit == 0 && own.len() > LIMIT_DEFAULT) {
+                break true;
+            }
+            query.after = Some(last.cursor.clone());
+            seen += rows.len();
+            for listed in rows {
+                let addressing = serde_json::from_str::<Addressing>(&listed.row.body).ok();
+                let open = addressing.filter(|it| it.is_open_to(&caller, session.engine.now()));
+                own.extend(open.map(|it| (it.urgency(), listed)));
+            }
+        };
+        own.sort_by(|one, other| other.0.total_cmp(&one.0).then_with(|| one.1.row.key.cmp(&other.1.row.key)));
+        let (total, mut items, mut bytes) = (own.len(), Vec::new(), 0);
+        for (_, listed) in own.into_iter().take(limit) {
+            bytes += size(items.push_mut(session.reader().read(&listed.stream, listed.row.body).await?));
+            if bytes >= PAGE_BYTES_MAX {
+                break;
+            }
+        }
+        let fitting = session.update_entries(&mut items).await?;
+        items.truncate(fitting);
+        // An expression may name other candidates now than when the entry was opened.
+        items.retain(|entry| entry.question.is_for(&caller));
+        Ok(OwnInbox { total: total - (fitting - items.len()), items, partial })
     }
 }
 
@@ -134,17 +195,6 @@ fn size(InboxEntry { question, .. }: &InboxEntry) -> usize {
 }
 
 impl Session {
-    /// How many entries there are, up to `most`, and whether there are more. No case is read.
-    pub async fn count_inbox(&self, most: usize) -> Result<(usize, bool)> {
-        self.permit(ListInbox::ROUTE.need)?;
-        let rows = self
-            .engine
-            .store
-            .rows(&self.tenant.id, Query { list: lists::INBOX, limit: most + 1, ..Query::default() })
-            .await?;
-        Ok((rows.len().min(most), rows.len() > most))
-    }
-
     /// Gives entries the present data and their versions. Gives how many of them then fit in a page.
     async fn update_entries(&self, entries: &mut [InboxEntry]) -> Result<usize> {
         let (mut fitting, mut bytes) = (0, 0);

@@ -95,11 +95,8 @@ impl Decider<'_, '_> {
             return Err(Refusal::Invalid("`expected` is empty".into()));
         }
         let schema = self.definition.capability(capability).and_then(|it| it.result_schema.as_ref());
-        let Some(mut schema) = schema.and_then(|it| it.json().as_object().cloned()).filter(|_| !expected.is_null())
-        else {
-            return Ok(());
-        };
-        schema.remove("required");
+        let partial = schema.filter(|_| !expected.is_null()).map(ResultSchema::requiring_nothing);
+        let Some(mut schema) = partial.and_then(|it| it.json().as_object().cloned()) else { return Ok(()) };
         // Otherwise a misspelt key would leave the wrong answer standing, as the right one.
         if schema.contains_key("properties") && !schema.contains_key("additionalProperties") {
             schema = schema.with("unevaluatedProperties", false);

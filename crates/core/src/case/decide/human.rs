@@ -157,6 +157,8 @@ impl Decider<'_, '_> {
         }
         let task = self.definition.binding(&part.binding).and_then(|binding| binding.human_task.as_ref());
         if let Some(schema) = task.and_then(|task| task.result_schema.as_ref()) {
+            let is_refusal = InboxEntry::is_refusal(&outcome);
+            let schema = if is_refusal { &schema.requiring_nothing() } else { schema };
             let checked = schema.validate(&data.clone().into(), self.scope.bounds());
             checked.map_err(|error| {
                 Refusal::Invalid(format!("the data does not meet the task's resultSchema: {error}"))

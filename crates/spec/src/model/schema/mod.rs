@@ -53,6 +53,14 @@ impl ResultSchema {
         Err(SchemaError::Unmet(errors))
     }
 
+    /// The same, but that any of its top keys may be left out.
+    #[must_use]
+    pub fn requiring_nothing(&self) -> Self {
+        let Some(mut schema) = self.json().as_object().cloned() else { return self.clone() };
+        schema.remove("required");
+        Json::from(schema).into()
+    }
+
     pub(crate) fn validator(&self) -> Result<&Validator<Metered>, SchemaError> {
         let compile = || {
             let built = jsonschema::options_for::<Metered>().build(&self.json().to_value());

@@ -31,6 +31,8 @@ pub(crate) fn query(filter: &CaseFilter, now: Time) -> Result<Query> {
     if status.is_some() || name.is_some() {
         matching.push(Match { list: lists::CASES, status, name, ..Match::default() });
     }
+    let marked = |mark| Match { list: lists::CASES, containing: Some(mark), ..Match::default() };
+    matching.extend(filter.marks().map(marked));
     matching.sort_by_key(commonness);
     Ok(Query { matching, ..query })
 }
@@ -40,7 +42,7 @@ fn commonness(wanted: &Match) -> u8 {
     match wanted.list {
         lists::SEARCH if wanted.name.is_some() => 0,
         lists::LABELS => 1,
-        lists::SEARCH if wanted.containing.is_some() => 2,
+        _ if wanted.containing.is_some() => 2,
         lists::CASES if wanted.status.is_some() => 3,
         _ => 4,
     }

@@ -13,6 +13,7 @@ use crate::{Engine, Request, Result, Tenant};
 
 /// A year of them.
 const HOURS_MAX: usize = 366 * 24;
+const HOUR: Duration = Duration::from_secs(3600);
 
 impl Engine {
     pub fn areas(&self, project: &Project) -> Vec<Arc<dyn CapabilityArea>> {
@@ -61,18 +62,22 @@ impl Engine {
         self.send::<HealthLog>(tenant, &HealthLog::id(self.now()), Request::new(point)).await.map(drop)
     }
 
-    /// The points of a window, the oldest first.
+    /// The points of a window, the oldest first. The scores that stood at its start are the first.
     pub async fn health_history(
         self: &Arc<Self>,
         tenant: &Arc<Tenant>,
         window: Duration,
     ) -> Result<Vec<(Time, Point)>> {
         let (since, mut points) = (self.now() - window, Vec::new());
-        let hours = HealthLog::address(&HealthLog::id(since))..HealthLog::address("~");
-        for address in self.store.streams(&tenant.id, hours, HOURS_MAX).await? {
+        let first = HealthLog::address(&HealthLog::id(since));
+        let before = HealthLog::address(&HealthLog::id(since - HOUR * HOURS_MAX as u32))..first.clone();
+        let last_before = self.store.streams(&tenant.id, before, HOURS_MAX).await?.pop();
+        let hours = self.store.streams(&tenant.id, first..HealthLog::address("~"), HOURS_MAX).await?;
+        for address in last_before.into_iter().chain(hours) {
             let hour = self.read::<HealthLog>(tenant, &address[HealthLog::address("").len()..]).await?.state;
-            points.extend(hour.points.iter().filter(|(at, _)| *at >= since).cloned());
+            points.extend(hour.points.iter().map(|(at, point)| (since.max(*at), point.clone())));
         }
+        points.drain(..points.iter().rposition(|(at, _)| *at == since).unwrap_or(0));
         Ok(points)
     }
 }

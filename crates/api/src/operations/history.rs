@@ -1,8 +1,9 @@
 //! What has happened: a case's events, the reasons behind them, and the feed of a whole tenant.
 
-use casehive_core::Stream;
-use casehive_core::case::{Case, Event, Why};
+use casehive_core::case::{Case, Event, Span, TimelineLog, Why};
 use casehive_core::routing::Decision;
+use casehive_core::{CaseId, Stream};
+use casehive_engine::Recorded;
 use casehive_expr::Object;
 use casehive_spec::{Interval, Name};
 use casehive_store::PageSize;
@@ -87,11 +88,40 @@ impl Operation for GetContext {
     }
 }
 
+/// Gives all of a case's attempts, questions, sub-cases and signals, each with its times and how it ended.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetTimeline {
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Timeline {
+    /// Of the last event that it has.
+    pub seq: u64,
+    /// In the order that they began.
+    pub spans: Vec<Span>,
+}
+
+impl Operation for GetTimeline {
+    type Output = Timeline;
+    const ROUTE: Route = Route::new("getTimeline", Method::Get, "/cases/{id}/timeline", Need::Read);
+
+    async fn perform(self, session: &Session) -> Result<Timeline> {
+        let mut log = TimelineLog::default();
+        let seq = session.skim(&session.case_id(&self.id).await?, |it| log.note(&it.event, it.seq, it.at)).await?;
+        if seq == 0 { Err(no_such_case()) } else { Ok(Timeline { seq, spans: log.spans }) }
+    }
+}
+
 /// Says why each binding has or has not fired, which keys it lacks, and why each agent was chosen.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExplainCase {
     pub id: String,
+    /// Leaves `choices` empty, which saves reading the case's history.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub brief: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -118,17 +148,15 @@ impl Operation for ExplainCase {
 
     async fn perform(self, session: &Session) -> Result<Explanation> {
         let seen = session.read_case(&self.id).await?;
-        let (mut choices, mut after) = (Vec::new(), 0);
-        loop {
-            let events = session.reader().skipping_values().case_history(&seen.state.id, after, LIMIT_MAX).await?;
-            let Some(last) = events.last() else { break };
-            after = last.seq;
-            for recorded in events {
-                if let Event::TaskDispatched { part, agent, attempt, routing, .. } = recorded.event {
-                    choices.push(Choice { binding: part.binding, item: part.item, attempt, agent, routing });
-                }
+        let mut choices = Vec::new();
+        let note = |recorded: Recorded<Event>| {
+            if let Event::TaskDispatched { part, agent, attempt, routing, .. } = recorded.event {
+                choices.push(Choice { binding: part.binding, item: part.item, attempt, agent, routing });
+                choices.drain(..choices.len().saturating_sub(CHOICES_MAX));
             }
-            choices.drain(..choices.len().saturating_sub(CHOICES_MAX));
+        };
+        if !self.brief {
+            session.skim(&seen.state.id, note).await?;
         }
         let why = session.engine.compute(&session.tenant, move || world(&seen).map(|world| seen.state.why(world)));
         Ok(Explanation { why: why.await??, choices })
@@ -167,6 +195,17 @@ impl Operation for ReadFeed {
 }
 
 impl Session {
+    /// Goes through a case's events, without their large values. Gives the `seq` of the last.
+    async fn skim(&self, id: &CaseId, mut note: impl FnMut(Recorded<Event>)) -> Result<u64> {
+        let mut after = 0;
+        loop {
+            let events = self.reader().skipping_values().case_history(id, after, LIMIT_MAX).await?;
+            let Some(last) = events.last() else { return Ok(after) };
+            after = last.seq;
+            events.into_iter().for_each(&mut note);
+        }
+    }
+
     /// As [`ReadFeed`], with a page of any size.
     pub fn read_feed(
         &self,

@@ -48,7 +48,10 @@ pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use rerun::{LastFirings, Rerun};
 pub use scores::{Feedback, Score, ScoreView};
 pub use state::{Attempt, Case, Contribution, Status};
-pub use view::{AttemptLog, AttemptView, BindingReport, CaseSummary, CaseView, GoalReport, Wait, WaitKind, Why};
+pub use view::{
+    AttemptLog, AttemptView, BindingReport, CaseSummary, CaseView, GoalReport, Span, SpanKind, TimelineLog, Wait,
+    WaitKind, Why,
+};
 pub use world::World;
 
 use crate::counter::Counters;

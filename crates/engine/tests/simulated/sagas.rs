@@ -222,7 +222,7 @@ impl Shop {
                 session.call(RetryCase { id, renames, wait: None }).await.map(|_| self.journal().count("retry"))
             }
             (3..9, false) if session.tenant.current().number > root.revision => {
-                let upgraded = session.call(UpgradeCase { id, renames, wait: None }).await;
+                let upgraded = session.call(UpgradeCase { id, renames, ..Default::default() }).await;
                 let is_misfit = upgraded.as_ref().is_err_and(|problem| problem.detail.contains("does not fit"));
                 self.journal().count(if is_misfit { "misfit" } else { "upgrade" });
                 upgraded.map(drop)

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod fields;
+mod timeline;
 mod waiting;
 mod why;
 
@@ -12,10 +13,11 @@ use serde::{Deserialize, Serialize};
 
 pub use attempts::{AttemptLog, AttemptView};
 pub(super) use fields::default_paths;
+pub use timeline::{Span, SpanKind, TimelineLog};
 pub use waiting::{Wait, WaitKind};
 pub use why::{BindingReport, GoalReport, Why};
 
-use super::filter::search_row;
+use super::filter::{search_row, worker_marks};
 use super::{Case, Precedent, Status, World};
 use crate::counter::Record;
 use crate::{CaseId, Row, Time, lists};
@@ -47,6 +49,8 @@ pub struct CaseSummary {
     pub started_at: Time,
     pub ended_at: Option<Time>,
     pub parent_id: Option<CaseId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retried_as: Option<CaseId>,
     /// Whether casehive runs it for itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub system: bool,
@@ -74,6 +78,9 @@ pub struct CaseView {
     pub agents: Vec<Record>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scores: Vec<super::ScoreView>,
+    /// Whether it has done work that would be undone if it were cancelled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoable: bool,
     pub revision: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_cap: Option<Name>,
@@ -81,8 +88,6 @@ pub struct CaseView {
     pub children: Vec<CaseId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_of: Option<CaseId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub retried_as: Option<CaseId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rerun_of: Option<CaseId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -103,7 +108,7 @@ impl Case {
             cost_cap: self.cost_cap.clone(),
             children: self.children.clone(),
             retry_of: self.retry_of.clone(),
-            retried_as: self.retried_as.clone(),
+            undoable: self.ended.is_none() && !self.saga.standing.is_empty(),
             rerun_of: self.rerun_of.clone(),
             rerun_as: self.rerun_as.clone(),
         }
@@ -128,10 +133,20 @@ impl Case {
             started_at: self.started_at,
             ended_at: self.ended_at(),
             parent_id: self.lineage.as_ref().map(|lineage| lineage.parent.clone()),
+            retried_as: self.retried_as.clone(),
             system: self.system.is_some(),
             usage,
         }
     }
+}
+
+/// The body of a row in [`lists::CASES`].
+#[derive(Serialize)]
+struct Listing<'a> {
+    #[serde(flatten)]
+    summary: &'a CaseSummary,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    workers: String,
 }
 
 pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
@@ -139,8 +154,9 @@ pub(super) fn rows(case: &Case, world: &World) -> Vec<Row> {
     // What a running case waits for changes at every step, and would have its row rewritten each time.
     let summary = case.summary(world, if status == Status::Running { Vec::new() } else { case.waiting_for(world) });
     let name = case.definition.name.to_string();
-    let listed =
-        Row { list: lists::CASES, status: status.as_str().into(), name, body: to_json(&summary), ..Row::default() };
+    let workers = case.agents.iter().filter(|_| status != Status::Running).map(|record| &*record.name);
+    let body = to_json(&Listing { summary: &summary, workers: worker_marks(workers) });
+    let listed = Row { list: lists::CASES, status: status.as_str().into(), name, body, ..Row::default() };
     let mut rows = vec![listed, search_row(&summary, case.revision)];
     if let Some((_, ending, _)) = &case.ended {
         rows.extend(ending.features.clone().map(|features| {

@@ -93,7 +93,7 @@ impl Run {
             status => status.has_ended() && case.children.iter().all(|child| has_ended(child) == Some(true)),
         };
         self.demand(holds, || describe(&case));
-        let retry = case.retried_as.as_ref();
+        let retry = case.summary.retried_as.as_ref();
         self.demand(retry.is_none_or(|id| has_ended(id).is_some()), || format!("the retry of {id} never started"));
     }
 

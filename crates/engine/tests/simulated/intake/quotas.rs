@@ -176,7 +176,7 @@ fn one_value_s_tasks_keep_their_order_through_failures_and_hold_up_no_other_s() 
         assert_eq!(cluster.case(&small).status(), Status::Completed);
         let order: Vec<_> = log.calls().iter().filter_map(|call| call.input["n"].as_f64()).take(4).collect();
         assert_eq!(order, [0.0, 0.0, 1.0, 2.0]);
-        let waits = cluster.call(ExplainCase { id: large }).await.why.summary.waiting_for;
+        let waits = cluster.call(ExplainCase { id: large, brief: false }).await.why.summary.waiting_for;
         assert_eq!(waits.last().unwrap().detail, "room in the quota `q` of `large`, for `b`");
     });
 }

@@ -142,7 +142,7 @@ fn a_retry_keeps_the_items_that_were_done() {
     let mut world = World::new(EACH, vec![("ada: c", slow_for_large_and_fails_on_zero())]);
     world.run(json!({"items": [1, 0]}));
     world.apply(EACH, vec![("ada: c", answers(json!("mended")))]);
-    world.id = world.tell(Command::Retry(Default::default())).unwrap().view().retried_as.unwrap();
+    world.id = world.tell(Command::Retry(Default::default())).unwrap().view().summary.retried_as.unwrap();
     assert_eq!(world.context(), json!({"items": [1, 0], "results": [10, "mended"]}));
     assert_eq!((world.status(), world.calls().len()), (Status::Completed, 3));
     assert!(world.tell(Command::Retry(Default::default())).is_err());
@@ -159,7 +159,7 @@ spec:
     let mut world = World::new(definition, vec![("ada: a", answers(json!({"a": true}))), ("bo: b", fails())]);
     world.run(json!({})).assert_faulted("`second`");
     world.apply(definition, vec![("ada: a", fails()), ("bo: b", answers(json!({"b": true})))]);
-    world.id = world.tell(Command::Retry(Default::default())).unwrap().view().retried_as.unwrap();
+    world.id = world.tell(Command::Retry(Default::default())).unwrap().view().summary.retried_as.unwrap();
     assert_eq!(world.context(), json!({"a": true, "started": true, "b": true}));
 }
 

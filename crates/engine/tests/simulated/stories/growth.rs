@@ -126,7 +126,7 @@ fn a_for_each_stops_as_soon_as_its_results_are_too_large_and_a_retry_keeps_them(
 
         world.limits = "";
         world.apply(&hundred_items(output), ada());
-        let retry = world.tell(Command::Retry(Default::default())).unwrap().view().retried_as.unwrap();
+        let retry = world.tell(Command::Retry(Default::default())).unwrap().view().summary.retried_as.unwrap();
         assert_eq!((world.view_of(&retry).summary.status, world.calls().len()), (Status::Waiting, 100));
     }
 }

@@ -71,7 +71,7 @@ pub(crate) fn given(request: &Json) -> Object {
     };
     fields
         .map(|(key, value)| (key.clone(), tidy(value)))
-        .filter(|(key, value)| &**key != "wait" && says(value))
+        .filter(|(key, value)| !["wait", "idempotencyKey"].contains(&&**key) && says(value))
         .collect()
 }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cases::patience;
 use crate::page::LIMIT_MAX;
-use crate::{Method, Need, Operation, Problem, Result, Route, Session, filter, new_secret};
+use crate::{Method, Need, Operation, Problem, Result, Route, Session, filter};
 
 const CASES_MAX: usize = 250_000;
 const USUAL_WAIT: Interval = Interval::seconds(30);
@@ -33,6 +33,9 @@ pub struct StartBulk {
     /// For `cancel`.
     #[schemars(length(max = 1000))]
     pub reason: Option<String>,
+    /// The same key from the same caller, with the same request, gives the same bulk action.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
     /// Only say which would be refused.
     #[serde(default)]
     pub dry_run: bool,
@@ -64,14 +67,21 @@ impl Operation for StartBulk {
             ));
         }
         let (by, wait) = (session.caller().name, self.wait.or(Some(USUAL_WAIT)));
-        let request = Self { wait: None, ..self };
+        let key = self.idempotency_key.clone();
+        let request = Self { wait: None, idempotency_key: None, ..self };
         let fingerprint = digest(&[&by, &to_json(&request)]);
         let same = Query { list: lists::BULKS, name: Some(fingerprint.clone()), limit: 1, ..Query::default() };
         if let Some(under_way) = session.engine.store.rows(&session.tenant.id, same).await?.pop() {
             return session.follow_bulk(&under_way.stream[Bulk::address("").len()..], Request::look(), wait).await;
         }
+        let id = session.id_for(&[&fingerprint], key.as_deref())?.to_string();
+        if key.is_some()
+            && let Ok(earlier) = session.follow_bulk(&id, Request::look(), wait).await
+        {
+            return Ok(earlier);
+        }
         let (cases, refused) = request.pick(session).await?;
-        let (id, reason) = (digest(&[&new_secret()?]), session.reason_to_cancel(request.reason.clone())?);
+        let reason = session.reason_to_cancel(request.reason.clone())?;
         if !request.dry_run {
             let detail = super::audit::given(&Json::of(&request))
                 .with("bulk", &*id)

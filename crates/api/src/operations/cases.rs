@@ -63,6 +63,22 @@ impl Session {
     pub fn case_id_under(&self, idempotency_key: &str) -> CaseId {
         CaseId::derive(&[&self.tenant.id, &self.caller().name, idempotency_key])
     }
+
+    /// An id for what an operation makes: the same under the same key and request, and with no key a new one.
+    pub(crate) fn id_for(&self, request: &[&str], idempotency_key: Option<&str>) -> Result<CaseId> {
+        let Some(key) = idempotency_key else { return Ok(CaseId::derive(&[&new_secret()?])) };
+        Ok(CaseId::derive(&[request, &[&*self.case_id_under(key)]].concat()))
+    }
+
+    /// A page names the revision that it showed, so that nothing is done under one that nobody has seen.
+    pub(crate) fn must_be_at(&self, revision: Option<u64>) -> Result<()> {
+        match (revision, self.tenant.current().number) {
+            (Some(seen), now) if seen != now => {
+                Err(Problem::new(409, format_args!("the revision in force is now {now}, and not {seen}; look again")))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Operation for StartCase {
@@ -204,6 +220,7 @@ impl Session {
         if start.is_empty() || start.len() > CaseId::LENGTH || !start.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(no_such_case());
         }
+        let start = &*start.to_ascii_lowercase();
         if start.len() == CaseId::LENGTH {
             return Ok(start.into());
         }

@@ -1,6 +1,5 @@
 //! Taking a case on to a mended definition.
 
-use casehive_core::CaseId;
 use casehive_core::case::{CaseView, Command, LastFirings, Renames, Rerun};
 use casehive_engine::Request;
 use casehive_spec::{Interval, Name};
@@ -8,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cases::{no_such_case, view, world};
-use crate::{Method, Need, Operation, Problem, Result, Route, Session, new_secret};
+use crate::{Method, Need, Operation, Problem, Result, Route, Session};
 
 /// Starts a new case from a faulted or cancelled one's context and finished work. Work that was undone is done again.
 /// Asking again gives the same new case.
@@ -36,6 +35,7 @@ impl Operation for RetryCase {
         let new = session
             .steer(Self::ROUTE, &self.id, Command::Retry(self.renames))
             .await?
+            .summary
             .retried_as
             .ok_or_else(no_such_case)?;
         session.settle_key(&faulted).await?;
@@ -49,6 +49,9 @@ impl Operation for RetryCase {
 #[serde(deny_unknown_fields)]
 pub struct UpgradeCase {
     pub id: String,
+    /// If the current revision is another, the answer is 409.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
     /// The new names of bindings, goals and milestones, by their old ones.
     #[serde(default)]
     pub renames: Renames,
@@ -61,6 +64,7 @@ impl Operation for UpgradeCase {
     const ROUTE: Route = Route::new("upgradeCase", Method::Post, "/cases/{id}/upgrade", Need::Operator);
 
     async fn perform(self, session: &Session) -> Result<CaseView> {
+        session.must_be_at(self.revision)?;
         session.command(Self::ROUTE, &self.id, Command::Upgrade(self.renames), self.wait).await
     }
 }
@@ -73,6 +77,12 @@ pub struct RerunCase {
     pub id: String,
     /// The binding.
     pub from: String,
+    /// If the current revision is another, the answer is 409.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
+    /// The same key from the same caller gives the same new case, with `kept` and `again` empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
     /// The new names of bindings, goals and milestones, by their old ones.
     #[serde(default)]
     pub renames: Renames,
@@ -101,6 +111,12 @@ impl Operation for RerunCase {
     async fn perform(self, session: &Session) -> Result<RerunView> {
         let (Session { engine, tenant, .. }, id) = (session, session.case_id(&self.id).await?);
         let seen = session.read_case(&id).await?;
+        let new = session.id_for(&[&id, &self.from], self.idempotency_key.as_deref())?;
+        if seen.state.rerun_as.as_ref() == Some(&new) {
+            let case = Some(view(&session.drive(&new, Request::look(), self.wait).await?)?);
+            return Ok(RerunView { case, kept: Vec::new(), again: Vec::new() });
+        }
+        session.must_be_at(self.revision)?;
         let firings = engine
             .replay_case(tenant, &id, LastFirings::default(), |firings, _, _, it| firings.note(&it.event, it.seq));
         let rewind = firings.await?.0.rewind(&self.from)?;
@@ -109,7 +125,7 @@ impl Operation for RerunCase {
         if case.system.is_some() || case.revision != seen.state.revision {
             return Err(Problem::new(409, "casehive runs this case for itself, or has just upgraded it"));
         }
-        let (new, world, renames) = (CaseId::derive(&[&new_secret()?]), world(&seen)?.clone(), self.renames);
+        let (world, renames) = (world(&seen)?.clone(), self.renames);
         let Rerun { mut start, kept, again } =
             engine.aside(tenant, move || rewind.into_rerun(new, &world, &renames)).await??;
         if let Some(holder) = session.settle_key(&case).await? {

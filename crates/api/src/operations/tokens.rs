@@ -1,6 +1,5 @@
-use casehive_core::access::{Access, Caller, Change, Role, Token};
+use casehive_core::access::{Caller, Change, Role, Token};
 use casehive_core::{TenantId, digest};
-use casehive_engine::Request;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +49,7 @@ impl Operation for CreateToken {
             groups: self.groups,
             created_at: session.engine.now(),
         };
-        session.change_access(Change::TokenCreated { hash: hash_token(&secret), token: token.clone() }).await?;
+        session.engine.change_access(Change::TokenCreated { hash: hash_token(&secret), token: token.clone() }).await?;
         Ok(CreatedToken { token: secret, allows: token })
     }
 }
@@ -66,6 +65,9 @@ pub struct SessionView {
     /// Null for the operator.
     pub role: Option<Role>,
     pub tenant: TenantId,
+    /// That of the tenant's files; 0 if it has none.
+    #[serde(default)]
+    pub revision: u64,
 }
 
 impl Operation for GetSession {
@@ -73,7 +75,8 @@ impl Operation for GetSession {
     const ROUTE: Route = Route::new("getSession", Method::Get, "/session", Need::Read);
 
     async fn perform(self, session: &Session) -> Result<SessionView> {
-        Ok(SessionView { name: session.caller().name, role: session.role(), tenant: session.tenant.id.clone() })
+        let (tenant, revision) = (session.tenant.id.clone(), session.tenant.current().number);
+        Ok(SessionView { name: session.caller().name, role: session.role(), tenant, revision })
     }
 }
 
@@ -116,14 +119,7 @@ impl Operation for RevokeToken {
         if !tokens.is_empty() {
             return Err(Problem::new(409, "that fits more than one token; give the id"));
         }
-        session.change_access(Change::TokenRevoked { id: token.id.clone() }).await?;
+        session.engine.change_access(Change::TokenRevoked { id: token.id.clone() }).await?;
         Ok(token)
-    }
-}
-
-impl Session {
-    async fn change_access(&self, change: Change) -> Result<()> {
-        let system = self.engine.tenant(&TenantId::system()).await?;
-        Ok(self.engine.send::<Access>(&system, Access::ID, Request::new(change)).await.map(drop)?)
     }
 }

@@ -8,7 +8,7 @@ use casehive_spec::{Name, TriggerSettings, nearest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Arrival, Method, Need, Operation, Page, Problem, Published, Result, Route, Session, new_secret};
+use crate::{Arrival, Method, Need, Operation, Page, Problem, Published, Result, Route, Session};
 
 /// Lists the triggers of the current revision, all on one page.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -76,12 +76,15 @@ impl Operation for ListTriggers {
 
 /// Gives a trigger an event now, as if a delivery or a tick had come. A schedule's own ticks stay as they are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct FireTrigger {
     pub name: String,
     /// The event's `data`.
     #[serde(default)]
     pub data: Json,
+    /// With the same key from the same caller, it is a duplicate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
 }
 
 impl Operation for FireTrigger {
@@ -98,7 +101,7 @@ impl Operation for FireTrigger {
             let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
             Problem::not_found(format_args!("there is no trigger `{}`{hint}", self.name))
         })?;
-        let id = new_secret()?;
+        let id = session.id_for(&[Self::ROUTE.name, &self.name], self.idempotency_key.as_deref())?.to_string();
         let time = trigger.schedule.as_ref().map_or(now.to_string(), |schedule| schedule.local(now.timestamp()));
         let mut event = trigger_event(&trigger.name, &id, &time, self.data);
         event.extend(trigger.cloud_event.as_ref().map(|wanted| ("type", wanted.kind())));

@@ -57,7 +57,9 @@ impl Bulk {
         options: &Options,
     ) -> Result<Exit> {
         let (filter, dry_run) = (BulkFilter { cases: self.filter }, self.dry_run);
-        let mut bulk = client.call(StartBulk { action, filter, renames, reason, dry_run, wait: LOOK }).await?;
+        let mut bulk = client
+            .call(StartBulk { action, filter, renames, reason, dry_run, wait: LOOK, idempotency_key: None })
+            .await?;
         let bar = show::progress_bar(bulk.matched as u64);
         while !bulk.finished {
             bar.set_position((bulk.done + bulk.refused_count) as u64);

@@ -101,7 +101,9 @@ impl Case {
             Self::Events { id } => events(&client, id, options).await?,
             Self::Watch { id } => return watch(&client, id, options).await,
             Self::Attempts { id, full } => attempts(&client, id, full, options).await?,
-            Self::Why { id } => show::answer(options, &client.call(ExplainCase { id }).await?, cases::why),
+            Self::Why { id } => {
+                show::answer(options, &client.call(ExplainCase { id, brief: false }).await?, cases::why)
+            }
             Self::Signal { id, path, value, append } => {
                 let value = json_or_text_argument("the value", &value, options)?;
                 let onlooker = Onlooker::new(&client, options).await?;

@@ -10,13 +10,19 @@ pub struct Filter {
     /// Only this definition's
     #[arg(long)]
     name: Option<String>,
+    /// Only those of the definitions in this namespace
+    #[arg(long)]
+    namespace: Option<String>,
     /// Only those with this key
     #[arg(long)]
     key: Option<String>,
     /// Part of the id, the key or a field, in any letter case
     #[arg(short, long, visible_alias = "search", value_name = "TEXT")]
     q: Option<String>,
-    /// Only those in which this agent had a setback
+    /// Only those that this agent has worked on, and that are not running
+    #[arg(long, value_name = "NAME")]
+    worker: Option<String>,
+    /// Only those in which this agent had a setback, or for which health blames it
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// Only those that count against this area of health
@@ -39,7 +45,7 @@ fn status(word: &str) -> Result<Status, String> {
 }
 
 impl From<Filter> for CaseFilter {
-    fn from(Filter { status, name, key, q, agent, area, revision, since, until }: Filter) -> Self {
-        Self { status, name, key, q, agent, area, revision, since, until }
+    fn from(Filter { status, name, namespace, key, q, agent, worker, area, revision, since, until }: Filter) -> Self {
+        Self { status, name, namespace, key, q, agent, worker, area, revision, since, until }
     }
 }

@@ -74,8 +74,12 @@ async fn messages(client: &Client, name: String) -> Result<Page<casehive_api::Ch
     };
     let mut items = Vec::new();
     for id in ids {
-        items
-            .extend(client.list(usize::MAX, |after, limit| ListMessages { id: id.clone(), limit, after }).await?.items);
+        items.extend(
+            client
+                .list(usize::MAX, |after, limit| ListMessages { id: id.clone(), limit, after, latest: false })
+                .await?
+                .items,
+        );
     }
     items.sort_by_key(|message| message.at);
     Ok(Page { items, next: None })

@@ -41,8 +41,13 @@ pub struct Rerun {
 
 impl Rerun {
     pub async fn run(self, client: &Client, options: &Options) -> Result<Exit> {
-        let request =
-            RerunCase { id: self.id, from: self.from, renames: self.renames.into(), dry_run: true, wait: None };
+        let request = RerunCase {
+            id: self.id,
+            from: self.from,
+            renames: self.renames.into(),
+            dry_run: true,
+            ..Default::default()
+        };
         super::apply::note_unapplied(client, options).await?;
         let plan = client.call(request.clone()).await?;
         if self.dry_run {

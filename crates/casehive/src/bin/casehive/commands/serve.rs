@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result, bail};
-use casehive_api::{ApplyProject, Grant, ListCases, Session, StartCase, new_secret};
+use casehive_api::{ApplyProject, GetCase, Grant, ListCases, Session, StartCase, new_secret};
 use casehive_core::case::CaseFilter;
 use casehive_engine::Engine;
 use casehive_server::Server;
@@ -87,19 +87,12 @@ impl Serve {
         engine.resume_all();
 
         if let Some(name) = self.start {
-            let filter = CaseFilter { name: Some(name.clone()), ..CaseFilter::default() };
-            let latest = session.call(ListCases { filter, limit: Some(1), after: None }).await?;
-            // Nodes that start together have the same key, and so start one case.
-            if latest.items.iter().all(|case| case.status.has_ended()) {
-                let idempotency_key =
-                    Some(format!("serve {name} after {}", latest.items.first().map_or("", |case| &case.id)));
-                session.call(StartCase { name, idempotency_key, ..StartCase::default() }).await?;
-            }
+            start_unless_open(&session, name).await?;
         }
         // A token that was given is never shown or written down.
         let lasting = options.token().map_or_else(|| operator_token(&home), |given| Ok(given.to_owned()))?;
         let server = Server::new(engine.clone(), &[&address.token, &lasting]);
-        let code = server.invite(if options.token().is_some() { &address.token } else { &lasting })?;
+        let code = server.invite(&lasting)?;
         let announced = home.announce(&address)?;
         tracing::info!(url = address.url, tenant = %session.tenant.id, revision = session.tenant.current().number, "serving");
         let tenant = options.tenant.as_ref().map(|tenant| format!("&tenant={tenant}")).unwrap_or_default();
@@ -141,6 +134,22 @@ fn url(mut address: SocketAddr) -> String {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     format!("http://{address}")
+}
+
+async fn start_unless_open(session: &Session, name: String) -> Result<()> {
+    let filter = CaseFilter { name: Some(name.clone()), ..CaseFilter::default() };
+    let latest = session.call(ListCases { filter, limit: Some(1), after: None }).await?.items.pop();
+    let id = latest.map(|case| case.id.to_string());
+    // Its time may have run out while there was no server, and a look lets it find that out.
+    if let Some(id) = id.clone()
+        && !session.call(GetCase { id, wait: Some(Interval::seconds(1)) }).await?.summary.status.has_ended()
+    {
+        return Ok(());
+    }
+    // Nodes that start together have the same key, and so start one case.
+    let idempotency_key = Some(format!("serve {name} after {}", id.unwrap_or_default()));
+    session.call(StartCase { name, idempotency_key, ..StartCase::default() }).await?;
+    Ok(())
 }
 
 /// Made on the first start. Deleting the file has the next start make another.

@@ -78,9 +78,9 @@ impl Steer {
             BulkAction::Suspend => client.call(SuspendCase { id }).await?,
             BulkAction::Resume => client.call(ResumeCase { id, wait: None }).await?,
             BulkAction::Cancel => client.call(CancelCase { id, reason }).await?,
-            BulkAction::Upgrade => client.call(UpgradeCase { id, renames, wait: None }).await?,
+            BulkAction::Upgrade => client.call(UpgradeCase { id, renames, ..Default::default() }).await?,
             BulkAction::Retry => {
-                if let Some(later) = client.call(GetCase { id: id.clone(), wait: None }).await?.retried_as {
+                if let Some(later) = client.call(GetCase { id: id.clone(), wait: None }).await?.summary.retried_as {
                     crate::show::note(format_args!(
                         "it was retried before, as {0}; to try again, retry {0}",
                         later.short()

@@ -29,7 +29,8 @@ impl Trigger {
         let data = body.map(|data| json_argument("the data", &data, options, &Limits::default())).transpose()?;
         let client = apply::connect(options, Intent::Write).await?;
         let onlooker = Onlooker::new(&client, options).await?;
-        let published = client.call(FireTrigger { name, data: data.unwrap_or_default() }).await?;
+        let published =
+            client.call(FireTrigger { name, data: data.unwrap_or_default(), idempotency_key: None }).await?;
         let case = match &published.case_id {
             Some(id) => {
                 let settled = client.call(GetCase { id: id.to_string(), wait: WAIT });

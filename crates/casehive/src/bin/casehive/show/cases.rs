@@ -101,7 +101,7 @@ pub fn one(case: &CaseView) {
         ("parent", ids(summary.parent_id.as_slice())),
         ("sub-cases", brief(&ids(&case.children), 200)),
         ("retry of", ids(case.retry_of.as_slice())),
-        ("retried as", ids(case.retried_as.as_slice())),
+        ("retried as", ids(case.summary.retried_as.as_slice())),
         ("rerun of", ids(case.rerun_of.as_slice())),
         ("rerun as", ids(case.rerun_as.as_slice())),
     ];
@@ -219,7 +219,10 @@ fn field(decision: &Decision) -> String {
     let all: Vec<_> =
         candidates.chain(decision.passed_over.iter().map(|it| format!("{} {}", it.agent, it.status))).collect();
     match decision.worth {
-        Some(worth) => format!("{}; a right answer is worth {worth}", brief(&all.join(", "), 1200)),
+        Some(worth) => format!(
+            "{}; a right answer is worth {worth}, and a gain is drawn at random and counts later tries",
+            brief(&all.join(", "), 1200)
+        ),
         None if all.len() > 1 => brief(&all.join(", "), 600),
         None => String::new(),
     }

@@ -187,7 +187,7 @@ async fn finish_line(client: &Client, start: StartCase, retry: bool) -> Result<S
             started => break started?,
         }
     };
-    while let Some(id) = case.retried_as.take() {
+    while let Some(id) = case.summary.retried_as.take() {
         case = client.call(GetCase { id: id.to_string(), wait: WAIT }).await?;
     }
     if retry && reused && case.summary.status == Status::Faulted {

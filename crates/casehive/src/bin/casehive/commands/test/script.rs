@@ -37,7 +37,7 @@ pub async fn play(stage: &Stage, test: &Test, row: &Row, learns: bool) -> RowRes
         Err(error) => result.error = Some(format!("{error:#}")),
     }
     if result.score < 1.0 {
-        result.why = stage.client.call(ExplainCase { id: script.id.clone() }).await.ok();
+        result.why = stage.client.call(ExplainCase { id: script.id.clone(), brief: false }).await.ok();
     }
     if learns && result.error.is_none() {
         result.error = script.give_feedback(result.score).await.err().map(|error| format!("{error:#}"));

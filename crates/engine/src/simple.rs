@@ -15,6 +15,11 @@ use crate::runner::{Driven, Outlook, Place};
 use crate::{Engine, Result};
 
 impl Engine {
+    pub async fn change_access(self: &Arc<Self>, change: Change) -> Result<()> {
+        let system = self.tenant(&TenantId::system()).await?;
+        self.send::<Access>(&system, Access::ID, crate::Request::new(change)).await.map(drop)
+    }
+
     /// The tokens, which every request needs, and so are kept in memory.
     pub async fn access(self: &Arc<Self>) -> Result<Arc<Access>> {
         if let Some(access) = &*self.access.lock() {

@@ -1,24 +1,22 @@
-//! From a request's token to a session.
+//! From a request's token or cookie to a session.
 
 use std::time::Duration;
 
-use axum::http::header::{AUTHORIZATION, COOKIE, HOST, LOCATION, ORIGIN, REFERRER_POLICY, SET_COOKIE};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::http::HeaderMap;
+use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use casehive_api::{Grant, Problem, Result, Session, hash_token, new_secret};
+use casehive_core::access::{Change, SignIn};
 use casehive_core::{TenantId, Time};
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::{Server, TENANT_HEADER};
 
-const TOKEN_COOKIE: &str = "casehive";
-const TENANT_COOKIE: &str = "casehive-tenant";
 const INVITATION_LIFE: Duration = Duration::from_secs(600);
+const SIGN_IN_LIFE: Duration = Duration::from_secs(14 * 86_400);
 
 /// A code that signs in once, so that it is harmless in a log.
 pub(crate) struct Invitation {
     code_hash: String,
-    token: String,
+    token_hash: String,
     expires_at: Time,
 }
 
@@ -28,92 +26,95 @@ pub(crate) fn header(headers: &HeaderMap, name: impl axum::http::header::AsHeade
 
 impl Server {
     pub(crate) async fn session(&self, headers: &HeaderMap) -> Result<Session> {
-        let grant = self.grant(&token(headers)?).await?;
-        let chosen = cookie(headers, TENANT_COOKIE)
-            .filter(|_| matches!(grant, Grant::Operator) && !headers.contains_key(AUTHORIZATION));
-        let tenant = header(headers, TENANT_HEADER).map(str::to_owned).or(chosen).map(TenantId::try_from).transpose();
+        self.session_in(header(headers, TENANT_HEADER), headers).await
+    }
+
+    pub(crate) async fn session_in(&self, tenant: Option<&str>, headers: &HeaderMap) -> Result<Session> {
+        let grant = self.caller(headers).await?;
+        let tenant = tenant.map(|name| TenantId::try_from(name.to_owned())).transpose();
         Session::open(&self.engine, grant, tenant.map_err(|error| Problem::new(400, error))?).await
     }
 
-    async fn grant(&self, token: &str) -> Result<Grant> {
+    async fn caller(&self, headers: &HeaderMap) -> Result<Grant> {
+        let missing = || Problem::new(401, "send a token as `Authorization: Bearer …`");
+        if let Some(authorization) = header(headers, AUTHORIZATION) {
+            let bearer = authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+            let hash = hash_token(bearer.ok_or_else(missing)?.1.trim());
+            self.engine.catch_up().await?;
+            return self.grant(&hash).await;
+        }
+        let hash = hash_token(cookie(headers).ok_or_else(missing)?);
+        must_be_own(headers)?;
         self.engine.catch_up().await?;
-        // Hashes are compared, so the time that takes says nothing of any token.
-        let hash = hash_token(token);
-        if self.operator_hashes.contains(&hash) {
+        let access = self.engine.access().await?;
+        let sign_in = access.sign_ins.get(&hash).filter(|it| it.expires_at > self.engine.now());
+        self.grant(&sign_in.ok_or_else(|| Problem::new(401, "this session has ended; sign in again"))?.token_hash).await
+    }
+
+    /// Hashes are compared, so the time that takes says nothing of any token.
+    async fn grant(&self, hash: &str) -> Result<Grant> {
+        if self.operator_hashes.iter().any(|it| it == hash) {
             return Ok(Grant::Operator);
         }
-        let known = self.engine.access().await?.tokens.get(&hash).cloned();
+        let known = self.engine.access().await?.tokens.get(hash).cloned();
         known.map(Grant::Token).ok_or_else(|| {
             Problem::new(401, "the token is unknown, or has been revoked; a sign-in link works once, for ten minutes")
         })
     }
-}
 
-fn token(headers: &HeaderMap) -> Result<String> {
-    let missing = || Problem::new(401, "send a token as `Authorization: Bearer …`");
-    if let Some(authorization) = header(headers, AUTHORIZATION) {
-        let bearer = authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        return bearer.map(|(_, token)| token.trim().to_owned()).ok_or_else(missing);
-    }
-    let token = cookie(headers, TOKEN_COOKIE).ok_or_else(missing)?;
-    // A browser counts another port of this host as the same site, and would send the cookie from there.
-    let foreign = header(headers, ORIGIN)
-        .is_some_and(|origin| origin.split_once("://").map(|it| it.1) != header(headers, HOST))
-        || header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"));
-    if foreign {
-        return Err(Problem::new(403, "a request from another origin must carry its token in `Authorization`"));
-    }
-    Ok(token)
-}
-
-/// A browser reads `//host` and `/\host` as another site.
-pub(crate) fn is_own_path(path: &str) -> bool {
-    path.starts_with('/') && !path[1..].starts_with(['/', '\\']) && path.bytes().all(|byte| byte.is_ascii_graphic())
-}
-
-fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    let mut cookies = header(headers, COOKIE)?.split(';');
-    let value = cookies.find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))?;
-    (!value.is_empty()).then(|| percent_decode_str(value).decode_utf8_lossy().into_owned())
-}
-
-impl Server {
     /// Gives a code that stands for this token in one sign-in.
     pub fn invite(&self, token: &str) -> Result<String> {
         let (code, expires_at) = (new_secret()?, self.engine.now() + INVITATION_LIFE);
-        *self.invitation.lock() = Some(Invitation { code_hash: hash_token(&code), token: token.into(), expires_at });
+        let invitation = Invitation { code_hash: hash_token(&code), token_hash: hash_token(token), expires_at };
+        *self.invitation.lock() = Some(invitation);
         Ok(code)
     }
 
-    fn redeem(&self, code: &str) -> Option<String> {
-        let invitation = self.invitation.lock().take_if(|it| it.code_hash == hash_token(code))?;
-        (self.engine.now() < invitation.expires_at).then_some(invitation.token)
+    /// Gives the cookie of a new session, for a token or an invitation's code.
+    pub(crate) async fn sign_in(&self, secret: &str, headers: &HeaderMap) -> Result<String> {
+        let (hash, now) = (hash_token(secret), self.engine.now());
+        let invitation = self.invitation.lock().take_if(|it| it.code_hash == hash && now < it.expires_at);
+        let token_hash = invitation.map_or(hash, |it| it.token_hash);
+        self.engine.catch_up().await?;
+        self.grant(&token_hash).await?;
+        self.sign_out(headers).await?;
+        let (value, session) = (new_secret()?, SignIn { token_hash, expires_at: now + SIGN_IN_LIFE });
+        self.engine.change_access(Change::SignedIn { hash: hash_token(&value), session }).await?;
+        Ok(set_cookie(&value, SIGN_IN_LIFE, headers))
     }
 
-    /// Moves a token, a tenant or both into cookies, and so out of the address, and goes on to the page `next`. An
-    /// empty token signs out.
-    pub(crate) async fn sign_in(&self, token: Option<&str>, tenant: Option<&str>, next: &str) -> Result<Response> {
-        let redeemed = token.and_then(|code| self.redeem(code));
-        let token = redeemed.as_deref().or(token);
-        if let Some(token) = token.filter(|token| !token.is_empty()) {
-            self.grant(token).await?;
+    /// Ends the request's session, if it has one, and gives the cookie that says so.
+    pub(crate) async fn sign_out(&self, headers: &HeaderMap) -> Result<String> {
+        if let Some(value) = cookie(headers) {
+            self.engine.change_access(Change::SignedOut { hash: hash_token(value) }).await?;
         }
-        tenant.map(|name| TenantId::try_from(name.to_owned())).transpose().map_err(|error| Problem::new(400, error))?;
-        let set = |(name, value): (&str, &str)| {
-            (
-                SET_COOKIE,
-                format!("{name}={}; Path=/; HttpOnly; SameSite=Strict", utf8_percent_encode(value, NON_ALPHANUMERIC)),
-            )
-        };
-        // A link may have chosen the tenant just before its reader was asked to sign in.
-        let tenant = tenant.or(Some("").filter(|_| next == "/"));
-        let cookies =
-            token.map(|token| (TOKEN_COOKIE, token)).into_iter().chain(tenant.map(|name| (TENANT_COOKIE, name)));
-        Ok((
-            StatusCode::SEE_OTHER,
-            AppendHeaders(cookies.map(set)),
-            [(LOCATION, if is_own_path(next) { next } else { "/" }), (REFERRER_POLICY, "no-referrer")],
-        )
-            .into_response())
+        Ok(set_cookie("", Duration::ZERO, headers))
     }
+}
+
+/// A browser counts another port of this host as the same site, and would send the cookie from there.
+pub(crate) fn must_be_own(headers: &HeaderMap) -> Result<()> {
+    let is_foreign = header(headers, ORIGIN)
+        .is_some_and(|origin| origin.split_once("://").map(|it| it.1) != header(headers, HOST))
+        || header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"));
+    match is_foreign {
+        true => Err(Problem::new(403, "a request from another origin must carry its token in `Authorization`")),
+        false => Ok(()),
+    }
+}
+
+/// A host's cookies are shared by all of its ports, so each port has a name of its own.
+fn cookie_name(headers: &HeaderMap) -> String {
+    let port = header(headers, HOST).and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
+    port.map_or("casehive".into(), |port| format!("casehive-{port}"))
+}
+
+fn cookie(headers: &HeaderMap) -> Option<&str> {
+    let (name, mut cookies) = (cookie_name(headers), header(headers, COOKIE)?.split(';'));
+    cookies.find_map(|cookie| cookie.trim().strip_prefix(&name)?.strip_prefix('=')).filter(|value| !value.is_empty())
+}
+
+fn set_cookie(value: &str, life: Duration, headers: &HeaderMap) -> String {
+    let secure = if header(headers, "x-forwarded-proto") == Some("https") { "; Secure" } else { "" };
+    format!("{}={value}; Path=/; Max-Age={}; HttpOnly; SameSite=Strict{secure}", cookie_name(headers), life.as_secs())
 }

@@ -3,6 +3,7 @@
 //! Invariant: every route under the prefix but those of `stream` and `hooks` comes from the one list of operations, as
 //! does the OpenAPI document and the client. Nothing here knows of SQL.
 
+mod actions;
 mod auth;
 mod client;
 mod cloud_events;
@@ -35,6 +36,7 @@ pub struct Server {
     engine: Arc<Engine>,
     operator_hashes: Vec<String>,
     invitation: parking_lot::Mutex<Option<auth::Invitation>>,
+    actions: actions::Actions,
     load: load::Load,
     answers: outgoing::Outgoing,
     streams: stream::Streams,
@@ -48,6 +50,7 @@ impl Server {
             engine,
             operator_hashes,
             invitation: Default::default(),
+            actions: Default::default(),
             load: Default::default(),
             answers: Default::default(),
             streams: Default::default(),

@@ -17,8 +17,9 @@ use casehive_store::PageSize;
 use schemars::SchemaGenerator;
 use serde_json::Value;
 
+use crate::auth::header;
 use crate::load::PARSING_COST;
-use crate::{PREFIX, Server, hooks, layout, metrics, openapi, pages, request, stream};
+use crate::{PREFIX, Server, actions, hooks, layout, metrics, openapi, pages, request, stream};
 
 struct Endpoint {
     operation: &'static Described,
@@ -73,10 +74,22 @@ impl Server {
             .with_state(self.clone())
     }
 
-    async fn handle(&self, endpoint: &Arc<Endpoint>, request: Request) -> std::result::Result<Response, Failure> {
+    async fn handle(
+        self: &Arc<Self>,
+        endpoint: &Arc<Endpoint>,
+        request: Request,
+    ) -> std::result::Result<Response, Failure> {
         let began = Instant::now();
         let session = self.session(request.headers()).await?;
-        let outcome = self.perform(endpoint, &session, request).await;
+        let outcome = match header(request.headers(), actions::HEADER).map(str::to_owned) {
+            Some(action) => {
+                let path = request.uri().path().to_owned();
+                let (server, endpoint, own) = (self.clone(), endpoint.clone(), session.clone());
+                let work = Box::pin(async move { server.perform(&endpoint, &own, request).await });
+                self.actions.once(&session, [&path, &action], work).await
+            }
+            None => self.perform(endpoint, &session, request).await,
+        };
         let (tenant, operation) = (&session.tenant, endpoint.operation.route.name);
         if let Err(problem @ Problem { status: 500.., .. }) = &outcome {
             tracing::warn!(tenant = %tenant.id, operation, status = problem.status, %problem, "a request failed");

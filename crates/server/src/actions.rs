@@ -1,0 +1,55 @@
+//! A page's action happens once, however often it is sent to this node.
+//!
+//! What would start or pay for something twice also has an idempotency key, which holds across nodes and restarts.
+
+use std::collections::{HashMap, VecDeque};
+
+use axum::body::Bytes;
+use casehive_api::{Problem, Result, Session};
+use casehive_core::digest;
+use casehive_expr::{Json, Object, from_trusted_slice, to_json};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+
+pub(crate) const HEADER: &str = "casehive-action";
+const KEPT_MAX: usize = 10_000;
+
+type Outcome = Shared<BoxFuture<'static, Result<Bytes>>>;
+
+/// By key, and those keys in the order that they came.
+#[derive(Default)]
+pub(crate) struct Actions(Mutex<(HashMap<String, Outcome>, VecDeque<String>)>);
+
+impl Actions {
+    /// The work goes on if its sender goes away. Of its answer, only the ids are given.
+    pub async fn once(
+        &self,
+        session: &Session,
+        names: [&str; 2],
+        work: BoxFuture<'static, Result<Bytes>>,
+    ) -> Result<Bytes> {
+        let key = digest(&[&session.tenant.id, &session.caller().name, names[0], names[1]]);
+        let outcome = {
+            let (outcomes, order) = &mut *self.0.lock();
+            if order.len() >= KEPT_MAX {
+                outcomes.remove(&order.pop_front().unwrap_or_default());
+            }
+            let begin = || {
+                order.push_back(key.clone());
+                let task = tokio::spawn(async { work.await.map(|answer| ids_of(&answer)) });
+                task.map(|done| done.unwrap_or_else(|_| Err(Problem::new(500, "the action was cut off"))))
+                    .boxed()
+                    .shared()
+            };
+            outcomes.entry(key.clone()).or_insert_with(begin).clone()
+        };
+        // What was refused may be asked for again.
+        outcome.await.inspect_err(|_| drop(self.0.lock().0.remove(&key)))
+    }
+}
+
+fn ids_of(answer: &[u8]) -> Bytes {
+    let answer: Json = from_trusted_slice(answer).unwrap_or_default();
+    to_json(&Object::default().with("id", answer["id"].clone()).with("caseId", answer["caseId"].clone())).into()
+}

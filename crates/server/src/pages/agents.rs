@@ -3,154 +3,214 @@
 use std::collections::BTreeMap;
 
 use casehive_api::{
-    AgentView, CapabilityView, GetAgent, GetTraffic, ListAgents, PauseAgent, Result, ResumeAgent, Traffic, TrafficStep,
+    AgentView, Attempts, CapabilityView, GetAgent, GetTraffic, ListAgents, PauseAgent, Result, ResumeAgent, Traffic,
+    TrafficStep,
 };
+use casehive_core::routing::Value;
 use maud::{Markup, html};
 
-use super::chart::{self, Axes, Series};
-use super::parts::{badge, card, empty, figure, heading, link, score, span, table, time, tone};
-use super::{Page, Visit};
+use super::Page;
+use super::kit::chart::{Axes, Series};
+use super::kit::*;
 
 const WINDOWS: [&str; 5] = ["2m", "10m", "1h", "1d", "7d"];
+const WORST_FIRST: [&str; 5] = ["DEGRADED", "BEHAVIORAL_VIOLATION", "UNAVAILABLE", "PAUSED", "READY"];
+const CHARTS_MAX: usize = 6;
+
+fn health<'a>(agent: &AgentView, capability: &'a CapabilityView) -> &'a str {
+    if agent.paused { "PAUSED" } else { &capability.standing.health }
+}
+
+/// Each with its worst health.
+pub(super) fn unwell_first(agents: &[AgentView]) -> Vec<(&AgentView, &str)> {
+    let rank = |health: &&str| WORST_FIRST.iter().position(|it| it == health);
+    let mut all: Vec<_> = agents
+        .iter()
+        .map(|agent| (agent, agent.capabilities.iter().map(|it| health(agent, it)).min_by_key(rank).unwrap_or("READY")))
+        .collect();
+    all.sort_by_key(|(_, health)| rank(health));
+    all
+}
 
 pub(super) async fn all(visit: &Visit) -> Result<Page> {
-    let (agents, traffic) =
-        (visit.call(ListAgents {}).await?.items, visit.call(GetTraffic { window: visit.value("window")? }).await?);
+    let mut agents = visit.call(ListAgents {}).await?.items;
+    let traffic = visit.call(GetTraffic { window: visit.value("window")? }).await?;
+    let wanted = visit.text("q").map(|it| it.to_lowercase());
+    let is_wanted = |name: &str| wanted.as_ref().is_none_or(|wanted| name.to_lowercase().contains(wanted));
+    let charts: Vec<_> = rivals(&agents)
+        .into_iter()
+        .filter(|(name, all)| is_wanted(name) || all.iter().any(|it| is_wanted(&it.id)))
+        .filter_map(|(name, all)| shares(name, &all, &traffic))
+        .take(CHARTS_MAX)
+        .collect();
+    agents.retain(|agent| is_wanted(&agent.id) || agent.capabilities.iter().any(|it| is_wanted(&it.name)));
     let row = |(agent, it): (&AgentView, &CapabilityView)| {
         html! {
-            tr {
+            tr data-key={ (agent.id) " " (it.name) } {
                 th scope="row" { (link("/agents", &agent.id)) }
                 td { (it.name) }
-                td { (health(agent, it)) }
+                td { (badge(&health(agent, it))) }
                 td.number { (score(Some(it.standing.trust))) }
-                td.wide { (chart::meter(it.standing.trust, None, tone(&it.standing.health))) }
-                td.number { (agent.record.completed) }
-                td.number { (agent.record.failed + agent.record.expired + agent.record.declined) }
+                (counts(agent, it))
                 td.number { (agent.in_flight) " of " (agent.max_concurrent) }
             }
         }
     };
-    let rows = agents.iter().flat_map(|agent| agent.capabilities.iter().map(move |it| (agent, it))).map(row);
-    let none = empty(
-        "There are no agents",
-        html! { "Add one under " code { "agents" } " in " code { "casehive.yaml" } ", and run " code { "casehive apply" } "." },
-    );
+    let rows =
+        unwell_first(&agents).into_iter().flat_map(|(agent, _)| agent.capabilities.iter().map(move |it| (agent, it)));
+    let none = match wanted {
+        Some(_) => empty("No agent matches", html! { a href="/agents" { "Clear the filter" } }),
+        None => {
+            empty("There are no agents", prose("Add one under `agents` in `casehive.yaml`, and run `casehive apply`."))
+        }
+    };
     let content = html! {
-        (heading("Agents", "Who does the work, and how well", visit.windows(&WINDOWS, &traffic.window.to_string())))
-        div.halves { @for (capability, names) in rivals(&agents) { (shares(capability, &names, &traffic)) } }
-        (card("All agents", table(&["Agent", "Capability", "Health", "Trust", "From 0 to 1", "Completed", "Setbacks", "In flight"], rows, none)))
+        (heading("Agents", "Who does the work, and how well. The unwell come first", visit.tabs("window", &WINDOWS, &traffic.window.to_string())))
+        (card("All agents", html! {
+            form.row role="search" { label.grow { "Name or capability" input type="search" name="q" value=[visit.text("q")]; } button { "Filter" } }
+            (table(&["Agent", "Capability", "Health", "Trust", "Completed", "Setbacks", "In flight"], rows.map(row), none))
+        }))
+        div.halves { @for chart in charts { (chart) } }
     };
     Ok(Page("Agents".into(), content))
 }
 
+fn counts(agent: &AgentView, it: &CapabilityView) -> Markup {
+    html! {
+        td.number { @if it.completed > 0 { (cases_link(&[("worker", &agent.record.name)], it.completed)) } @else { "0" } }
+        td.number { @if it.setbacks > 0 { (cases_link(&[("agent", &agent.id)], it.setbacks)) } @else { "0" } }
+    }
+}
+
 pub(super) async fn one(visit: &Visit) -> Result<Page> {
-    let (agent, agents) =
-        (visit.call(GetAgent { name: visit.id.clone() }).await?, visit.call(ListAgents {}).await?.items);
+    let (agent, agents) = (visit.call(GetAgent { name: visit.id() }).await?, visit.call(ListAgents {}).await?.items);
     let (traffic, record) = (visit.call(GetTraffic { window: visit.value("window")? }).await?, &agent.record);
     let about = html! { (agent.description.as_deref().unwrap_or("An agent")) " · " code { (agent.kind) } @for group in &agent.groups { " · in " a href="/society" { (group) } } };
-    let actions = html! {
-        (visit.windows(&WINDOWS, &traffic.window.to_string()))
-        @if agent.paused { (visit.button::<ResumeAgent>(&agent.id, "Resume", None)) } @else { (visit.button::<PauseAgent>(&agent.id, "Pause", None)) }
-    };
     let row = |it: &CapabilityView| {
+        let (violated, observed) = (it.standing.violations, it.standing.observations);
         html! {
-            tr {
+            tr data-key=(it.name) {
                 th scope="row" { (it.name) }
-                td { (health(&agent, it)) }
+                td { (badge(&health(&agent, it))) }
                 td.number { (score(Some(it.standing.trust))) }
-                td.number { (it.standing.violations.latency) " of " (it.standing.observations.latency) }
-                td.number { (it.standing.violations.attestation_rate) " of " (it.standing.observations.attestation_rate) }
+                (counts(&agent, it))
+                td.number { (violated.latency) " of " (observed.latency) }
+                td.number { (violated.attestation_rate) " of " (observed.attestation_rate) }
                 td { (it.standing.declined_domains.join(", ")) }
             }
         }
     };
+    let (worked, columns) = (
+        [("worker", &*record.name)],
+        [
+            "Capability",
+            "Health",
+            "Trust",
+            "Completed",
+            "Setbacks",
+            "Slow, lately",
+            "Not done, lately",
+            "Keeps declining",
+        ],
+    );
     let content = html! {
-        (heading(&*record.name, about, actions))
-        div.figures {
-            (figure("Completed", record.completed, "In 30 days"))
-            (figure("Setbacks", record.failed + record.expired + record.declined, format!("{} failed, {} expired, {} declined", record.failed, record.expired, record.declined)))
-            (figure("In flight", agent.in_flight, format!("Of at most {}", agent.max_concurrent)))
-            (figure("Cost", record.usage.cost, format!("{} tokens", record.usage.tokens.input + record.usage.tokens.output)))
+        (heading(&*agent.id, about, html! {}))
+        div.row.filters data-key="bar" {
+            (visit.tabs("window", &WINDOWS, &traffic.window.to_string()))
+            div.row { (visit.button::<PauseAgent>(&agent.id, "Pause", "Paused", !agent.paused)) (visit.button::<ResumeAgent>(&agent.id, "Resume", "Resumed", agent.paused)) }
         }
+        div.figures {
+            (figure("Completed", cases_link(&worked, record.completed), "In 30 days"))
+            (figure("Setbacks", cases_link(&[("agent", &agent.id)], record.setbacks()), format!("{} failed, {} expired, {} declined", record.failed, record.expired, record.declined)))
+            (figure("In flight", agent.in_flight, format!("Of at most {}", agent.max_concurrent)))
+            (figure("Cost", cases_link(&worked, money(record.usage.cost)), format!("{} tokens", record.usage.tokens.input + record.usage.tokens.output)))
+        }
+        (card("Capabilities", table(&columns, agent.capabilities.iter().map(row), html! {})))
         div.halves {
             (card("Latency", latency(&agent, &traffic)))
-            @for (capability, names) in rivals(&agents) { @if names.contains(&&*record.name) { (shares(capability, &names, &traffic)) } }
+            @for (name, all) in rivals(&agents) { @if all.iter().any(|it| it.id == agent.id) { (shares(name, &all, &traffic).unwrap_or_default()) } }
+            @for it in &agent.capabilities { @if let Some(value) = &it.value { (worth(&it.name, value)) } }
         }
-        (card("Contracts", table(&["Capability", "Health", "Trust", "Slow, lately", "Not completed, lately", "Keeps declining"], agent.capabilities.iter().map(row), html! {})))
     };
     Ok(Page(record.name.to_string(), content))
 }
 
-fn health(agent: &AgentView, capability: &CapabilityView) -> Markup {
-    badge(&if agent.paused { "PAUSED" } else { &capability.standing.health })
+fn worth(capability: &str, value: &Value) -> Markup {
+    let learnt = [&value.overall].into_iter().chain(&value.domains).map(|it| html! {
+        tr { th scope="row" { (it.domain.as_deref().unwrap_or("All")) } td.number { (it.answers) } td.number { (score(Some(it.chance))) } td.number { (it.cost.map_or("unknown".into(), money)) } }
+    });
+    let forecasts = value.forecasts.iter().map(|it| html! {
+        tr aria-current=[(it.worth == value.worth).then_some("true")] {
+            th scope="row" { (it.worth) } td.number { (format!("{:.0}%", 100.0 * it.share)) } td.number { (score(Some(it.chance))) } td.number { (money(it.cost)) }
+        }
+    });
+    html! {
+        (card(&format!("Its first tries at `{capability}`"), table(&["Domain", "Answers", "Right", "Cost"], learnt, html! {})))
+        (card(&format!("What each worth of `{capability}` would buy"), table(&["Worth", "Tasks to this agent", "Right", "Cost of a task"], forecasts, html! {})))
+    }
 }
 
 /// The capabilities that several agents offer, and who those are.
-fn rivals(agents: &[AgentView]) -> BTreeMap<&str, Vec<&str>> {
+fn rivals(agents: &[AgentView]) -> BTreeMap<&str, Vec<&AgentView>> {
     let mut rivals = BTreeMap::<_, Vec<_>>::new();
     for agent in agents {
-        agent.capabilities.iter().for_each(|it| rivals.entry(&*it.name).or_default().push(&*agent.record.name));
+        agent.capabilities.iter().for_each(|it| rivals.entry(&*it.name).or_default().push(agent));
     }
-    rivals.retain(|_, names| names.len() > 1);
+    rivals.retain(|_, all| all.len() > 1);
     rivals
 }
 
 /// From the first step that has any traffic.
-fn steps(traffic: &Traffic) -> &[TrafficStep] {
-    &traffic.steps[traffic
-        .steps
-        .iter()
-        .position(|it| !it.agents.is_empty())
-        .unwrap_or(0)
-        .min(traffic.steps.len().saturating_sub(12))..]
+fn steps(Traffic { steps, .. }: &Traffic) -> &[TrafficStep] {
+    let first = steps.iter().position(|it| !it.agents.is_empty()).unwrap_or(0);
+    &steps[first.min(steps.len().saturating_sub(12))..]
+}
+
+fn attempts<'a>(agent: &AgentView, step: &'a TrafficStep) -> Option<&'a Attempts> {
+    step.agents.get(&agent.id).or(step.agents.get(&agent.record.name))
 }
 
 fn ends(traffic: &Traffic) -> [Markup; 2] {
     [html! { @if let Some(first) = steps(traffic).first() { (time(first.at)) } }, html! { "now" }]
 }
 
-fn no_attempts() -> Markup {
-    empty("No attempts in this window", html! { a href="/cases" { "Start a case" } ", or choose a longer window." })
-}
-
-fn shares(capability: &str, names: &[&str], traffic: &Traffic) -> Markup {
-    let amounts =
-        |step: &TrafficStep| names.iter().map(|name| step.agents.get(*name).map_or(0, |it| it.attempts)).collect();
-    let steps: Vec<Vec<u64>> = steps(traffic).iter().map(amounts).collect();
+/// None if there were no attempts.
+fn shares(capability: &str, agents: &[&AgentView], traffic: &Traffic) -> Option<Markup> {
+    let amount =
+        |agent, step| attempts(agent, step).and_then(|it| it.capabilities.get(capability)).map_or(0.0, |it| *it as f64);
+    let all = agents
+        .iter()
+        .map(|agent| (agent.id.to_string(), steps(traffic).iter().map(|step| amount(agent, step)).collect()));
+    let all: Vec<chart::Amounts> = all.collect();
     let axes = Axes {
         about: "Each agent's share of the attempts over time",
         heights: ["100%", "50%", "0"].map(Into::into),
         ends: ends(traffic),
     };
-    let has_any = steps.iter().flatten().any(|amount| *amount > 0);
-    card(
-        html! { "Share of " code { (capability) } },
-        if has_any { chart::shares(&axes, names, &steps) } else { no_attempts() },
-    )
+    let has_any = all.iter().flat_map(|it| &it.1).any(|amount| *amount > 0.0);
+    has_any.then(|| card(&format!("Share of `{capability}`"), chart::bars(&axes, all, None)))
 }
 
 fn latency(agent: &AgentView, traffic: &Traffic) -> Markup {
     let steps = steps(traffic);
-    let mean = |(n, step): (usize, &TrafficStep)| {
-        Some((n as f64 / (steps.len() - 1) as f64, step.agents.get(&agent.record.name)?.mean_ms))
-    };
+    let mean =
+        |(n, step): (usize, &TrafficStep)| Some((n as f64 / (steps.len() - 1) as f64, attempts(agent, step)?.mean_ms));
     let means: Vec<_> = steps.iter().enumerate().filter_map(mean).collect();
+    if means.is_empty() {
+        return empty("No attempts in this window", "Choose a longer one.");
+    }
     let hints = agent
         .capabilities
         .iter()
         .filter_map(|it| Some((format!("Its hint for {}", it.name), it.latency_hint_ms? as f64)));
-    let most = means.iter().map(|it| it.1).chain(hints.clone().map(|it| it.1)).fold(1.0, f64::max) * 1.1;
-    let unit = 10f64.powf(most.log10().floor());
-    let top = (most / unit).ceil() * unit;
-    let mut series = vec![Series {
-        name: "Mean of its attempts".into(),
-        points: means.iter().map(|(x, millis)| (*x, millis / top)).collect(),
-    }];
+    let top = chart::ceiling(means.iter().map(|it| it.1).chain(hints.clone().map(|it| it.1)).fold(1.0, f64::max) * 1.1);
+    let points = means.iter().map(|(x, millis)| (*x, millis / top)).collect();
+    let mut series = vec![Series { name: "Mean of its attempts".into(), points }];
     series.extend(hints.map(|(name, hint)| Series { name, points: vec![(0.0, hint / top), (1.0, hint / top)] }));
     let axes = Axes {
         about: "Its latency over time, against its hint",
         heights: [span(top), span(top / 2.0), "0".into()],
         ends: ends(traffic),
     };
-    if means.is_empty() { no_attempts() } else { chart::lines(&axes, &series) }
+    chart::lines(&axes, &series)
 }

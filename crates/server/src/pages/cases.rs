@@ -1,71 +1,86 @@
-//! Finding cases, and starting one.
+//! Finding cases.
 
-use casehive_api::{ListCases, ListDefinitions, Problem, Result, StartCase};
+use std::collections::BTreeSet;
+
+use casehive_api::{ListCases, ListDefinitions, Result, StartCase};
 use casehive_core::case::{CaseFilter, CaseSummary, Status};
 use maud::{Markup, html};
 
-use super::parts::{badge, case_link, choices, empty, heading, plain, span, table, time};
-use super::{Page, Visit, start};
+use super::kit::*;
+use super::{Page, bulk};
+
+/// The filters that are seldom wanted, each with its label.
+const FURTHER: [(&str, &str); 8] = [
+    ("since", "Started since, as 2h or a date"),
+    ("until", "Started before"),
+    ("key", "Key"),
+    ("worker", "Worked on by"),
+    ("agent", "With a setback of"),
+    ("area", "Against the area"),
+    ("namespace", "Namespace"),
+    ("revision", "Revision"),
+];
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
     let filter = filter(visit)?;
-    let (status, name) = (filter.status, filter.name.clone());
     let cases = visit.call(ListCases { filter: filter.clone(), limit: Some(25), after: visit.text("after") }).await?;
-    // What a link has asked for, and no control shows.
-    let linked = ["key", "agent", "area", "revision", "since", "until"].map(|key| Some((key, visit.text(key)?)));
     let definitions = visit.call(ListDefinitions {}).await?.items;
-    let names: std::collections::BTreeSet<_> = definitions.iter().map(|it| &*it.id.name).collect();
+    let names: BTreeSet<_> = definitions.iter().map(|it| &*it.id.name).chain(filter.name.as_deref()).collect();
+    let is_filtered = filter != CaseFilter::default();
     let none = match () {
-        () if filter != CaseFilter::default() => {
-            empty("No case matches", html! { a href="/cases" { "Clear the filter" } })
+        () if is_filtered => empty("No case matches", html! { a href="/cases" { "Clear the filter" } }),
+        () if names.is_empty() => {
+            empty("There is no definition", prose("Put one under `cases/` and run `casehive apply`."))
         }
-        () if names.is_empty() => empty(
-            "There is no definition",
-            html! { "Put one under " code { "cases/" } " and run " code { "casehive apply" } "." },
-        ),
-        () => empty("No cases yet", html! { "Start one above, or with " code { "casehive run" } "." }),
+        () => empty("No cases yet", prose("They start here, from a trigger, or with `casehive run`.")),
     };
+    let further = |(key, label): &(&str, &str)| html! { label { (label) input name=(key) value=[visit.text(key)]; } };
+    let (given, others): (Vec<_>, Vec<_>) = FURTHER.iter().partition(|(key, _)| visit.text(key).is_some());
     let content = html! {
-        (heading("Cases", "The newest first", html! {}))
-        @if visit.may::<StartCase>() && !names.is_empty() {
-            (start::form(visit, &definitions, name.as_deref()))
-        }
+        (heading("Cases", "The newest first", html! { @if visit.may::<StartCase>() && !definitions.is_empty() { a.button.primary href="/start" { "Start a case" } } }))
         section.card {
-            div.row.filters {
-                form.row action="/cases" {
-                    label { "Search" input type="search" name="q" value=[&filter.q] placeholder="Id, key or field"; }
-                    label { "Status" select name="status" { option value="" { "Any" } (choices(Status::ALL.map(Status::as_str), status.map(Status::as_str), plain)) } }
-                    label { "Of definition" select name="name" { option value="" { "Any" } (choices(names, name.as_deref(), str::to_owned)) } }
-                    @for (key, value) in linked.iter().flatten() { label { (plain(key)) input name=(key) value=(value); } }
-                    button { "Filter" }
-                }
-                form.row data-go="/cases" { label { "Id, or its start" input name="id" required size="14"; } button { "Open" } }
+            form.row action="/cases" role="search" {
+                label.grow { "Search" input type="search" name="q" value=[&filter.q] placeholder="Id, key or field"; }
+                label { "Status" select name="status" { option value="" { "Any" } (choices(Status::ALL.map(Status::as_str), filter.status.map(Status::as_str), plain)) } }
+                label { "Definition" select name="name" { option value="" { "Any" } (choices(names, filter.name.as_deref(), str::to_owned)) } }
+                @for it in given { (further(it)) }
+                button { "Filter" }
+                @if is_filtered { a.button href="/cases" { "Clear" } }
+                details.whole { summary.soft { "More filters" } div.row { @for it in others { (further(it)) } } }
             }
-            (table(&["Case", "Definition", "Fields", "Status", "Started", "Took", "Why"], cases.items.iter().map(row), none))
+            @if is_filtered && !cases.items.is_empty() { (bulk::offer(visit, &filter)) }
+            (table(&["Case", "Definition", "Fields", "Status", "Started", "Why"], cases.items.iter().map(row), none))
             (visit.pager(cases.next.as_deref()))
         }
     };
     Ok(Page("Cases".into(), content))
 }
 
-fn filter(visit: &Visit) -> Result<CaseFilter> {
-    let [name, key, q, agent, area, since, until] =
-        ["name", "key", "q", "agent", "area", "since", "until"].map(|key| visit.text(key));
-    let revision = visit.text("revision").map(|text| text.parse()).transpose();
-    let revision = revision.map_err(|_| Problem::invalid("`revision` must be a number"))?;
-    Ok(CaseFilter { status: visit.value("status")?, name, key, q, agent, area, revision, since, until })
+pub(super) fn filter(visit: &Visit) -> Result<CaseFilter> {
+    let [name, namespace, key, q, agent, worker, area, since, until] =
+        ["name", "namespace", "key", "q", "agent", "worker", "area", "since", "until"].map(|key| visit.text(key));
+    let (status, revision) = (visit.value("status")?, visit.number("revision")?);
+    Ok(CaseFilter { status, name, namespace, key, q, agent, worker, area, revision, since, until })
+}
+
+/// With how it ended, where that says more.
+pub(super) fn standing(it: &CaseSummary) -> Markup {
+    html! { (badge(&it.status)) @if let Some(outcome) = it.outcome.as_deref().filter(|it| *it != "success") { " " (badge(&outcome)) } }
 }
 
 fn row(it: &CaseSummary) -> Markup {
+    let why = it.reason.clone().or(it.waiting_for.first().map(|wait| format!("waits for {}", wait.detail)));
     html! {
         tr id=(it.id) {
-            td { (case_link(&it.id)) }
-            td { (it.definition.name) @if it.system { span.soft { " · casehive's own" } } }
-            td.clip { @for (name, value) in it.shown_fields() { span.soft { (name) " " } (value) " " } }
-            td { (badge(&it.status)) }
-            td { (time(it.started_at)) }
-            td.number { @if let Some(end) = it.ended_at { (span(end.since(it.started_at).as_millis() as f64)) } }
-            td.soft.clip { @if let Some(reason) = &it.reason { (reason) } @else if let Some(wait) = it.waiting_for.first() { "waits for " (wait.detail) } }
+            th scope="row" { (case_link(&it.id)) }
+            td { (definition_name(&it.definition)) @if it.system { span.soft { " · casehive's own" } } }
+            td.prose { @for (name, value) in it.shown_fields() { span.pair { span.soft { (name) " " } (shortened(&value, 80)) } " " } }
+            td { (standing(it)) }
+            td.fixed { (time(it.started_at)) }
+            td.soft.prose {
+                @if let Some(retry) = &it.retried_as { span.badge.busy { "Retried" } " as " (case_link(retry)) " " }
+                @if let Some(why) = why { (prose(&shortened(&why, 240))) }
+            }
         }
     }
 }

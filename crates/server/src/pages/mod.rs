@@ -1,23 +1,27 @@
 //! The command centre. Each page is a function from a session's operations to HTML.
 //!
-//! `assets/page.js` keeps a page live, by fetching it again when `/live` says that something has happened, and sends
+//! The scripts in `assets` keep a page live, by fetching it again when `/live` says that something has happened, and send
 //! each form to the API. Text from users reaches a page only through maud, which escapes it.
 
 mod agents;
+mod audit;
+mod bulk;
 mod case;
 mod cases;
-mod chart;
+mod channel;
+mod door;
 mod evolution;
 mod frame;
-mod graph;
+mod improvement;
 mod inbox;
+mod intake;
+mod kit;
 mod overview;
-mod parts;
 mod readiness;
+mod results;
 mod society;
 mod start;
 
-use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,105 +34,112 @@ use axum::http::header::{
 };
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use casehive_api::{Need, Operation, Problem, ReadFeed, Result, Session};
-use casehive_expr::Json;
+use axum::routing::{get, post};
+use casehive_api::{GetSession, ListOwnInbox, Need, Problem, ReadFeed, Result, Session};
+use casehive_core::TenantId;
 use casehive_spec::Interval;
 use futures_util::future::BoxFuture;
 use maud::Markup;
-use serde::de::DeserializeOwned;
 
-use crate::Server;
-use crate::auth::is_own_path;
+use crate::auth::header;
+use crate::request::parameter;
 use crate::routes::Failure;
+use crate::{Server, TENANT_HEADER};
+use kit::Visit;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
 form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 /// However much happens, a page is told no more often than this.
 const LIVE_INTERVAL: Duration = Duration::from_millis(400);
 
-/// One request for a page.
-struct Visit {
-    session: Session,
-    /// The last part of the path.
-    id: String,
-    query: HashMap<String, String>,
-}
-
 /// A title, and what is under it.
 struct Page(String, Markup);
 
 type Render = for<'a> fn(&'a Visit) -> BoxFuture<'a, Result<Page>>;
 
-const PAGES: [(&str, Render); 10] = [
+const PAGES: &[(&str, Render)] = &[
     ("/", |visit| Box::pin(overview::page(visit))),
-    ("/readiness", |visit| Box::pin(readiness::page(visit))),
+    ("/inbox", |visit| Box::pin(inbox::all(visit))),
+    ("/inbox/{id}", |visit| Box::pin(inbox::one(visit))),
+    ("/start", |visit| Box::pin(start::page(visit))),
     ("/cases", |visit| Box::pin(cases::page(visit))),
     ("/cases/{id}", |visit| Box::pin(case::page(visit))),
+    ("/cases/{id}/events", |visit| Box::pin(case::events::page(visit))),
+    ("/cases/{id}/context", |visit| Box::pin(case::events::context(visit))),
+    ("/cases/{id}/attempts/{number}", |visit| Box::pin(case::attempt::page(visit))),
+    ("/bulk/{id}", |visit| Box::pin(bulk::page(visit))),
     ("/agents", |visit| Box::pin(agents::all(visit))),
     ("/agents/{id}", |visit| Box::pin(agents::one(visit))),
     ("/society", |visit| Box::pin(society::page(visit))),
-    ("/evolution", |visit| Box::pin(evolution::all(visit))),
-    ("/evolution/{id}", |visit| Box::pin(evolution::one(visit))),
-    ("/inbox", |visit| Box::pin(inbox::page(visit))),
+    ("/channels/{id}", |visit| Box::pin(channel::page(visit))),
+    ("/intake", |visit| Box::pin(intake::page(visit))),
+    ("/results", |visit| Box::pin(results::page(visit))),
+    ("/evolution", |visit| Box::pin(evolution::page(visit))),
+    ("/evolution/{id}", |visit| Box::pin(improvement::page(visit))),
+    ("/readiness", |visit| Box::pin(readiness::page(visit))),
+    ("/audit", |visit| Box::pin(audit::page(visit))),
 ];
 
-const ASSETS: [(&str, &str, &str); 3] = [
-    ("/assets/page.css", "text/css; charset=utf-8", include_str!("assets/page.css")),
-    ("/assets/page.js", "text/javascript; charset=utf-8", include_str!("assets/page.js")),
-    ("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
-];
+macro_rules! assets {
+    ($($kind:literal: $($name:literal),*;)*) => {
+        &[$($((concat!("/assets/", $name), $kind, include_str!(concat!("assets/", $name))),)*)*]
+    };
+}
+
+const ASSETS: &[(&str, &str, &str)] = assets! {
+    "text/css; charset=utf-8": "page.css";
+    "image/svg+xml": "icon.svg";
+    "text/javascript; charset=utf-8": "page.js", "actions.js", "drafts.js", "fields.js", "keys.js", "live.js", "morph.js", "shell.js";
+};
 
 pub(crate) fn router() -> Router<Arc<Server>> {
-    let mut router = Router::new().route("/live", get(live));
-    for (path, render) in PAGES {
+    let mut router = Router::new()
+        .route("/live", get(live))
+        .route("/sign-in", post(door::sign_in))
+        .route("/sign-out", post(door::sign_out));
+    for &(path, render) in PAGES {
         router = router.route(path, get(move |State(server), uri, headers| serve(server, render, uri, headers)));
     }
-    for (path, kind, text) in ASSETS {
+    for &(path, kind, text) in ASSETS {
         router = router.route(path, get(async move || ([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-cache")], text)));
     }
     router
 }
 
 async fn serve(server: Arc<Server>, render: Render, uri: Uri, headers: HeaderMap) -> Response {
-    let query: HashMap<_, _> =
-        form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
-    let [token, tenant] = ["token", "tenant"].map(|key| query.get(key).map(|value| value.trim()));
-    let token = token.filter(|_| uri.path() == "/");
-    let next = query.get("next").filter(|next| is_own_path(next)).cloned().unwrap_or_else(|| without_sign_in(&uri));
-    if token.or(tenant).is_some() {
-        let signed_in = server.sign_in(token, tenant, &next).await;
-        return signed_in
-            .unwrap_or_else(|problem| respond(problem.status, frame::sign_in(Some(&problem), &next, false)));
+    if let Some(token) = parameter(&uri, "token").filter(|_| uri.path() == "/") {
+        return door::enter(&server, &token, &door::next_after(&uri), &headers).await;
     }
     let opened = async {
-        let session = server.session(&headers).await?;
-        let waiting = session.count_inbox(100).await?;
-        Ok::<_, Problem>((session, waiting))
+        let session = session(&server, &uri, &headers).await?;
+        let waiting = session.call(ListOwnInbox { limit: Some(0) }).await?;
+        Ok::<_, Problem>((Visit::new(session, &uri), waiting))
     };
-    let (session, waiting) = match opened.await {
+    let (visit, waiting) = match opened.await {
         Ok(opened) => opened,
-        Err(problem) => {
-            let shown = Some(&problem).filter(|it| it.status != 401);
-            return respond(problem.status, frame::sign_in(shown, &next, matches!(problem.status, 401 | 403)));
-        }
+        Err(problem) => return door::closed(&problem, &uri),
     };
-    let id = percent_encoding::percent_decode_str(uri.path().rsplit('/').next().unwrap_or_default())
-        .decode_utf8_lossy()
-        .into();
-    let visit = Visit { session, id, query };
+    let drawn = async {
+        must_have_project(&visit).await?;
+        render(&visit).await
+    };
     let (status, page) =
-        render(&visit).await.map_or_else(|problem| (problem.status, frame::trouble(&problem)), |page| (200, page));
-    respond(status, frame::around(&visit, uri.path(), waiting, page))
+        drawn.await.map_or_else(|problem| (problem.status, frame::trouble(&problem)), |page| (200, page));
+    respond(status, frame::around(&visit, &waiting, page))
 }
 
-/// The page's address, less what only signs in.
-fn without_sign_in(uri: &Uri) -> String {
-    let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    let kept = pairs.filter(|(name, _)| !["token", "tenant", "next"].contains(&&**name));
-    match form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish() {
-        query if query.is_empty() => uri.path().to_owned(),
-        query => format!("{}?{query}", uri.path()),
+/// The tenant is in the address, so that each tab keeps its own.
+async fn session(server: &Server, uri: &Uri, headers: &HeaderMap) -> Result<Session> {
+    let named = parameter(uri, "tenant").filter(|name| !name.trim().is_empty());
+    server.session_in(named.as_deref().map(str::trim).or(header(headers, TENANT_HEADER)), headers).await
+}
+
+async fn must_have_project(visit: &Visit) -> Result<()> {
+    match visit.call(GetSession {}).await? {
+        it if it.revision == 0 && it.role.is_none() && it.tenant != TenantId::default() => Err(Problem::not_found(
+            format_args!("there is no tenant `{}`; applying a project to one makes it", it.tenant),
+        )),
+        _ => Ok(()),
     }
 }
 
@@ -144,35 +155,20 @@ fn respond(status: u16, page: Markup) -> Response {
 }
 
 /// A message when the tenant's feed has moved, and after a while even if it has not, since time alone changes a page.
-async fn live(State(server): State<Arc<Server>>, headers: HeaderMap) -> std::result::Result<Response, Failure> {
-    server.session(&headers).await?.permit(Need::Read)?;
-    let messages = futures_util::stream::unfold((server, headers, None), async |(server, headers, after)| {
-        let session = server.session(&headers).await.ok().filter(|_| !server.engine.is_stopping())?;
+async fn live(
+    State(server): State<Arc<Server>>,
+    uri: Uri,
+    headers: HeaderMap,
+) -> std::result::Result<Response, Failure> {
+    session(&server, &uri, &headers).await?.permit(Need::Read)?;
+    let messages = futures_util::stream::unfold((server, uri, headers, None), async |(server, uri, headers, after)| {
+        let session = session(&server, &uri, &headers).await.ok().filter(|_| !server.engine.is_stopping())?;
         if after.is_some() {
             session.call(ReadFeed { after, limit: Some(1), wait: Some(Interval::seconds(10)) }).await.ok()?;
             tokio::time::sleep(LIVE_INTERVAL).await;
         }
         let end = session.call(ReadFeed::default()).await.ok()?.next;
-        Some((Ok::<_, Infallible>("data: changed\n\n"), (server, headers, end)))
+        Some((Ok::<_, Infallible>("data: changed\n\n"), (server, uri, headers, end)))
     });
     Ok((crate::stream::HEADERS, Body::from_stream(messages)).into_response())
-}
-
-impl Visit {
-    async fn call<O: Operation>(&self, request: O) -> Result<O::Output> {
-        self.session.call(request).await
-    }
-
-    /// Whether to offer an action.
-    fn may<O: Operation>(&self) -> bool {
-        self.session.permit(O::ROUTE.need).is_ok()
-    }
-
-    fn text(&self, key: &str) -> Option<String> {
-        self.query.get(key).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-    }
-
-    fn value<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.text(key).map(|text| Json::from(text).read()).transpose().map_err(Problem::invalid)
-    }
 }

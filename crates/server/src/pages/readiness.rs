@@ -5,8 +5,8 @@ use casehive_core::health::AreaReadiness;
 use casehive_spec::Level;
 use maud::{Markup, html};
 
-use super::parts::{card, heading, plain, table};
-use super::{Page, Visit};
+use super::Page;
+use super::kit::*;
 
 const MEANINGS: [&str; 4] = [
     "There is no data",
@@ -43,8 +43,7 @@ fn area(it: &AreaReadiness) -> Markup {
             td { span.ladder role="img" aria-label=(it.level.short()) { @for level in Level::ALL { span.reached[level <= it.level].top[level == it.level] { (level.short()) } } } }
             td.prose {
                 @match it.unmet().next() {
-                    // What stands between backticks is to be typed.
-                    Some(check) => { @for (n, part) in check.remediation.split('`').enumerate() { @if n % 2 == 1 { code { (part) } } @else { (part) } } }
+                    Some(check) => (prose(&check.remediation)),
                     None => { span.soft { "none" } }
                 }
             }

@@ -1,58 +1,50 @@
-//! The form that starts a case.
+//! Starting a case.
 
-use casehive_api::{DefinitionView, StartCase};
+use casehive_api::{DefinitionView, ListDefinitions, Result, StartCase};
 use casehive_expr::Json;
 use maud::{Markup, html};
 
-use super::Visit;
-use super::parts::choices;
+use super::Page;
+use super::kit::*;
 
-/// The definition that the list is filtered by, or the only one, has a field for each property of its `startSchema`.
-pub(super) fn form(visit: &Visit, definitions: &[DefinitionView], named: Option<&str>) -> Markup {
-    let mut names: Vec<_> = definitions.iter().map(|it| &*it.id.name).collect();
-    names.sort();
-    names.dedup();
-    let has_form = |it: &&DefinitionView| it.start_schema["properties"].as_object().is_some();
-    let chosen = definitions.iter().rfind(|it| names.len() == 1 || Some(&*it.id.name) == named).filter(has_form);
-    let fields = match chosen {
-        Some(DefinitionView { id, start_schema, .. }) => html! {
-            input type="hidden" name="name" value=(id.name);
-            @for (key, property) in start_schema["properties"].as_object().into_iter().flat_map(|it| it.iter()) {
-                (field(key, property, start_schema["required"].items().contains(&(&**key).into())))
-            }
-        },
-        None => html! {
-            label { "Definition" select name="name" { (choices(names, named, str::to_owned)) } }
-            label.grow { "Context, as JSON" textarea name="context" data-json rows="1" spellcheck="false" placeholder="{}" {} }
-        },
-    };
-    html! {
-        section.card {
-            h2 { "Start a case" @if let Some(it) = chosen { " of " (it.id.name) } }
-            (visit.form::<StartCase>("", Some("/cases"), html! { (fields) button.primary { "Start" } }))
-            @for it in definitions.iter().filter(has_form).filter(|_| chosen.is_none()) {
-                a href={ "/cases?" (form_urlencoded::Serializer::new(String::new()).append_pair("name", &it.id.name).finish()) } { "The form of " (it.id.name) }
+pub(super) async fn page(visit: &Visit) -> Result<Page> {
+    visit.session.permit(<StartCase as casehive_api::Operation>::ROUTE.need)?;
+    let all = visit.call(ListDefinitions {}).await?.items;
+    let named = visit.text("definition");
+    let chosen = all.iter().find(|it| named.as_ref().map_or(all.len() == 1, |named| it.id.to_string() == *named));
+    let row = |it: &DefinitionView| {
+        html! {
+            tr data-key=(it.id) {
+                th scope="row" { a href=(address("/start", [("definition", it.id.to_string())])) { (definition_name(&it.id)) } }
+                td { (it.id.version) }
+                td.prose { (it.title.as_deref().unwrap_or_default()) span.soft { " " (it.summary.as_deref().unwrap_or_default()) } }
             }
         }
-    }
+    };
+    let none = empty("There is no definition", prose("Put one under `cases/` and run `casehive apply`."));
+    let content = html! {
+        (heading("Start a case", if chosen.is_some() { "Fields with a * are needed" } else { "Choose what to start" }, html! {
+            @if chosen.is_some() && all.len() > 1 { a.button href="/start" { "Choose another" } }
+        }))
+        @match chosen {
+            Some(it) => (form(visit, it)),
+            None => (card("Definitions", table(&["Definition", "Version", "About"], all.iter().map(row), none))),
+        }
+    };
+    Ok(Page("Start a case".into(), content))
 }
 
-fn field(key: &str, property: &Json, is_required: bool) -> Markup {
-    let (name, title) = (format!("context.{key}"), property["title"].as_str().unwrap_or(key));
-    let kind = property["type"].items().first().unwrap_or(&property["type"]).as_str();
-    let options = if kind == Some("boolean") { &[true.into(), false.into()] } else { property["enum"].items() };
+fn form(visit: &Visit, DefinitionView { id, title, summary, start_schema, .. }: &DefinitionView) -> Markup {
+    let object = Json::from(serde_json::json!({"type": "object"}));
+    let fields = html! {
+        (hidden(&["name"], &*id.name)) (hidden(&["namespace"], &*id.namespace)) (hidden(&["version"], &*id.version))
+        (Fields::new(vec!["context".into()], start_schema.or(&object), &Json::Null).draw("Context"))
+        div.whole { button.primary { "Start" } }
+    };
     html! {
-        label.grow title=[property["description"].as_str()] {
-            (title)
-            @match kind {
-                _ if !options.is_empty() => select name=(name) data-json required[is_required] {
-                    option value="" {}
-                    @for option in options { option value=(option) { (option.to_text()) } }
-                },
-                Some("string") => input name=(name) required[is_required];,
-                Some("number" | "integer") => input name=(name) data-json inputmode="decimal" required[is_required];,
-                _ => { ", as JSON" input name=(name) data-json="or-text" spellcheck="false" required[is_required]; },
-            }
+        section.card data-key=(id) {
+            div { h2 { (definition_name(id)) @if let Some(title) = title { ": " (title) } } p.soft { (summary.as_deref().unwrap_or_default()) } }
+            (visit.form::<StartCase>("", "", Then::Open("/cases/{id}"), fields))
         }
     }
 }

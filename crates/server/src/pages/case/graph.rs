@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use casehive_core::case::Why;
 use maud::{Markup, html};
 
-use super::parts::tone;
+use crate::pages::kit::{shortened, tone};
 
 const WIDTH: usize = 150;
 const HEIGHT: usize = 46;
+const NAME_CHARS: usize = 19;
 const COLUMN: usize = WIDTH + 48;
 const ROW: usize = HEIGHT + 14;
 
@@ -19,11 +20,6 @@ struct Node<'a> {
     reads: &'a BTreeSet<String>,
     /// None for a goal.
     writes: Option<&'a BTreeSet<String>>,
-}
-
-/// The start of a name, as much as fits in a node.
-pub(super) fn fitted(name: &str) -> String {
-    name.char_indices().nth(18).map_or(name.into(), |(end, _)| format!("{}…", &name[..end]))
 }
 
 pub(super) fn draw(why: &Why) -> Markup {
@@ -82,8 +78,8 @@ pub(super) fn draw(why: &Why) -> Markup {
                     g.(tone(node.state)) transform={ "translate(" (place(n).0) " " (place(n).1) ")" } {
                         title { (node.name) }
                         rect width=(WIDTH) height=(HEIGHT) rx=(if node.writes.is_some() { 8 } else { HEIGHT / 2 }) {}
-                        text x=(WIDTH / 2) y="20" { (fitted(node.name)) }
-                        text.soft x=(WIDTH / 2) y="36" { (fitted(node.about)) }
+                        text x=(WIDTH / 2) y="20" { (shortened(node.name, NAME_CHARS)) }
+                        text.soft x=(WIDTH / 2) y="36" { (shortened(node.about, NAME_CHARS)) }
                     }
                 }
             }

@@ -1,184 +1,183 @@
-//! One case: what it waits for, what was tried when, and why by whom.
+//! One case: where it stands, its steps, and all that was tried.
+
+pub(super) mod attempt;
+mod conversation;
+pub(super) mod events;
+mod graph;
+mod timeline;
 
 use casehive_api::{
-    CancelCase, Choice, EventView, ExplainCase, GetCase, GetContext, ListCaseEvents, ListInbox, Result, ResumeCase,
-    RetryCase, SignalCase, SuspendCase,
+    CancelCase, ExplainCase, GetCase, GetSession, GetTimeline, GiveFeedback, ListInbox, RerunCase, Result, ResumeCase,
+    RetryCase, SignalCase, SuspendCase, UpgradeCase,
 };
-use casehive_core::Time;
-use casehive_core::case::{CaseView, Status};
-use casehive_engine::{Host, System};
+use casehive_core::case::{CaseView, ScoreView, SpanKind, Status, Wait, WaitKind, Why};
 use maud::{Markup, html};
 
-use super::chart::percent;
-use super::parts::{badge, card, case_link, empty, heading, json, link, plain, score, span, table, time, tone};
-use super::{Page, Visit, graph, inbox};
+use super::kit::*;
+use super::{Page, cases, inbox};
 
-const EVENTS_A_PAGE: usize = 200;
+const WAITS_SHOWN: usize = 5;
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
-    let case = visit.call(GetCase { id: visit.id.clone(), wait: None }).await?;
+    let case = visit.call(GetCase { id: visit.id(), wait: None }).await?;
     let (summary, id) = (&case.summary, case.summary.id.to_string());
-    let why = visit.call(ExplainCase { id: id.clone() }).await?;
-    let events =
-        visit.call(ListCaseEvents { id: id.clone(), limit: Some(EVENTS_A_PAGE), after: visit.text("after") }).await?;
-    let at = visit.call(GetContext { id: id.clone(), seq: visit.text("seq").and_then(|seq| seq.parse().ok()) }).await?;
-    let questions = visit.call(ListInbox { case_id: Some(id.clone()), limit: Some(10), after: None }).await?.items;
+    let mut why = visit.call(ExplainCase { id: id.clone(), brief: true }).await?.why;
+    let timeline = visit.call(GetTimeline { id: id.clone() }).await?;
+    let questions = visit.call(ListInbox { case_id: Some(id.clone()), limit: Some(10), after: None }).await?;
+    let revision = visit.call(GetSession {}).await?.revision;
+    for binding in why.bindings.iter_mut().filter(|it| it.state == "WORKING") {
+        let is_its = |wait: &&Wait| wait.binding.as_ref() == Some(&binding.name);
+        let kinds: Vec<_> = summary.waiting_for.iter().filter(is_its).map(|wait| wait.kind).collect();
+        if summary.status == Status::Suspended && !kinds.contains(&WaitKind::Attempt) {
+            binding.state = "SUSPENDED".into();
+        } else if kinds.contains(&WaitKind::HumanTask) {
+            binding.state = "WAITING".into();
+        }
+    }
+    let answers = timeline.spans.iter().filter(|it| it.kind == SpanKind::Question && it.by.is_some());
+    let waits = summary.waiting_for.iter().filter(|it| it.kind != WaitKind::HumanTask);
+    let content = html! {
+        (head(&case, "Overview", actions(visit, &case, revision)))
+        div.stack data-key="standing" {
+            @if let Some(reason) = &summary.reason { (callout(tone(summary.status.as_str()), prose(reason))) }
+            @for it in answers.rev().take(3) {
+                (callout(tone(&it.outcome), html! { b { (words(&it.outcome)) } ", by " (it.by.as_deref().unwrap_or_default()) ": " (prose(&it.title)) }))
+            }
+            @for wait in waits.take(WAITS_SHOWN) { (callout("warn", waiting(wait))) }
+        }
+        (inbox::entries(visit, &questions.items, Data::plain).await?)
+        @if questions.next.is_some() { p { a href=(address("/inbox", [("caseId", &id)])) { "All of its questions" } } }
+        (card("Timeline", timeline::draw(visit, summary, &timeline)?))
+        (card("Steps", steps(visit, &case, &why, revision)))
+        div.halves {
+            (card("Context", html! {
+                (Data::exact().show(&case.context.clone().into(), Some(&format!("/cases/{id}/context"))))
+                @if !summary.status.has_ended() { (signal(visit, &id)) }
+            }))
+            @if !case.agents.is_empty() && !summary.system { (card("Scores", scores(visit, &case))) }
+        }
+    };
+    Ok(Page(title(&case), content))
+}
+
+fn title(case: &CaseView) -> String {
+    format!("{} {}", case.summary.definition.name, case.summary.id.short())
+}
+
+/// What each of a case's pages begins with.
+fn head(case: &CaseView, here: &str, actions: Markup) -> Markup {
+    let (summary, id) = (&case.summary, &case.summary.id);
     let kin = [
         ("sub-case of ", &summary.parent_id),
         ("retry of ", &case.retry_of),
-        ("retried as ", &case.retried_as),
+        ("retried as ", &summary.retried_as),
         ("rerun of ", &case.rerun_of),
+        ("rerun as ", &case.rerun_as),
     ];
     let about = html! {
-        span.mono { (id) } " · started " (time(summary.started_at)) " · worked " (span(case.working_ms as f64))
+        span.mono { (id) } @if let Some(key) = &summary.key { " · key " (key) } " · revision " (case.revision) " · started " (time(summary.started_at))
         @if summary.undoing { " · undoing its work" }
-        @if summary.usage.cost > 0.0 { " · cost " (summary.usage.cost) }
+        @if summary.usage.cost > 0.0 { " · cost " (money(summary.usage.cost)) }
         @for (relation, other) in kin { @if let Some(other) = other { " · " (relation) (case_link(other)) } }
     };
-    let event = |it: &EventView| {
-        html! {
-            tr aria-current=[(it.seq == at.seq).then_some("true")] {
-                td.number { a href={ (visit.with("seq", &it.seq.to_string())) "#context" } { (it.seq) } }
-                td { details { summary { (plain(&it.kind)) " " span.soft { (it.fields["binding"].as_str().or(it.fields["goal"].as_str()).unwrap_or_default()) } } (json(&it.fields)) } }
-                td.number.soft { "+" (span(it.at.since(summary.started_at).as_millis() as f64)) }
-            }
+    let tabs = [
+        ("Overview", format!("/cases/{id}")),
+        ("Events", format!("/cases/{id}/events")),
+        ("Context", format!("/cases/{id}/context")),
+        ("Audit", format!("/audit?caseId={id}")),
+    ];
+    html! {
+        (heading(html! { (definition_name(&summary.definition)) " " (cases::standing(summary)) }, about, html! {}))
+        div.row.filters data-key="bar" {
+            nav.tabs aria-label="Of this case" { @for (name, page) in tabs { a href=(page) aria-current=[(name == here).then_some("page")] { (name) } } }
+            div.row { (actions) }
         }
-    };
-    let content = html! {
-        (heading(html! { (summary.definition.name) " " (badge(&summary.status)) }, about, actions(visit, &case)))
-        @if let Some(reason) = &summary.reason { p.callout.(tone(summary.status.as_str())) { (reason) } }
-        @for wait in &summary.waiting_for {
-            p.callout.warn { "It waits for " (wait.detail) @if let Some(child) = &wait.case_id { ": " (case_link(child)) } }
-        }
-        @for entry in &questions { (inbox::entry(visit, entry)) }
-        (card("Timeline", timeline(&events.items, summary.ended_at.filter(|_| events.next.is_none()))))
-        (card("Bindings", html! {
-            (graph::draw(&why.why))
-            (table(&["Binding", "State", "Firings", "Why"], why.why.bindings.iter().map(|it| html! {
-                tr { th scope="row" { (it.name) } td { (badge(&it.state)) } td.number { (it.firings) } td.soft.prose { (it.because) } }
-            }), html! {}))
-        }))
-        (card("Why each agent", table(&["Binding", "Agent", "Because", "Candidates"], why.choices.iter().map(choice), empty("No agent has had a task", html! {}))))
-        div.halves #context {
-            (card("Events", html! { div.tall { (table(&["#", "Event", "At"], events.items.iter().map(event), html! {})) } (visit.pager(events.next.as_deref())) }))
-            (card(html! { "Context after event " (at.seq) }, html! {
-                (json(&at.context))
-                @if !summary.status.has_ended() {
-                    (visit.form::<SignalCase>(&id, None, html! {
-                        label { "Path" input name="path" required size="10" placeholder="order.status"; }
-                        label.grow { "Value, as JSON or a word" input name="value" data-json="or-text" required; }
-                        button { "Signal" }
-                    }))
-                }
-            }))
-        }
-    };
-    Ok(Page(format!("{} {}", summary.definition.name, summary.id.short()), content))
+    }
 }
 
-fn actions(visit: &Visit, case: &CaseView) -> Markup {
+fn waiting(wait: &Wait) -> Markup {
+    let named = wait.case_id.as_ref().and_then(|child| Some((child, wait.detail.split_once(child.short())?)));
+    html! {
+        "It waits for "
+        @match named {
+            Some((child, (before, after))) => { (before) (case_link(child)) (after) }
+            None => (prose(&wait.detail)),
+        }
+    }
+}
+
+fn actions(visit: &Visit, case: &CaseView, revision: u64) -> Markup {
     let (id, status) = (&case.summary.id, case.summary.status);
-    html! {
-        @if status == Status::Suspended { (visit.button::<ResumeCase>(id, "Resume", None)) }
-        @else if !status.has_ended() { (visit.button::<SuspendCase>(id, "Suspend", None)) }
-        @if !status.has_ended() && !case.summary.undoing { (visit.button::<CancelCase>(id, "Cancel", Some("Cancel this case? It cannot be resumed."))) }
-        @if matches!(status, Status::Faulted | Status::Cancelled) && case.retried_as.is_none() { (visit.form::<RetryCase>(id, Some("/cases"), html! { button.primary { "Retry" } })) }
+    if case.summary.system && !visit.session.caller().operator {
+        return html! {};
     }
-}
-
-fn choice(Choice { binding, agent, routing, attempt, .. }: &Choice) -> Markup {
+    let (label, question) = match case.undoable {
+        true => ("Cancel and undo", "Cancel this case, and undo the work that it has done? It cannot be resumed."),
+        false => ("Cancel", "Cancel this case? It cannot be resumed."),
+    };
     html! {
-        tr {
-            th scope="row" { (binding) @if *attempt > 1 { span.soft { " · attempt " (attempt) } } }
-            td { (link("/agents", agent)) }
-            td.prose { (routing.reason) }
-            td.soft {
-                @for it in &routing.candidates { div { (it.agent) " " (score(it.score)) " " (badge(&it.health)) } }
-                @for it in &routing.passed_over { div { (it.agent) " " (badge(&it.status)) } }
-                @if let Some(omitted) = routing.omitted { div { "and " (omitted) " more" } }
+        @if !status.has_ended() {
+            @if case.revision != revision && !case.summary.system {
+                (visit.form::<UpgradeCase>(id, &revision.to_string(), Then::Say("Upgraded"), html! { (hidden(&["revision"], revision)) button { "Upgrade to revision " (revision) } }))
             }
+            (visit.button::<SuspendCase>(id, "Suspend", "Suspended", status != Status::Suspended))
+            (visit.button::<ResumeCase>(id, "Resume", "Resumed", status == Status::Suspended))
+            (visit.form::<CancelCase>(id, label, Then::Say("Cancelled"), html! { button data-confirm=(question) disabled[case.summary.undoing] { (label) } }))
+        } @else if status != Status::Completed && case.summary.retried_as.is_none() {
+            (visit.form::<RetryCase>(id, "", Then::Open("/cases/{id}"), html! { button.primary { "Retry" } }))
         }
     }
 }
 
-/// A stretch of work: an attempt, a question to a person, or a sub-case.
-struct Bar<'a> {
-    opened: &'a EventView,
-    closed: Option<&'a EventView>,
+fn steps(visit: &Visit, case: &CaseView, why: &Why, revision: u64) -> Markup {
+    let can_rerun = case.summary.status.has_ended()
+        && !case.summary.system
+        && case.summary.retried_as.is_none()
+        && case.rerun_as.is_none();
+    let rerun = |binding: &str| {
+        let question = format!(
+            "Start a new case from just before {binding} last fired, on revision {revision}? Earlier work is kept, and later work is done again."
+        );
+        let fields = html! { (hidden(&["from"], binding)) (hidden(&["revision"], revision)) button.small data-confirm=(question) { "Rerun from here" } };
+        visit.form::<RerunCase>(&case.summary.id, binding, Then::Open("/cases/{id}"), fields)
+    };
+    let rows = why.bindings.iter().map(|it| html! {
+        tr data-key=(it.name) {
+            th scope="row" { (it.name) } td { (badge(&it.state)) } td.number { (it.firings) }
+            td.soft.prose { div.row.filters { span.grow { (prose(&it.because)) } @if can_rerun && it.firings > 0 { (rerun(&it.name)) } } }
+        }
+    });
+    html! { (graph::draw(why)) (table(&["Binding", "State", "Firings", "Why"], rows, html! {})) }
 }
 
-fn timeline(events: &[EventView], ended: Option<Time>) -> Markup {
-    let mut bars: Vec<Bar> = Vec::new();
-    for event in events {
-        let is_its = |bar: &&mut Bar| bar.closed.is_none() && bar.opened.fields["binding"] == event.fields["binding"];
-        let mut open = bars.iter_mut().filter(is_its);
-        match &*event.kind {
-            "TASK_DISPATCHED" | "HUMAN_TASK_OPENED" | "SUB_CASE_STARTED" => {
-                bars.push(Bar { opened: event, closed: Some(event).filter(|it| it.fields["awaited"] == false.into()) })
-            }
-            "TASK_COMPLETED"
-            | "TOOLS_CALLED"
-            | "TOOL_CALL_FAILED"
-            | "TASK_FAILED"
-            | "TASK_EXPIRED"
-            | "TASK_DECLINED"
-            | "TASK_BUSY"
-            | "HUMAN_TASK_COMPLETED"
-            | "SUB_CASE_ENDED" => open
-                .find(|bar| ["item", "call"].iter().all(|key| bar.opened.fields[key] == event.fields[key]))
-                .into_iter()
-                .for_each(|bar| bar.closed = Some(event)),
-            "BINDING_EXHAUSTED" | "BINDING_CANCELLED" | "BINDING_ABANDONED" => {
-                open.for_each(|bar| bar.closed = Some(event))
-            }
-            _ => {}
-        }
-    }
-    let Some(last) = events.last().filter(|_| !bars.is_empty()) else {
-        return empty("Nothing has been tried", html! { "The bindings below say what each needs in order to fire." });
+fn signal(visit: &Visit, id: &str) -> Markup {
+    let fields = html! {
+        div.field { label { "Path" input name="path" required placeholder="order.status"; } small.bad data-own {} }
+        div.field { label { "Value" input name="value" data-kind="any" required placeholder="A word, a number or JSON"; } small.bad data-own {} }
+        button { "Signal" }
     };
-    let end = ended.unwrap_or(if bars.iter().any(|bar| bar.closed.is_none()) { System.now() } else { last.at });
-    // A wait of days must not squeeze the attempts out of sight, so no silence is drawn longer than the longest of those.
-    let attempts = bars.iter().filter(|bar| bar.opened.kind == "TASK_DISPATCHED");
-    let longest =
-        attempts.map(|bar| bar.closed.map_or(end, |it| it.at).since(bar.opened.at)).max().filter(|it| !it.is_zero());
-    let times: Vec<_> = events.iter().map(|it| it.at).chain([end]).collect();
-    let drawn = |at: Time| -> f64 {
-        times
-            .windows(2)
-            .map(|gap| gap[1].min(at).since(gap[0]))
-            .map(|gap| gap.min(longest.unwrap_or(gap)).as_secs_f64())
-            .sum()
-    };
-    let across = |at: Time| drawn(at) / drawn(end).max(0.001);
-    let row = |Bar { opened, closed }: &Bar| {
-        let (fields, until) = (&opened.fields, closed.map_or(end, |it| it.at));
-        let how = match closed {
-            Some(it) if it.kind == "SUB_CASE_ENDED" => {
-                if it.fields["context"].is_null() {
-                    "FAILED"
-                } else {
-                    "COMPLETED"
-                }
-            }
-            Some(it) if it.kind == "TOOLS_CALLED" => "COMPLETED",
-            Some(it) => it.kind.rsplit('_').next().unwrap_or_default(),
-            None if ended.is_some() => "CANCELLED",
-            None if opened.kind == "HUMAN_TASK_OPENED" => "WAITING",
-            None => "RUNNING",
-        };
+    visit.form::<SignalCase>(id, "", Then::Say("The signal is written"), fields)
+}
+
+fn scores(visit: &Visit, case: &CaseView) -> Markup {
+    let row = |ScoreView { feedback, by, is_judged }: &ScoreView| {
         html! {
-            li {
-                span.clip { b { (fields.get("call").and(fields.get("capability")).unwrap_or(&fields["binding"]).to_text()) } " "
-                    @if let Some(child) = fields["child"].as_str() { (case_link(child)) } @else { span.soft { (fields["agent"].as_str().unwrap_or("a person")) } }
-                }
-                svg.(tone(how)) aria-hidden="true" {
-                    rect x=(percent(across(opened.at).min(0.99))) width=(percent((across(until) - across(opened.at)).max(0.01))) y="3" height="14" rx="3" {}
-                }
-                span.soft { (plain(how)) " · " (span(until.since(opened.at).as_millis() as f64)) }
-                @if let Some(reason) = closed.and_then(|it| it.fields["reason"].as_str()) { span.soft.reason { (reason) } }
+            tr {
+                th scope="row" { (feedback.binding.as_deref().unwrap_or("The whole case")) }
+                td.number { (score(Some(feedback.score))) }
+                td { (by) @if *is_judged { ", a judge" } }
+                td.prose { (feedback.note.as_deref().unwrap_or_default()) @if !feedback.expected.is_null() { (Data::exact().show(&feedback.expected, None)) } }
             }
         }
     };
-    html! { ol.timeline { @for bar in &bars { (row(bar)) } } }
+    let fields = html! {
+        label.grow { "Note" input name="note"; }
+        button name="score" data-kind="json" value="1" { "Right" }
+        button name="score" data-kind="json" value="0" { "Wrong" }
+        p.soft.whole { "To correct one answer, open its attempt in the timeline." }
+    };
+    html! {
+        (table(&["Of", "Score", "By", "Correction"], case.scores.iter().map(row), html! { p.soft { "Nobody has scored it." } }))
+        (visit.form::<GiveFeedback>(&case.summary.id, "", Then::Say("Scored"), fields))
+    }
 }

@@ -1,12 +1,12 @@
 // Opens each path, light and dark, wide and narrow, and holds it against axe-core. With SCREENSHOTS, saves pictures there.
 import assert from "node:assert/strict";
 import axe from "axe-core";
-import { inBrowser } from "./browser.js";
+import { inBrowser, link } from "./browser.js";
 
-await inBrowser(async (page, link) => {
+await inBrowser(async ({ page }) => {
   const faults = [];
   async function look(path) {
-    await page.goto(path);
+    await page.goto(link.origin + path);
     for (const colorScheme of ["light", "dark"]) {
       for (const width of [1280, 390]) {
         await page.emulateMedia({ colorScheme });

@@ -8,6 +8,7 @@ mod attempts;
 mod audit;
 mod batches;
 mod bounds;
+mod browser;
 mod chats;
 mod commands;
 mod corpus;

@@ -1,13 +1,22 @@
-//! The command centre. The scripts that drive Chromium are in `tests/browser`.
-
-use std::process::Command;
+//! The command centre, as HTML and headers.
 
 use serde_json::json;
 
-use crate::examples::init;
-use crate::kit::{Caller, Mock, Project, Scripted, eventually, repository};
+use crate::kit::{Caller, Project, eventually};
 
-const SECTIONS: [&str; 7] = ["/", "/readiness", "/cases", "/agents", "/society", "/evolution", "/inbox"];
+pub const SECTIONS: [&str; 11] = [
+    "/",
+    "/inbox",
+    "/cases",
+    "/start",
+    "/agents",
+    "/society",
+    "/intake",
+    "/results",
+    "/evolution",
+    "/readiness",
+    "/audit",
+];
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 fn project() -> Project {
@@ -22,15 +31,9 @@ evolution: {enabled: true, sources: [operator], consensus: 1}";
     Project::new(settings, definition)
 }
 
-fn browse(script: &str, server: &Caller, paths: &[&str], screenshots: &str) {
-    let mut node = Command::new("node");
-    node.current_dir(repository().join("crates/casehive/tests/browser"))
-        .arg(script)
-        .arg(format!("{}/?token={}", server.url, server.token))
-        .args(paths);
-    node.envs(std::env::var("SCREENSHOTS").map(|folder| ("SCREENSHOTS", format!("{folder}/{screenshots}"))));
-    let output = node.output().expect("this needs Node.js, and `npm install` in tests/browser");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+fn signed_in(server: &Caller, token: &str) -> Caller {
+    let answer = server.with_token("").send("POST", "//sign-in", format!("token={token}"));
+    server.with_token("").header("cookie", answer.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap())
 }
 
 #[test]
@@ -40,14 +43,21 @@ fn pages_escape_what_users_wrote_forbid_all_else_and_offer_only_what_the_token_m
     let ids = [json!({"go": true, "note": MARKUP}), json!({"go": true, "fail": MARKUP}), json!({"ask": MARKUP})]
         .map(|it| server.start(it));
     let (cases, reader) = (ids.map(|id| format!("/cases/{id}")), server.grant("reader", "read", &[]));
+    let of_case = ["events", "context", "attempts/1"].map(|page| format!("{}/{page}", cases[0]));
     let others = [
+        "/agents?q=%22%3E%3Cimg%20src",
+        "/audit?q=%22%3E%3Cimg%20src",
+        "/channels/%3Cimg%20src",
         "/agents/%3Cb%3Eada%3C%2Fb%3E",
         "/agents/%3Cimg%20src",
         "/cases?name=%22%3E%3Cimg%20src",
         "/cases?status=%3Cimg%20src",
     ];
-    for path in
-        SECTIONS.into_iter().chain(others).chain(cases.iter().map(String::as_str)).map(|path| format!("/{path}"))
+    for path in SECTIONS
+        .into_iter()
+        .chain(others)
+        .chain(cases.iter().chain(&of_case).map(String::as_str))
+        .map(|path| format!("/{path}"))
     {
         let page = server.send("GET", &path, "");
         assert!(
@@ -68,40 +78,11 @@ fn pages_escape_what_users_wrote_forbid_all_else_and_offer_only_what_the_token_m
         assert_eq!(server.with_token("").send("GET", &path, "").status, 401);
     }
     assert!(cases.iter().all(|path| server.send("GET", &format!("/{path}"), "").text.contains("&lt;img src=x")));
-    let browser = server.with_token("").header("cookie", &format!("casehive={}", server.token));
+    let browser = signed_in(&server, &server.token);
     for path in ["//cases", "//live"] {
         assert_eq!(browser.header("sec-fetch-site", "cross-site").send("GET", path, "").status, 403);
     }
     assert_eq!(server.grant("ada", "agent", &[]).send("GET", "//cases", "").status, 403);
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn every_action_works_in_a_browser() {
-    browse("act.js", &project().serve(), &[], "");
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn a_link_from_another_site_opens_its_page_in_its_tenant() {
-    let chat = Mock::answering(vec![Scripted::new(200, "")]);
-    let project = crate::notifications::telling(&chat);
-    let server = project.serve_with(&["--tenant", "acme"]);
-    server.header("casehive-tenant", "acme").start(json!({"ask": "Pay Bo?"}));
-    chat.await_requests(1);
-    browse("follow.js", &server, &[chat.received()[0].body["link"].as_str().unwrap(), "Pay Bo?"], "");
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn a_case_is_started_from_its_schema_s_form_and_found_by_a_field() {
-    let definition = "spec:
-  startSchema: {properties: {customer: {type: string, title: Customer's name}, total: {type: number}, urgent: {type: boolean}, tags: {}}}
-  doneWhen: .closed";
-    let project = Project::new("", definition);
-    let server = project.serve();
-    browse("find.js", &server, &[], "");
-    browse("look.js", &server, &["/cases?since=1h"], "form");
 }
 
 #[test]
@@ -116,27 +97,56 @@ fn signing_in_leads_to_no_other_site() {
 }
 
 #[test]
-#[ignore = "needs Chromium"]
-fn empty_pages_are_accessible() {
-    browse("look.js", &Project::empty().with("casehive.yaml", "").serve(), &SECTIONS, "empty");
+fn a_session_outlasts_a_restart_and_ends_with_its_token() {
+    let project = project();
+    let server = project.serve();
+    let (address, token) = (server.url.replace("http://", ""), server.grant("sam", "write", &[]).token);
+    let browser = signed_in(&server, &token);
+    server.stop();
+    let server = project.serve_with(&["--listen", &address]);
+    eventually("it is served", || browser.try_send("GET", "/session", "").is_ok_and(|it| it.body["name"] == "sam"));
+    server.send("DELETE", "/tokens/sam", "").is(200);
+    browser.send("GET", "/session", "").is(401);
+    let foreign = server.with_token("").header("origin", "http://127.0.0.1:1");
+    assert_eq!(foreign.send("POST", "//sign-in", format!("token={}", server.token)).status, 403);
 }
 
 #[test]
-#[ignore = "needs Chromium"]
-fn the_tour_fills_every_page_and_those_are_accessible() {
-    let project = init("tour");
-    let (server, mut degraded) = (project.serve_with(&["--start", "shift"]), false);
-    eventually("an agent degrades", || {
-        degraded |= server.get("/agents/quick-classifier")["capabilities"][0]["health"] != "READY";
-        degraded && server.all("/groups").len() > 1
-    });
-    for status in ["KEPT", "REVERTED"] {
-        eventually(status, || !server.all(&format!("/improvements?status={status}")).is_empty());
+fn a_token_that_may_write_is_offered_nothing_of_the_operators() {
+    let project = project();
+    let server = project.serve();
+    let (id, writer) = (server.start(json!({"go": true})), server.grant("sam", "write", &[]));
+    server.await_status(&id, "COMPLETED");
+    let case = format!("/cases/{id}");
+    for path in SECTIONS.into_iter().chain([&*case, "/cases?name=main", "/agents/%3Cb%3Eada%3C%2Fb%3E"]) {
+        let page = writer.send("GET", &format!("/{path}"), "").text;
+        let offered =
+            ["/rerun", "/upgrade", ">Upgrade…", "/pause", "/topology", "/tick", "/channels/", "name=\"tenant\""]
+                .map(|it| page.contains(it));
+        assert_eq!(offered, [false; 8], "{path}");
     }
-    let shift = server.all("/cases?name=shift")[0]["id"].as_str().unwrap().to_owned();
-    server.post(&format!("/cases/{shift}/suspend"), json!({})).is(200);
-    let case = format!("/cases/{}", server.all("/inbox")[0]["caseId"].as_str().unwrap());
-    let more =
-        [&case, "/agents/quick-classifier", "/evolution/imp-1", "/evolution/imp-2", "/society?channel=reviewers:group"];
-    browse("look.js", &server, &[&SECTIONS[..], &more].concat(), "full");
+}
+
+#[test]
+fn what_makes_cases_does_so_once_under_one_key_even_after_a_restart() {
+    let project = project();
+    project.write(
+        "casehive.yaml",
+        &(project.read("casehive.yaml") + "\ntriggers: [{name: t, schedule: {every: 24h}, start: main}]"),
+    );
+    let server = project.serve();
+    let [done, faulted] = [json!({"go": true}), json!({"go": true, "fail": "x"})].map(|it| server.start(it));
+    server.await_status(&faulted, "FAULTED");
+    server.await_status(&done, "COMPLETED");
+    server.post(&format!("/cases/{done}/rerun"), json!({"from": "<u>work</u>", "revision": 7})).is(409);
+    server.stop();
+    for _ in 0..2 {
+        let server = project.serve();
+        let keyed = server.header("idempotency-key", "k");
+        keyed.post(&format!("/cases/{done}/rerun?wait=9s"), json!({"from": "<u>work</u>"})).is(201);
+        keyed.post("/triggers/t/fire", json!({})).is(202);
+        keyed.post("/cases/bulk", json!({"action": "retry", "filter": {"status": "FAULTED"}})).is(200);
+        eventually("the retry has faulted", || server.all("/cases?status=FAULTED").len() == 2);
+        assert_eq!(server.all("/cases").len(), 5);
+    }
 }

@@ -37,7 +37,8 @@ impl Project {
 
     pub fn serve_with(&self, arguments: &[&str]) -> Server {
         let log = std::fs::File::options().create(true).append(true).open(self.path("serve.log")).unwrap();
-        let mut command = self.command(&[&["serve", "--listen", "127.0.0.1:0"], arguments].concat());
+        let anywhere: &[&str] = if arguments.contains(&"--listen") { &[] } else { &["--listen", "127.0.0.1:0"] };
+        let mut command = self.command(&[&["serve"], anywhere, arguments].concat());
         let mut process = Running(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
         let mut link = String::new();
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut link).unwrap();

@@ -1,10 +1,14 @@
 """A client for a casehive server, and a way to make a function one of its agents."""
 
-from ._agent import Agent, Busy, Decline, Reply, Task, Unknown, agent, serve
-from ._client import Case, Client, Error, Unreachable
+from ._agent import Agent, Busy, Decline, Reply, Task, Unknown, agent
+from ._blocking import Client
+from ._client import AsyncClient, Case, attachment
+from ._errors import Error, Unreachable
+from ._serve import serve, serve_async
 
 __all__ = [
     "Agent",
+    "AsyncClient",
     "Busy",
     "Case",
     "Client",
@@ -15,5 +19,7 @@ __all__ = [
     "Unknown",
     "Unreachable",
     "agent",
+    "attachment",
     "serve",
+    "serve_async",
 ]

@@ -71,7 +71,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let status = match &error {
             Error::Refused(Refusal::NotFound(_)) => 404,
-            Error::Refused(Refusal::Conflict(_)) => 409,
+            Error::Refused(Refusal::Conflict(_)) | Error::Store(StoreError::Refused(_)) => 409,
             Error::Refused(Refusal::Forbidden(_)) => 403,
             Error::Refused(Refusal::Invalid(_)) => 422,
             Error::Refused(Refusal::TooLarge(_)) => 413,

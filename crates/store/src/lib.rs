@@ -6,6 +6,7 @@
 
 mod batch;
 mod cluster;
+mod copy;
 mod folder;
 mod matching;
 mod postgres;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 
 pub use cluster::{BROADCAST_BYTES_MAX, Changes, Cluster, LEASE, Nodes, Peer};
+pub use copy::{Copied, Location, Progress, copy};
 pub use folder::DataFolder;
 pub use matching::Match;
 pub use postgres::Postgres;
@@ -43,6 +45,9 @@ pub enum Error {
     Damaged(String),
     #[error("the store has format {found}, from a newer casehive; this one reads up to {known}. It is left as it is")]
     Newer { found: usize, known: usize },
+    /// Of a copy.
+    #[error("{0}. Nothing was copied")]
+    Refused(String),
 }
 
 /// Names a stream.

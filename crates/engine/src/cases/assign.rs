@@ -114,13 +114,14 @@ fn compute(turn: &mut Turn<Case>, attempt: &Attempt, permits: &mut Permits, plac
     }
 }
 
-/// Makes the attempts of nodes that have gone this node's own.
+/// Makes the attempts of nodes that have gone this node's own. A store that is not shared has those if it is a copy.
 fn take_over_orphans(turn: &mut Turn<Case>, place: &Place, world: &Option<World>) {
-    if !place.engine.is_shared() || place.engine.is_stopping() {
+    if place.engine.is_stopping() {
         return;
     }
     let nodes = place.engine.nodes();
-    let orphans = turn.attempts_owed().filter(|attempt| nodes.is_dead(attempt.node));
+    let has_gone = |node: i64| if place.engine.is_shared() { nodes.is_dead(node) } else { node != nodes.own };
+    let orphans = turn.attempts_owed().filter(|attempt| has_gone(attempt.node));
     for dispatch in orphans.map(|attempt| attempt.dispatch).collect::<Vec<_>>() {
         Case::decide(turn, Command::TakeOver { dispatch }, world).ok();
     }

@@ -14,7 +14,7 @@ use super::tls;
 use crate::{Error, Result, unavailable};
 
 /// The format version is the number of these that have run.
-const MIGRATIONS: &[&str] =
+pub(super) const MIGRATIONS: &[&str] =
     &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 pub(super) const BROADCASTS: &str = "casehive_broadcasts";
 
@@ -75,7 +75,7 @@ impl Target {
         }
     }
 
-    async fn client(&self) -> std::result::Result<Client, tokio_postgres::Error> {
+    pub async fn client(&self) -> std::result::Result<Client, tokio_postgres::Error> {
         let (client, connection) = self.config.connect(self.tls.clone()).await?;
         tokio::spawn(connection);
         Ok(client)

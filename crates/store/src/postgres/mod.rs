@@ -1,6 +1,7 @@
 //! The store in a PostgreSQL database that several nodes share. Each query is one statement, and so sees one moment.
 
 mod connect;
+pub(crate) mod copy;
 mod tls;
 mod write;
 
@@ -62,7 +63,7 @@ impl Drop for Postgres {
 type Found = tokio_postgres::Row;
 
 /// PostgreSQL's text cannot hold NUL. No name can hold this either, and it sorts as NUL does.
-fn text(text: &str) -> Cow<'_, str> {
+pub(crate) fn text(text: &str) -> Cow<'_, str> {
     if text.contains('\0') { text.replace('\0', "\u{1}").into() } else { text.into() }
 }
 

@@ -1,5 +1,6 @@
 //! The store in SQLite: a `file`, or a database in memory.
 
+pub(crate) mod copy;
 mod file;
 mod open;
 mod read;

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use casehive_api::{BackupStore, PruneStore, VerifyStore};
 use casehive_spec::Interval;
+use casehive_store::{Copied, DataFolder, Location, Progress};
 
 use super::Exit;
 use crate::client::{Client, Intent};
@@ -15,6 +16,11 @@ pub enum Store {
     Verify,
     /// Copy the store to a new file, while work goes on
     Backup { file: PathBuf },
+    /// Copy the whole store to an empty one, in PostgreSQL or in a folder, and verify the copy. Stop its servers first
+    Copy {
+        /// postgres://user:password@host/name, or a data folder
+        target: String,
+    },
     /// Delete what ended long enough ago in this tenant: cases, their messages, groups, improvements and cost caps
     Prune {
         /// Such as 30d
@@ -29,10 +35,10 @@ pub enum Store {
 impl Store {
     pub async fn run(self, options: &Options) -> Result<Exit> {
         let writes = matches!(self, Self::Prune { dry_run: false, .. });
-        let client = Client::connect(options, if writes { Intent::Write } else { Intent::Read }).await?;
+        let connect = || Client::connect(options, if writes { Intent::Write } else { Intent::Read });
         match self {
             Self::Verify => {
-                let verified = client.call(VerifyStore {}).await?;
+                let verified = connect().await?.call(VerifyStore {}).await?;
                 show::answer(options, &verified, |it| {
                     it.faults.iter().for_each(show::error);
                     let verdict = if it.ok { "ok" } else { "damaged" };
@@ -45,13 +51,16 @@ impl Store {
                 return Ok(if verified.ok { Exit::Done } else { Exit::No });
             }
             Self::Backup { file } => {
-                let copied =
-                    client.call(BackupStore { path: std::path::absolute(file)?.display().to_string() }).await?;
+                let copied = connect()
+                    .await?
+                    .call(BackupStore { path: std::path::absolute(file)?.display().to_string() })
+                    .await?;
                 show::answer(options, &copied, |it| show::line(format_args!("wrote {} ({} bytes)", it.path, it.bytes)));
             }
+            Self::Copy { target } => copy(options, &target).await?,
             Self::Prune { older_than, dry_run } => {
                 let verb = if dry_run { "would delete" } else { "deleted" };
-                let pruned = client.call(PruneStore { older_than, dry_run }).await?;
+                let pruned = connect().await?.call(PruneStore { older_than, dry_run }).await?;
                 show::answer(options, &pruned, |it| {
                     let others = [
                         (it.messages, "message"),
@@ -67,4 +76,28 @@ impl Store {
         }
         Ok(Exit::Done)
     }
+}
+
+async fn copy(options: &Options, target: &str) -> Result<()> {
+    ensure!(options.url.is_none(), "a store is copied where it is, and not through a server; leave out `--url`");
+    let (home, folder) = (options.home()?, DataFolder(target.into()));
+    let from = home.database.as_deref().map_or(Location::Folder(&home.data), Location::Database);
+    let to = if target.contains("://") { Location::Database(target) } else { Location::Folder(&folder) };
+    let bar = show::progress_bar(0);
+    let report = |Progress { is_verifying, records, of }| {
+        if records == 1 {
+            let stage = if is_verifying { "verifying" } else { "copying" };
+            bar.suspend(|| show::note(format_args!("{stage} {}", count(of as usize, "record"))));
+            bar.reset();
+            bar.set_length(of);
+        }
+        bar.set_position(records);
+    };
+    let copied = casehive_store::copy(from, to, report).await;
+    bar.finish_and_clear();
+    let Copied { streams, records } = copied?;
+    show::answer(options, &serde_json::json!({"streams": streams, "records": records}), |_| {
+        show::line(format_args!("copied and verified {}; the source is as it was", count(streams as usize, "stream")));
+    });
+    Ok(())
 }

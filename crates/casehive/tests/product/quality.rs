@@ -338,6 +338,7 @@ fn a_prompt_that_scores_call_for_keeps_to_the_level_of_quality() {
 fn where_wrong_answers_have_no_correction_a_patch_need_not_match_the_present_model_on_its_right_ones() {
     let model = Mock::new(|request, _| {
         let [system, text] = contents(request)[..] else { panic!() };
+        let text = text.trim_end_matches(['"', '}']);
         let is_right = !text.ends_with(if system.starts_with("Other") { "0" } else { "1" })
             && (system.starts_with("Other") || !text.ends_with("3"));
         says("openai", &json!({"label": if is_right { "apples" } else { "dates" }}).to_string(), "")
@@ -352,4 +353,22 @@ fn where_wrong_answers_have_no_correction_a_patch_need_not_match_the_present_mod
         .post("/improvements", json!({"target": "agents/ada", "patch": {"agent": {"systemPrompt": "Other"}}}))
         .is(201);
     assert_eq!(await_improvement(&server, "imp-1", "TRIAL")["evaluation"]["worse"], 4);
+}
+
+#[test]
+fn a_correction_of_one_item_leaves_the_other_items_and_their_corrections_alone() {
+    let each = "spec: {bindings: [{name: sort, forEach: .texts, worker: {capability: sort, input: '{text: $item}', output: '{labels: .}'}}], doneWhen: .labels != null}";
+    let model = parrot();
+    let project = sorter("examples: 4,", "", &model).with("cases/main.yaml", each);
+    let server = project.serve();
+    let id = server.start(json!({"texts": ["ripe fruit one", "ripe fruit two"]}));
+    server.await_status(&id, "COMPLETED");
+    for expected in [json!([{"label": "bananas"}]), json!([null, {"label": "dates"}])] {
+        score(&server, &id, json!({"binding": "sort", "expected": expected}));
+    }
+    eventually("both corrections are examples", || {
+        server.await_status(&server.start(json!({"texts": ["ripe fruit"]})), "COMPLETED");
+        let sent = contents(model.received().last().unwrap()).concat();
+        sent.contains("bananas") && sent.contains("dates")
+    });
 }

@@ -94,6 +94,10 @@ impl LessonLog {
                     Some(item) => feedback.expected.items().get(item).cloned().unwrap_or_default(),
                     None => feedback.expected.clone(),
                 };
+                if expected.is_null() && !feedback.expected.is_null() {
+                    // The correction is of other items.
+                    continue;
+                }
                 let right = right_output(unscored, &expected, feedback.score, world);
                 let place = (*firing, *item);
                 // A word on the whole case says less than a correction of one answer.

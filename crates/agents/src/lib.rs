@@ -53,6 +53,11 @@ pub struct Agents {
 }
 
 impl Agents {
+    /// Whether calls reach real agents.
+    pub fn is_live(&self) -> bool {
+        self.stand_in.as_ref().is_none_or(|it| it.is_live())
+    }
+
     pub fn new(closures: HashMap<String, Closure>, stand_in: Option<Arc<dyn StandIn>>) -> Self {
         Self { closures, stand_in, ..Self::default() }
     }
@@ -85,7 +90,7 @@ impl Agents {
             return Reply::unknown("casehive was stopped while the attempt was under way");
         }
         let timeout = call.agent.timeout();
-        if call.coordinates() && self.stand_in.as_ref().is_none_or(|it| it.is_live()) {
+        if call.coordinates() && self.is_live() {
             Box::pin(self.mcp.describe_members(&mut call, &self.web)).await;
         }
         let call = &call;

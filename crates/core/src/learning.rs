@@ -21,6 +21,8 @@ pub struct Learning {
     pub roster: Roster,
     /// Of cases, and of attempts.
     pub recent: [Recent; 2],
+    /// Whether answers come from mocks and recordings, which say nothing of what an agent costs.
+    pub is_rehearsal: bool,
     /// Of the checkpoints that the parts were last read from or saved as.
     versions: BTreeMap<Part, i64>,
     unsaved: BTreeMap<Part, Vec<Change>>,
@@ -130,7 +132,7 @@ impl Learning {
             at,
             took: Duration::from_millis(tried.duration_ms),
             occasion: tried.occasion(),
-            cost: is_known.then_some(tried.usage.cost),
+            cost: (is_known && !self.is_rehearsal).then_some(tried.usage.cost),
             has_worth: world.definition.worth(&tried.capability).is_some(),
         };
         self.note(agent, &tried.capability, Finding::Ended(seen), &world.current.project.routing);

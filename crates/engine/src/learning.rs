@@ -24,8 +24,9 @@ const TRIES_MAX: usize = 5;
 pub(crate) struct Saver {
     /// Whether a task is about to save. It changes only under the lock of what is learnt.
     is_due: AtomicBool,
-    /// A checkpoint that was read while it was being saved would have this node's changes made to it twice.
-    exchange: tokio::sync::Mutex<()>,
+    /// A checkpoint that was read while it was being saved would have this node's changes made to it twice. So would one
+    /// whose save was cut off after it was written, and this holds those until it is known what became of them.
+    in_doubt: tokio::sync::Mutex<Vec<Unsaved>>,
 }
 
 impl Place {
@@ -35,6 +36,7 @@ impl Place {
             self.tenant.spend(case.cost_cap.as_ref(), tried.usage.cost, at);
         }
         let mut learning = self.tenant.learning.lock();
+        learning.is_rehearsal = !self.engine.agents.is_live();
         for event in events {
             let setback = event.setback().filter(|_| case.system != Some(Principal::Notifier));
             let tried = setback.and_then(|it| Some((world.agent(&it.tried.agent)?, &it.tried.capability)));
@@ -66,21 +68,28 @@ async fn save_soon(engine: Arc<Engine>, tenant: Arc<Tenant>) {
 
 impl Tenant {
     pub(crate) async fn load_checkpoints(&self, engine: &Engine) -> Result<()> {
-        let _exchange = self.saver.exchange.lock().await;
-        self.restore_checkpoints(engine).await
+        self.restore_checkpoints(engine, &mut *self.saver.in_doubt.lock().await).await
     }
 
-    async fn restore_checkpoints(&self, engine: &Engine) -> Result<()> {
+    async fn restore_checkpoints(&self, engine: &Engine, in_doubt: &mut Vec<Unsaved>) -> Result<()> {
         let current = self.current();
         for Checkpoint { name, version, body } in engine.store.checkpoints(&self.id).await? {
-            self.learning.lock().restore(&name, version, &body, &current.revision.project.routing);
+            let mut learning = self.learning.lock();
+            match in_doubt.iter().find(|own| (&own.name, own.version, &own.body) == (&name, version, &body)) {
+                Some(own) => learning.note_saved(own),
+                None => learning.restore(&name, version, &body, &current.revision.project.routing),
+            }
         }
+        in_doubt.clear();
         Ok(())
     }
 
     /// Returns once all that has been learnt so far is on disk.
     pub async fn save_checkpoints(&self, engine: &Engine) -> Result<()> {
-        let _exchange = self.saver.exchange.lock().await;
+        let in_doubt = &mut *self.saver.in_doubt.lock().await;
+        if !in_doubt.is_empty() {
+            self.restore_checkpoints(engine, in_doubt).await?;
+        }
         for _ in 0..TRIES_MAX {
             let unsaved = self.learning.lock().unsaved();
             if unsaved.is_empty() {
@@ -88,14 +97,16 @@ impl Tenant {
             }
             let checkpoint = |Unsaved { name, version, body, .. }| Checkpoint { name, version, body };
             let checkpoints = unsaved.iter().cloned().map(checkpoint).collect();
+            *in_doubt = unsaved;
             let saved = engine.store.save_checkpoints(&self.id, checkpoints).await?;
+            let unsaved = std::mem::take(in_doubt);
             for part in unsaved.iter().filter(|it| saved.contains(&it.name)) {
                 self.learning.lock().note_saved(part);
             }
             if saved.len() == unsaved.len() {
                 break;
             }
-            self.restore_checkpoints(engine).await?;
+            self.restore_checkpoints(engine, in_doubt).await?;
         }
         Ok(())
     }

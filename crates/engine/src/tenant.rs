@@ -137,7 +137,9 @@ impl Tenant {
 
     /// What its answers are worth, and what other values of `worth` would buy.
     pub fn value(&self, agent: &Agent, capability: &Name) -> Option<Value> {
-        self.learning.lock().roster.value(agent, capability, &self.current().revision)
+        // Forecasts take too long to be made under the lock that commits need.
+        let roster = self.learning.lock().roster.only(capability);
+        roster.value(agent, capability, &self.current().revision)
     }
 
     /// Figures that hold now, rather than add up.

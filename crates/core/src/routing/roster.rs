@@ -30,7 +30,7 @@ pub struct Roster {
 }
 
 /// The agents that compete for one capability.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Field {
     /// How many tasks there have been.
     clock: u64,
@@ -81,6 +81,12 @@ impl Fitness {
 }
 
 impl Roster {
+    /// A copy of what is known of one capability.
+    pub fn only(&self, capability: &Name) -> Self {
+        let field = self.capabilities.get(capability).map(|field| (capability.clone(), field.clone()));
+        Self { capabilities: field.into_iter().collect(), blank: Evidence::default() }
+    }
+
     /// What to save of an agent, by its `evidence_id`.
     pub fn saved(&self, capability: &str, agent: &str) -> &Evidence {
         self.capabilities.get(capability).and_then(|field| field.agents.get(agent)).unwrap_or(&self.blank)

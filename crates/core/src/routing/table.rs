@@ -18,6 +18,8 @@ const FADE_EVERY: u64 = 250;
 /// The answers over which a domain's cost is averaged, and the most that one may be out by.
 const COST_MEMORY: f32 = 20.0;
 const COST_STRAY: f32 = 3.0;
+/// A cost is divided by its domain's dearness, so after many free answers one that is paid for would seem vast.
+const DEARNESS_MIN: f32 = 0.1;
 
 /// The two ways in which an answer is judged.
 #[derive(Clone, Copy)]
@@ -123,6 +125,7 @@ impl Table {
         let Some(it) = self.domains.get_mut(domain) else { return };
         let seen = (dearness as f32).max(it.dearness / COST_STRAY).min(it.dearness * COST_STRAY);
         it.dearness += (seen - it.dearness) / (it.results.of(Test::Accepted).total() + 1.0).min(COST_MEMORY);
+        it.dearness = it.dearness.max(DEARNESS_MIN);
     }
 
     /// The one that makes room is that with the fewest results for the time since its last.

@@ -67,8 +67,9 @@ pub(super) struct Rows {
 
 impl Rows {
     /// From the latest lessons first, each input once, and none that the proposer has seen. Answers are compared on the keys
-    /// that people have corrected, since the rest may be put in any words.
-    pub fn of(lessons: &[Lesson], shown: &[String], count: usize, bytes_max: usize) -> Self {
+    /// that people have corrected, since the rest may be put in any words. Any agent's lessons make rows, but only the
+    /// mistakes of `agent` are the present model's.
+    pub fn of(lessons: &[Lesson], agent: &str, shown: &[String], count: usize, bytes_max: usize) -> Self {
         let corrected: BTreeSet<_> =
             lessons.iter().filter_map(|it| it.expected.as_object()).flat_map(|it| it.keys()).collect();
         let (mut seen, mut bytes): (BTreeSet<_>, _) = (shown.iter().cloned().collect(), 0);
@@ -85,9 +86,12 @@ impl Rows {
             let right = if part.is_empty() { it.right.clone() } else { part.into() };
             Object::default().with("input", it.input.clone()).with("right", right).into()
         };
-        let needs_gain = EvaluationReport::needs_gain(chosen.iter().filter(|it| it.is_wrong()).count());
-        let lost: f64 = lessons.iter().filter(|it| it.right.is_null()).map(|it| 1.0 - it.score).sum();
-        Self { rows: chosen.iter().map(row).collect(), unrighted: lost / lessons.len().max(1) as f64, needs_gain }
+        let is_own = |it: &&Lesson| *it.agent == *agent;
+        let mistakes = chosen.iter().copied().filter(is_own).filter(|it| it.is_wrong());
+        let needs_gain = EvaluationReport::needs_gain(mistakes.count());
+        let own = || lessons.iter().filter(is_own);
+        let lost: f64 = own().filter(|it| it.right.is_null()).map(|it| 1.0 - it.score).sum();
+        Self { rows: chosen.iter().map(row).collect(), unrighted: lost / own().count().max(1) as f64, needs_gain }
     }
 }
 

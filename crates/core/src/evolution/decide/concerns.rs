@@ -79,7 +79,9 @@ impl Decider<'_, '_> {
         let Some(agent) = self.world.files.targeted(target) else { return };
         let mendable = setbacks.iter().filter_map(|(cause, count)| Some((*count, *cause, category_of(*cause)?)));
         let mendable = mendable.filter(|(.., category)| *category != categories::PROMPT || agent.model.is_some());
-        let Some((_, cause, category)) = mendable.max().filter(|(count, ..)| *count >= SETBACKS_MIN) else { return };
+        let Some((count, cause, category)) = mendable.max().filter(|(count, ..)| *count >= SETBACKS_MIN) else {
+            return;
+        };
         let (threshold, attempts) =
             (self.settings.concern_threshold, record.completed + record.failed + record.expired);
         // An area remembers for a whole window what an improvement may since have mended.
@@ -96,14 +98,14 @@ impl Decider<'_, '_> {
             .filter(|it| it.measures_results && it.measured().is_some_and(|it| it < threshold));
         let blaming = low
             .find(|area| area.blame.iter().any(|it| (it.agent.as_ref(), it.cause) == (Some(&agent.id), Some(cause))));
-        let (name, cause) = (&agent.name, Json::of(&cause).to_text());
+        let (name, cause) = (&agent.name, format!("`{}` ({count} of {attempts} attempts)", Json::of(&cause).to_text()));
         let by_contracts =
-            in_violation.then(|| (sources::CONTRACTS, None, format!("{name} is in violation, mostly as `{cause}`")));
+            in_violation.then(|| (sources::CONTRACTS, None, format!("{name} is in violation, mostly as {cause}")));
         let by_sensors = blaming.map(|it| {
             (
                 sources::SENSORS,
                 Some(it.id.clone()),
-                format!("{} is under {threshold}, and blames {name} for `{cause}`", it.id),
+                format!("{} is under {threshold}, and blames {name} for {cause}", it.id),
             )
         });
         self.raise_declared(category, target, by_contracts.into_iter().chain(by_sensors));

@@ -23,8 +23,13 @@ impl Decider<'_, '_> {
         else {
             return false;
         };
-        let Rows { rows, unrighted, needs_gain } =
-            Rows::of(lessons, &it.shown, settings.evaluate_on.unwrap_or(100), files.project.limits.context.0 / 2);
+        let Rows { rows, unrighted, needs_gain } = Rows::of(
+            lessons,
+            &agent.id,
+            &it.shown,
+            settings.evaluate_on.unwrap_or(100),
+            files.project.limits.context.0 / 2,
+        );
         if rows.len() < ROWS_MIN {
             return false;
         }

@@ -13,8 +13,12 @@ impl Engine {
     /// They are in the order of their first scores, so the search ends at the first page that has none to prune.
     async fn prune_scorecards(&self, tenant: &Tenant, cutoff: Time) -> Result<()> {
         loop {
-            let (lessons, _) = self.lessons(tenant, Query { limit: PAGE, ..Query::default() }).await?;
-            let cards = lessons.chunk_by(|one, other| one.case_id == other.case_id);
+            let (lessons, next) = self.lessons(tenant, Query { limit: PAGE, ..Query::default() }).await?;
+            let mut cards = lessons.chunk_by(|one, other| one.case_id == other.case_id);
+            if next.is_some() {
+                // It may go on, with later scores, on the next page.
+                cards.next_back();
+            }
             let old = cards.filter(|card| card.iter().all(|lesson| lesson.scored_at <= cutoff));
             let addresses: Vec<_> = old.map(|card| Scorecard::address(&card[0].case_id)).collect();
             if addresses.is_empty() {

@@ -32,21 +32,30 @@ impl Actions {
         let key = digest(&[&session.tenant.id, &session.caller().name, names[0], names[1]]);
         let outcome = {
             let (outcomes, order) = &mut *self.0.lock();
-            if order.len() >= KEPT_MAX {
-                outcomes.remove(&order.pop_front().unwrap_or_default());
-            }
-            let begin = || {
-                order.push_back(key.clone());
-                let task = tokio::spawn(async { work.await.map(|answer| ids_of(&answer)) });
-                task.map(|done| done.unwrap_or_else(|_| Err(Problem::new(500, "the action was cut off"))))
-                    .boxed()
-                    .shared()
-            };
-            outcomes.entry(key.clone()).or_insert_with(begin).clone()
+            // What was refused may be asked for again.
+            let standing = outcomes.get(&key).filter(|earlier| !matches!(earlier.peek(), Some(Err(_))));
+            standing.cloned().unwrap_or_else(|| {
+                let outcome = begin(work);
+                if outcomes.insert(key.clone(), outcome.clone()).is_none() {
+                    order.push_back(key);
+                }
+                if order.len() > KEPT_MAX {
+                    outcomes.remove(&order.pop_front().unwrap_or_default());
+                }
+                outcome
+            })
         };
-        // What was refused may be asked for again.
-        outcome.await.inspect_err(|_| drop(self.0.lock().0.remove(&key)))
+        outcome.await
     }
+}
+
+fn begin(work: BoxFuture<'static, Result<Bytes>>) -> Outcome {
+    let done = tokio::spawn(async { work.await.map(|answer| ids_of(&answer)) });
+    let outcome =
+        done.map(|done| done.unwrap_or_else(|_| Err(Problem::new(500, "the action was cut off")))).boxed().shared();
+    // So that its result is known even if nobody waits for it.
+    tokio::spawn(outcome.clone());
+    outcome
 }
 
 fn ids_of(answer: &[u8]) -> Bytes {

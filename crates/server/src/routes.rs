@@ -81,7 +81,9 @@ impl Server {
     ) -> std::result::Result<Response, Failure> {
         let began = Instant::now();
         let session = self.session(request.headers()).await?;
-        let outcome = match header(request.headers(), actions::HEADER).map(str::to_owned) {
+        let route = endpoint.operation.route;
+        let may_act = route.method != casehive_api::Method::Get && session.permit(route.need).is_ok();
+        let outcome = match header(request.headers(), actions::HEADER).filter(|_| may_act).map(str::to_owned) {
             Some(action) => {
                 let path = request.uri().path().to_owned();
                 let (server, endpoint, own) = (self.clone(), endpoint.clone(), session.clone());

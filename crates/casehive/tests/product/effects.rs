@@ -176,9 +176,8 @@ fn an_entry_shows_the_present_data_and_an_answer_about_other_data_is_refused() {
     let present = server.all("/inbox").remove(0);
     assert_eq!([&shown["input"]["amount"], &present["input"]["amount"]], [900, 9000]);
     let version = |entry: &Value| entry["version"].as_str().unwrap().to_owned();
-    assert!(
-        server.send("GET", "//inbox", "").text.contains(&format!("name=\"version\" value=\"{}\"", version(&present)))
-    );
+    let field = format!(r#"name="[&quot;version&quot;]" data-kind="json" value="&quot;{}&quot;""#, version(&present));
+    assert!(server.send("GET", "//inbox", "").text.contains(&field));
     let whole = project.run(&format!("inbox show {}-1", &id[..8])).says(0, "\"amount\": 9000");
     whole.says(0, &format!("inbox resolve {}-1 APPROVED --if-version {}", &id[..10], version(&present)));
     server.post(&format!("/inbox/{id}/resolve"), json!({"outcome": "APPROVED", "version": version(&shown)})).is(409);

@@ -44,9 +44,8 @@ fn each_link_opens_the_page_that_it_is_about() {
     server.post("/improvements", json!({"target": "agents/chat", "patch": {"timeout": "2m"}})).is(201);
     server.post("/improvements/imp-1/revert", json!({})).is(200);
     let (ended, page) = told(3);
-    assert!(
-        ended["title"].as_str().unwrap().contains("imp-1 to agents/chat is reverted") && page.contains("timeout: 2m")
-    );
+    assert!(ended["title"].as_str().unwrap().contains("imp-1 to agents/chat is reverted"));
+    assert!(page.contains("<code>timeout</code>") && page.contains(">2m</ins>"));
 }
 
 #[test]

@@ -23,11 +23,17 @@ const FURTHER: [(&str, &str); 8] = [
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
     let filter = filter(visit)?;
-    let cases = visit.call(ListCases { filter: filter.clone(), limit: Some(25), after: visit.text("after") }).await?;
+    let listed = visit.call(ListCases { filter: filter.clone(), limit: Some(25), after: visit.text("after") }).await;
+    let (cases, next, fault) = match listed {
+        Ok(page) => (page.items, page.next, None),
+        Err(problem) if problem.status == 422 => (Vec::new(), None, Some(problem)),
+        Err(problem) => return Err(problem),
+    };
     let definitions = visit.call(ListDefinitions {}).await?.items;
     let names: BTreeSet<_> = definitions.iter().map(|it| &*it.id.name).chain(filter.name.as_deref()).collect();
     let is_filtered = filter != CaseFilter::default();
     let none = match () {
+        () if let Some(fault) = fault => callout("bad", prose(&fault.to_string())),
         () if is_filtered => empty("No case matches", html! { a href="/cases" { "Clear the filter" } }),
         () if names.is_empty() => {
             empty("There is no definition", prose("Put one under `cases/` and run `casehive apply`."))
@@ -48,9 +54,9 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
                 @if is_filtered { a.button href="/cases" { "Clear" } }
                 details.whole { summary.soft { "More filters" } div.row { @for it in others { (further(it)) } } }
             }
-            @if is_filtered && !cases.items.is_empty() { (bulk::offer(visit, &filter)) }
-            (table(&["Case", "Definition", "Fields", "Status", "Started", "Why"], cases.items.iter().map(row), none))
-            (visit.pager(cases.next.as_deref()))
+            @if is_filtered && !cases.is_empty() { (bulk::offer(visit, &filter)) }
+            (table(&["Case", "Definition", "Fields", "Status", "Started", "Why"], cases.iter().map(row), none))
+            (visit.pager(next.as_deref()))
         }
     };
     Ok(Page("Cases".into(), content))

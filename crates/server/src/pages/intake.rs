@@ -21,9 +21,9 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
 
 fn trigger(visit: &Visit, it: &TriggerView) -> Markup {
     let fields = html! {
-        div.field { label { "Its data, as JSON" textarea name="data" data-kind="json" rows="1" {} } small.bad data-own {} }
-        button { "Fire " (it.name) }
-    };
+            div.field { label { "Its data, as JSON" textarea name="data" data-kind="json" rows="1" {} } small.bad data-own {} }
+    button data-say="It was fired, and gave nothing to any case. Look at the trigger's when and key" { "Fire " (it.name) }
+        };
     html! {
         tr data-key=(it.name) {
             th scope="row" { (it.name) }

@@ -112,12 +112,12 @@ fn over_time(history: &[HealthPoint], end: Time) -> Markup {
 }
 
 fn blame(area: &str, it: &Blame) -> Markup {
+    let said = html! { @if it.agent.is_none() { "fell short " } (it) };
     match &it.definition {
-        Some(name) => cases_link(
-            &[("area", area), ("name", name), ("agent", it.agent.as_deref().unwrap_or_default())],
-            html! { (it) },
-        ),
-        None => html! { span { (it) } },
+        Some(name) => {
+            cases_link(&[("area", area), ("name", name), ("agent", it.agent.as_deref().unwrap_or_default())], said)
+        }
+        None => html! { span { (said) } },
     }
 }
 

@@ -61,7 +61,7 @@ function refused(form, detail) {
   let isPlaced = false;
   for (const [, pointer, message = ""] of plain.matchAll(/at (\/[^,]*), ([^;]*)/g)) {
     const control = form.querySelector(`[data-pointer="${CSS.escape(pointer ?? "")}"] [name]`);
-    if (control) complain(control, message);
+    if (control) complain(control, message.replace(/does not match ".*"/, "is not in the form that is asked for"));
     isPlaced ||= control !== null;
   }
   notify(isPlaced ? "Please look at the marked fields" : plain.charAt(0).toUpperCase() + plain.slice(1), "bad");
@@ -86,6 +86,10 @@ async function submit(event) {
   event.preventDefault();
   if (form.ariaBusy) return;
   const pressed = event.submitter instanceof HTMLButtonElement ? event.submitter : undefined;
+  const toChange = form.querySelector("[data-to-change]");
+  if (toChange && ![...toChange.querySelectorAll("[name]")].some((control) => touched.has(control))) {
+    return notify(toChange.getAttribute("data-to-change") ?? "", "bad");
+  }
   const body = bodyOf(form, pressed);
   if (!body || (pressed?.dataset.confirm && !confirm(pressed.dataset.confirm))) return;
   notify("");

@@ -1,5 +1,6 @@
 // Shows the text that a case's attempts are still writing.
 
+import { steadily } from "./morph.js";
 import { tenant } from "./shell.js";
 
 /** @typedef {{type: string, binding: string, item?: number, call?: number, text?: string, first?: boolean}} Item */
@@ -29,7 +30,7 @@ export function followDrafts() {
 function paint() {
   for (const place of document.querySelectorAll("[data-draft]")) {
     const text = drafts.get(place.getAttribute("data-draft") ?? "") ?? "";
-    if (place.textContent !== text) place.textContent = text;
+    if (place.textContent !== text) steadily(() => place.replaceChildren(text));
   }
 }
 

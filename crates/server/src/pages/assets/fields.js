@@ -79,6 +79,18 @@ export function complain(control, message) {
 }
 
 /**
+ * Whether a text or a list that had a value has been emptied. In an item of a list, that is how the item is left out.
+ * @param {Control} control
+ * @param {Step[]} path
+ * @param {Control[]} all
+ */
+function isCleared(control, path, all) {
+  if (path.some((step) => typeof step === "number")) return false;
+  if (control.matches("[checked]")) return !all.some((other) => other.name === control.name && other.matches(":checked"));
+  return control.matches("[data-kind=text], [data-kind=lines], [data-kind=numbers]") && control.textContent?.trim() !== "";
+}
+
+/**
  * Gives nothing if a field is wrong, and says so beside each that is. A refusal needs none to be filled in.
  * @param {HTMLFormElement} form
  * @param {HTMLButtonElement | undefined} pressed
@@ -95,8 +107,12 @@ export function bodyOf(form, pressed) {
         throw new Error(control.validationMessage);
       }
       complain(control, "");
-      if (!name || value.trim() === "" || control.matches("[type=checkbox]:not(:checked)")) continue;
+      if (!name) continue;
       const path = name.startsWith("[") ? JSON.parse(name) : [name];
+      if (value.trim() === "" || control.matches("[type=checkbox]:not(:checked)")) {
+        if (isCleared(control, path, all)) put(body, path, dataset.kind === "text" ? '""' : "[]");
+        continue;
+      }
       put(body, dataset.kind === "each" ? [...path, index] : path, (KINDS[dataset.kind ?? ""] ?? JSON.stringify)(value));
     } catch (error) {
       complain(control, error instanceof Error ? error.message : "");

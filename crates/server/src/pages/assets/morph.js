@@ -30,17 +30,27 @@ document.documentElement.addEventListener("pointerleave", () => {
  * @param {Document} fresh
  */
 export function update(fresh) {
+  isHeld = false;
+  steadily(() => {
+    for (const id of ["content", "sections"]) {
+      const [old, next] = [document, fresh].map((page) => page.getElementById(id));
+      if (old && next) morph(old, next);
+    }
+  });
+  return isHeld;
+}
+
+/**
+ * Changes the page, and keeps what is pointed at where it was.
+ * @param {() => void} change
+ */
+export function steadily(change) {
   const main = document.getElementById("content");
   pointed = pointer && document.elementFromPoint(pointer.x, pointer.y)?.closest(`a, button, summary, label, tr, li, ${CONTROLS}`);
-  isHeld = false;
   const before = pointed?.getBoundingClientRect();
-  for (const id of ["content", "sections"]) {
-    const [old, next] = [document, fresh].map((page) => page.getElementById(id));
-    if (old && next) morph(old, next);
-  }
+  change();
   if (main && pointed && before && main.contains(pointed)) keepInPlace(pointed, before, main);
   else if (main?.style.marginTop) main.style.marginTop = "";
-  return isHeld;
 }
 
 /**

@@ -13,26 +13,27 @@ const CONTENT: [&str; 6] = ["text", "content", "parts", "output", "tool_calls", 
 const MESSAGES_MAX: usize = 60;
 /// A text this long with no space in it is a file.
 const FILE_BYTES_MIN: usize = 1000;
+const DEPTH_MAX: usize = 32;
 
 pub(super) fn draw(attempt: &AttemptView) -> Markup {
     let request = attempt.exchanges.last().map_or(&Json::Null, |it| &it.request);
     let messages: Vec<_> = MESSAGES.iter().flat_map(|key| request[key].items()).collect();
     let left_out = messages.len().saturating_sub(MESSAGES_MAX);
     html! {
-        ol.talk {
-            @for system in SYSTEM.iter().map(|key| &request[key]).filter(|it| !it.is_null()) { (turn("system", content(system))) }
-            @if left_out > 0 { li.soft { (counted(left_out, "earlier message")) } }
-            @for it in &messages[left_out..] { (turn(it["role"].or(&it["type"]).as_str().unwrap_or_default(), content(it))) }
-            @if !attempt.output.is_null() { (turn("assistant", Data::exact().show(&attempt.output, None))) }
-            @for call in &attempt.calls { (turn("assistant", html! { p { "Calls " code { (call.capability) } } (Data::exact().show(&call.input, None)) })) }
-        }
-        @for (number, it) in (1..).zip(&attempt.exchanges) {
-            details {
-                summary { "Exchange " (number) " with " (it.model) ", as it was sent: " (it.status.map_or("no answer".into(), |it| format!("HTTP {it}"))) ", " (span(it.duration_ms as f64)) }
-                div.halves { (json(&it.request)) (json(&it.response)) }
+            ol.talk {
+                @for system in SYSTEM.iter().map(|key| &request[key]).filter(|it| !it.is_null()) { (turn("system", content(system))) }
+                @if left_out > 0 { li.soft { (counted(left_out, "earlier message")) } }
+                @for it in &messages[left_out..] { (turn(it["role"].or(&it["type"]).as_str().unwrap_or_default(), content(it))) }
+                @if !attempt.output.is_null() { (turn("assistant", Data::exact().show(&attempt.output, None))) }
+    @for it in &attempt.calls { (turn("assistant", call(&it.capability, &it.input))) }
+            }
+            @for (number, it) in (1..).zip(&attempt.exchanges) {
+                details {
+                    summary { "Exchange " (number) " with " (it.model) ", as it was sent: " (it.status.map_or("no answer".into(), |it| format!("HTTP {it}"))) ", " (span(it.duration_ms as f64)) }
+                    div.halves { (json(&it.request)) (json(&it.response)) }
+                }
             }
         }
-    }
 }
 
 fn turn(role: &str, body: Markup) -> Markup {
@@ -41,13 +42,31 @@ fn turn(role: &str, body: Markup) -> Markup {
 
 fn content(value: &Json) -> Markup {
     let inner: Vec<_> = CONTENT.iter().map(|key| &value[key]).filter(|it| !it.is_null()).collect();
-    html! {
-        @match value {
-            Json::List(parts) => @for part in parts.iter() { (content(part)) },
-            _ if !inner.is_empty() => @for part in inner { (content(part)) },
-            _ => (Data::exact().show(&without_files(value), None)),
-        }
+    let called = value["function"].or(&value["functionCall"]).or(value);
+    let arguments = called["arguments"].or(&called["args"]).or(&called["input"]);
+    if let (Some(tool), false) = (called["name"].as_str(), arguments.is_null()) {
+        return call(tool, &decoded(arguments));
     }
+    html! {
+            @match value {
+                Json::List(parts) => @for part in parts.iter() { (content(part)) },
+                _ if !inner.is_empty() => @for part in inner { (content(part)) },
+    _ => (Data::exact().show(&without_files(&decoded(value)), None)),
+            }
+        }
+}
+
+fn call(tool: &str, input: &Json) -> Markup {
+    html! { p { "Calls " code { (tool) } } (Data::exact().show(input, None)) }
+}
+
+/// Providers take a tool's arguments and its result as JSON in a text.
+fn decoded(value: &Json) -> Json {
+    let object = value
+        .as_str()
+        .filter(|text| text.starts_with('{'))
+        .and_then(|text| casehive_expr::from_slice(text.as_bytes(), DEPTH_MAX).ok());
+    object.unwrap_or_else(|| value.clone())
 }
 
 fn without_files(value: &Json) -> Json {

@@ -17,6 +17,8 @@ use super::kit::*;
 use super::{Page, cases, inbox};
 
 const WAITS_SHOWN: usize = 5;
+/// What the step that takes a binding's work back is named with.
+const UNDO: &str = "undo ";
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
     let case = visit.call(GetCase { id: visit.id(), wait: None }).await?;
@@ -116,17 +118,17 @@ fn actions(visit: &Visit, case: &CaseView, revision: u64) -> Markup {
         false => ("Cancel", "Cancel this case? It cannot be resumed."),
     };
     html! {
-        @if !status.has_ended() {
-            @if case.revision != revision && !case.summary.system {
-                (visit.form::<UpgradeCase>(id, &revision.to_string(), Then::Say("Upgraded"), html! { (hidden(&["revision"], revision)) button { "Upgrade to revision " (revision) } }))
+            @if !status.has_ended() {
+                @if case.revision != revision && !case.summary.system {
+                    (visit.form::<UpgradeCase>(id, &revision.to_string(), Then::Say("Upgraded"), html! { (hidden(&["revision"], revision)) button { "Upgrade to revision " (revision) } }))
+                }
+                (visit.button::<SuspendCase>(id, "Suspend", "Suspended", status != Status::Suspended))
+                (visit.button::<ResumeCase>(id, "Resume", "Resumed", status == Status::Suspended))
+                (visit.form::<CancelCase>(id, label, Then::Say("Cancelled"), html! { button data-confirm=(question) disabled[case.summary.undoing] { (label) } }))
+    } @else if status != Status::Completed && case.summary.retried_as.is_none() && case.rerun_as.is_none() {
+                (visit.form::<RetryCase>(id, "", Then::Open("/cases/{id}"), html! { button.primary { "Retry" } }))
             }
-            (visit.button::<SuspendCase>(id, "Suspend", "Suspended", status != Status::Suspended))
-            (visit.button::<ResumeCase>(id, "Resume", "Resumed", status == Status::Suspended))
-            (visit.form::<CancelCase>(id, label, Then::Say("Cancelled"), html! { button data-confirm=(question) disabled[case.summary.undoing] { (label) } }))
-        } @else if status != Status::Completed && case.summary.retried_as.is_none() {
-            (visit.form::<RetryCase>(id, "", Then::Open("/cases/{id}"), html! { button.primary { "Retry" } }))
         }
-    }
 }
 
 fn steps(visit: &Visit, case: &CaseView, why: &Why, revision: u64) -> Markup {
@@ -134,9 +136,15 @@ fn steps(visit: &Visit, case: &CaseView, why: &Why, revision: u64) -> Markup {
         && !case.summary.system
         && case.summary.retried_as.is_none()
         && case.rerun_as.is_none();
+    let fired = why.bindings.iter().filter(|it| it.firings > 0);
+    let undone: Vec<_> = fired.filter_map(|it| it.name.strip_prefix(UNDO)).collect();
+    let earlier = match &undone[..] {
+        [] => "Earlier work is kept".into(),
+        undone => format!("What was undone is done again: {}. Other earlier work is kept", undone.join(", ")),
+    };
     let rerun = |binding: &str| {
         let question = format!(
-            "Start a new case from just before {binding} last fired, on revision {revision}? Earlier work is kept, and later work is done again."
+            "Start a new case from just before {binding} last fired, on revision {revision}? {earlier}, and later work is done again."
         );
         let fields = html! { (hidden(&["from"], binding)) (hidden(&["revision"], revision)) button.small data-confirm=(question) { "Rerun from here" } };
         visit.form::<RerunCase>(&case.summary.id, binding, Then::Open("/cases/{id}"), fields)
@@ -144,7 +152,7 @@ fn steps(visit: &Visit, case: &CaseView, why: &Why, revision: u64) -> Markup {
     let rows = why.bindings.iter().map(|it| html! {
         tr data-key=(it.name) {
             th scope="row" { (it.name) } td { (badge(&it.state)) } td.number { (it.firings) }
-            td.soft.prose { div.row.filters { span.grow { (prose(&it.because)) } @if can_rerun && it.firings > 0 { (rerun(&it.name)) } } }
+            td.soft.prose { div.row.filters { span.grow { (prose(&it.because)) } @if can_rerun && it.firings > 0 && !it.name.starts_with(UNDO) { (rerun(&it.name)) } } }
         }
     });
     html! { (graph::draw(why)) (table(&["Binding", "State", "Firings", "Why"], rows, html! {})) }

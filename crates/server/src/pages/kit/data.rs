@@ -86,14 +86,14 @@ impl Data {
             }
         }
         html! {
-            @if (1..=COLUMNS_MAX).contains(&columns.len()) && items.iter().all(is_row) {
-                table {
-                    thead { tr { @for key in &columns { th scope="col" { (self.key(key)) } } } }
-                    tbody { @for row in items { @if self.room > 0 { tr { @for key in &columns { td { (self.value(&row[&***key], depth)) } } } } } }
+        @if (1..=COLUMNS_MAX / depth.saturating_sub(1).max(1)).contains(&columns.len()) && items.iter().all(is_row) {
+                        table {
+                            thead { tr { @for key in &columns { th scope="col" { (self.key(key)) } } } }
+                            tbody { @for row in items { @if self.room > 0 { tr { @for key in &columns { td { (self.value(&row[&***key], depth)) } } } } } }
+                        }
+                    } @else {
+                        ul { @for item in items { @if self.room > 0 { li { (self.value(item, depth)) } } } }
+                    }
                 }
-            } @else {
-                ul { @for item in items { @if self.room > 0 { li { (self.value(item, depth)) } } } }
-            }
-        }
     }
 }

@@ -1,5 +1,8 @@
 //! Labelled controls for a JSON Schema. A control's name is its place in the request, which `assets/fields.js` reads.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use casehive_expr::{Json, to_json};
 use maud::{Markup, html};
 
@@ -10,6 +13,8 @@ const DEPTH_MAX: usize = 6;
 /// How many empty items a list of objects offers.
 const BLANK_ITEMS: usize = 3;
 const ITEMS_MAX: usize = 30;
+/// Once a form has this many controls, each further value is asked for as JSON.
+const CONTROLS_MAX: usize = 500;
 
 /// One value of a request.
 #[derive(Clone)]
@@ -23,6 +28,9 @@ pub struct Fields<'a> {
     /// What it starts with. Where there is no schema, its shape stands for one.
     value: &'a Json,
     is_required: bool,
+    /// Whether it is in an item that is only offered, and is sent if something is entered there.
+    is_offered: bool,
+    controls: Rc<Cell<usize>>,
 }
 
 pub fn hidden(path: &[&str], value: impl Into<Json>) -> Markup {
@@ -31,7 +39,8 @@ pub fn hidden(path: &[&str], value: impl Into<Json>) -> Markup {
 
 impl<'a> Fields<'a> {
     pub fn new(path: Vec<Json>, schema: &'a Json, value: &'a Json) -> Self {
-        Self { path, pointer: String::new(), root: schema, schema, value, is_required: true }.resolved()
+        let (pointer, controls) = (String::new(), Rc::default());
+        Self { path, pointer, root: schema, schema, value, is_required: true, is_offered: false, controls }.resolved()
     }
 
     /// Follows a `$ref` within the schema, and takes the one alternative that is not null.
@@ -48,8 +57,10 @@ impl<'a> Fields<'a> {
 
     fn within(&self, step: Json, schema: &'a Json, value: &'a Json, is_required: bool) -> Self {
         let pointer = format!("{}/{}", self.pointer, step.to_text());
-        let path = self.path.iter().cloned().chain([step]).collect();
-        Self { path, pointer, root: self.root, schema, value, is_required: self.is_required && is_required }.resolved()
+        let is_offered = self.is_offered || (step.as_str().is_none() && value.is_null());
+        let (path, is_required) = (self.path.iter().cloned().chain([step]).collect(), self.is_required && is_required);
+        Self { path, pointer, root: self.root, schema, value, is_required, is_offered, controls: self.controls.clone() }
+            .resolved()
     }
 
     fn keys(&self) -> Vec<&'a str> {
@@ -88,7 +99,8 @@ impl<'a> Fields<'a> {
         let item = |index: usize| {
             self.within(index.into(), &self.schema["items"], values.get(index).unwrap_or(&Json::Null), false)
         };
-        let is_shallow = self.path.len() < DEPTH_MAX;
+        self.controls.update(|drawn| drawn + 1);
+        let is_shallow = self.path.len() < DEPTH_MAX && self.controls.get() < CONTROLS_MAX;
         let group = |body: Markup| html! { fieldset.row { legend { (title) } (body) @if let Some(about) = about { small { (about) } } } };
         match self.kind() {
             _ if is_shallow && !self.keys().is_empty() => group(self.draw(title)),
@@ -116,7 +128,8 @@ impl<'a> Fields<'a> {
 
     /// With how to fill it in, where that is not plain.
     fn control(&self, item_kind: Option<&str>) -> (Markup, &'static str) {
-        let (name, schema, value) = (to_json(&self.path), self.schema, self.value.or(&self.schema["default"]));
+        let (name, schema) = (to_json(&self.path), self.schema);
+        let value = if self.is_offered { self.value } else { self.value.or(&schema["default"]) };
         let rule = |key: &str| Some(&schema[key]).filter(|it| !it.is_null());
         let (text, is_required) = (
             if value.is_null() { String::new() } else { value.to_text() },

@@ -23,6 +23,9 @@ fn editor_hint(path: &str) -> &'static str {
     match path {
         PROJECT_FILE => "# yaml-language-server: $schema=.schemas/project.json\n",
         _ if path.starts_with("cases/") => "# yaml-language-server: $schema=../.schemas/definition.json\n",
+        _ if path.starts_with("tests/") && path.ends_with(".yaml") => {
+            "# yaml-language-server: $schema=../.schemas/test.json\n"
+        }
         _ => "",
     }
 }
@@ -53,7 +56,11 @@ impl Init {
         let folder: PathBuf = options.dir.iter().chain(&self.folder).collect();
         let files =
             FILES.iter().filter_map(|(path, text)| Some((path.strip_prefix(&self.example)?.strip_prefix('/')?, text)));
-        let schemas = [(".schemas/project.json", project_schema()), (".schemas/definition.json", definition_schema())];
+        let schemas = [
+            (".schemas/project.json", project_schema()),
+            (".schemas/definition.json", definition_schema()),
+            (".schemas/test.json", casehive_spec::test_schema()),
+        ];
         let files = files
             .map(|(path, text)| (path, format!("{}{text}", editor_hint(path))))
             .chain(schemas.map(|(path, schema)| (path, format!("{schema:#}\n"))));

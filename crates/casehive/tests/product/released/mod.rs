@@ -3,7 +3,7 @@
 
 mod interface;
 mod library;
-mod stores;
+pub mod stores;
 
 use std::path::PathBuf;
 

@@ -60,7 +60,7 @@ fn the_cases_of_0_1_can_be_upgraded_and_rerun_and_show_their_attempts() {
     project.run("store verify").says(0, "ok");
 }
 
-fn finish(project: &Project, agent_token: &str) {
+pub fn finish(project: &Project, agent_token: &str) {
     project.run("store verify").says(0, "ok");
     let server = project.serve();
     let open: Vec<_> =

@@ -82,13 +82,17 @@ def main(train_path: str, test_path: str, url: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_project(Path(folder), sorted({row["label"] for row in train}), url)
         os.chdir(folder)
-        with subprocess.Popen([binary, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        with subprocess.Popen(
+            [binary, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as server:
             try:
                 time.sleep(2)
                 client = casehive.Client()
                 measure(client, test, {})
                 measure(client, test, teach(client, train))
-                print(f"asked of a person: {len(client.inbox())}; {client.request('GET', '/readiness')['projectLevel']}")
+                print(
+                    f"asked of a person: {len(client.inbox())}; {client.request('GET', '/readiness')['projectLevel']}"
+                )
             finally:
                 server.terminate()
 

@@ -1,4 +1,4 @@
-//! Finding a case among a million, a large spreadsheet across a kill, and a quota on three nodes.
+//! Finding a case among a million and copying them, a large spreadsheet across a kill, and a quota on three nodes.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -43,6 +43,29 @@ pub fn search() {
             find("key=ORD-10000"),
             find("q=zebedee")
         );
+    }
+}
+
+/// From SQLite to PostgreSQL, and back.
+pub fn copy() {
+    let (project, database) = (three_steps(), Database::new());
+    let server = project.serve();
+    crate::load(&server, "/cases?wait=60s", CLIENTS, CASES);
+    assert_eq!(server.stop(), Some(0));
+    copy_cases(&project, None);
+    let commits = format!(
+        "WITH RECURSIVE n(c) AS (SELECT 1 UNION ALL SELECT c + 1 FROM n WHERE c < {COPIES})
+        INSERT INTO commits SELECT NULL, sid + c * 1000000, version, at, checksum, events FROM n, commits"
+    );
+    rusqlite::Connection::open(project.path(".casehive/casehive.db")).unwrap().execute_batch(&commits).unwrap();
+    for (way, arguments) in [("to", database.url.clone()), ("from", format!("back --database {}", database.url))] {
+        let (began, mut run, mut peak) = (Instant::now(), project.spawn(&format!("store copy {arguments}")), 0);
+        while run.0.try_wait().unwrap().is_none() {
+            peak = run.status("VmHWM").unwrap_or(peak);
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        assert!(run.0.wait().unwrap().success());
+        println!("A million cases {way} PostgreSQL: {:.0} s, peak {} MB", began.elapsed().as_secs_f64(), peak / 1000);
     }
 }
 

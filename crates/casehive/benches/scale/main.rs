@@ -8,6 +8,7 @@ mod intake;
 #[path = "../../tests/product/kit/mod.rs"]
 mod kit;
 mod neighbours;
+mod pages;
 mod quality;
 mod streams;
 
@@ -28,7 +29,7 @@ const CALLGRIND: &str = "valgrind --tool=callgrind --compress-strings=no --callg
 
 /// With an argument, runs only the parts whose names hold it.
 fn main() {
-    let parts: [(&str, fn()); 19] = [
+    let parts: [(&str, fn()); 21] = [
         ("work", work),
         ("throughput", throughput),
         ("traces", traces),
@@ -48,6 +49,8 @@ fn main() {
         ("streams", streams::run),
         ("replay", quality::replay),
         ("examples", quality::examples),
+        ("pages", pages::run),
+        ("copy", intake::copy),
     ];
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     parts.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, part)| part());

@@ -86,7 +86,7 @@ await stories({
     await sees(`Hello ${MARKUP} there`, ".talk");
     await page.getByText("Correct it").click();
     await press("Save the correction");
-    await sees("Change the answer");
+    await sees("Change the answer", "#notice");
     await page.getByLabel("Text").fill("Hello");
     await press("Save the correction");
     await sees("with a correction");
@@ -96,7 +96,7 @@ await stories({
     assert.equal(await page.getByLabel("Text").inputValue(), "Hello");
     await page.getByLabel("Text").fill("");
     await press("Save the correction");
-    await sees("Corrected");
+    await sees("Corrected", "#notice");
     assert.deepEqual((await get(`/cases/${id}`)).scores[0].expected, { text: "" });
     await open(`/cases/${id}`);
     await press("Rerun from here");

@@ -8,7 +8,7 @@ use crate::examples::init;
 use crate::kit::{APPROVAL, Mock, Project, Running, Scripted, eventually, repository};
 use crate::peers::{python, script};
 
-fn program(project: &Project, arguments: &[&str]) -> Command {
+pub fn program(project: &Project, arguments: &[&str]) -> Command {
     let mut command = Command::new(python());
     command.arg("-B").args(arguments).current_dir(project.path("")).env("PYTHONPATH", repository().join("python"));
     command
@@ -61,20 +61,19 @@ casehive.serve(work)";
 
 #[test]
 #[ignore = "needs the Python peers"]
+fn the_async_client_and_500_attempts_at_once_on_one_loop() {
+    let project = Project::with_agent("lease: 10s, maxConcurrent: 500, timeout: 5m").with("cases/ask.yaml", APPROVAL);
+    let _server = project.serve();
+    output(program(&project, &[&script("python_async_user.py")]));
+}
+
+#[test]
+#[ignore = "needs the Python peers"]
 fn the_langgraph_example_runs() {
     let project = init("langgraph");
     let (server, _agent) = (project.serve(), Running(program(&project, &["agent.py"]).spawn().unwrap()));
     eventually("it polls", || server.get("/agents/editor")["available"] == true);
     project.run("run").says(0, "Council agreed to mend old bridge");
-}
-
-#[test]
-#[ignore = "needs the Python peers"]
-fn the_client_in_the_docs_runs() {
-    let (project, page) = (init("expenses"), std::fs::read_to_string(repository().join("docs/python.md")).unwrap());
-    let _server = project.serve();
-    let sample = page.rsplit("```python\n").next().unwrap().split("```").next().unwrap();
-    assert!(output(program(&project, &["-c", sample])).starts_with("COMPLETED"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 """One attempt: it calls the function, renews the lease and sends the text meanwhile, and replies."""
 
 import asyncio
+import dataclasses
 import inspect
 import json
 import logging
@@ -139,12 +140,21 @@ async def _contained(work: Callable[[], Awaitable[R]]) -> R:
         raise RuntimeError(repr(error)) from error
 
 
+def _plain(value: Any) -> Any:
+    """Agent frameworks answer with these."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+
+
 def _answer(it: Agent[..., Any], work: "Future[Any]") -> Json:
     try:
         result = work.result()
         answer = result.fields if isinstance(result, Reply) else {"output": result}
-        json.dumps(answer, allow_nan=False)
-        return answer
+        plain: Json = json.loads(json.dumps(answer, allow_nan=False, default=_plain))
+        return plain
     except Decline as decline:
         return {"decline": str(decline) or "it gave no reason"}
     except Unknown as unknown:

@@ -106,7 +106,8 @@ class Server:
             refusal = {"detail": f"HTTP {response.status} {response.reason}, from a proxy"}
             answer: Json = refusal if is_proxys else json.loads(text)
         except BROKEN as cause:
-            raise Unreachable(503, f"no answer from casehive at {url}: {str(cause) or 'timed out'}") from cause
+            why = "it closed the connection" if isinstance(cause, EOFError) else str(cause) or "timed out"
+            raise Unreachable(503, f"no answer from casehive at {url}: {why}") from cause
         if response.status == 401 and self._address()[1] != token:
             raise Unreachable(503, f"casehive at {url} has restarted")
         error = Unreachable if response.status in (429, 502, 503, 504) else Error

@@ -4,9 +4,15 @@ import asyncio
 import threading
 import time
 
+import pydantic
+
 import casehive
 
 AT_ONCE = 500
+
+
+class Tag(pydantic.BaseModel):
+    name: str
 
 
 async def main():
@@ -26,6 +32,8 @@ async def main():
                 task.write("Grü")
                 task.write("ße")
                 await seen.wait()
+            case "tag":
+                return [Tag(name="bug")]
             case "fail":
                 raise KeyError("gone")
         return task.attempt
@@ -34,11 +42,12 @@ async def main():
     cases = [await hive.start("main", {"do": "meet"}) for _ in range(AT_ONCE)]
     assert {(await hive.wait(case, to_end=True)).context["result"] for case in cases} == {1}
     assert max(threads) < 50, threads
+    assert (await hive.run("main", {"do": "tag"})).context["result"] == [{"name": "bug"}]
     blocked = await hive.run("main", {"do": "block"})
     assert [it["outcome"] async for it in hive.attempts(blocked)] == ["completed"]
 
-    text = ""
-    async for item in hive.stream(await hive.start("main", {"do": "write"})):
+    text, written = "", await hive.start("main", {"do": "write"})
+    async for item in hive.stream(written):
         text += item.get("text", "")
         if text == "Grüße":
             seen.set()
@@ -47,7 +56,7 @@ async def main():
     failed = await hive.wait(await hive.start("main", {"do": "fail"}), to_end=True)
     assert "gone" in failed.reason and (await hive.why(failed))["bindings"]
     assert (await hive.retry(failed)).raw["retryOf"] == failed.id
-    assert (await hive.rerun(cases[0], "work"))["rerunOf"] == cases[0].id
+    assert (await hive.rerun(written, "work"))["rerunOf"] == written.id
     asked = await hive.run("ask")
     assert (await hive.upgrade(asked)).status == "WAITING"
     assert (await hive.bulk("cancel", name="ask", dry_run=True))["matched"] == 1 and len(await hive.inbox()) == 1

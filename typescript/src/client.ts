@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { type Case, type InboxEntry, type Operations, type Resolved, ROUTES } from "./api.js";
 import { Unreachable } from "./errors.js";
 import { type CallOptions, type Connection, RETRY_MS, Server, sleep } from "./server.js";
-import { readStream, type StreamItem } from "./stream.js";
+import { isEvent, readStream, type StreamItem } from "./stream.js";
 
 export type Input<Name extends keyof Operations> = Operations[Name]["input"];
 export type Output<Name extends keyof Operations> = Operations[Name]["output"];
@@ -33,6 +33,7 @@ export class Client {
 
   /** Calls an operation by its name. One that only reads, or has a `key`, is repeated while the server is away. */
   async call<Name extends keyof Operations>(name: Name, input: Input<Name>, options: CallOptions = {}): Promise<Output<Name>> {
+    if (!Object.hasOwn(ROUTES, name)) throw new TypeError(`there is no operation ${name}`);
     const [method, template, ...inQuery] = ROUTES[name];
     const fields = new Map<string, unknown>(Object.entries(input));
     const take = (field: string): unknown => {
@@ -96,7 +97,7 @@ export class Client {
       try {
         for await (const item of readStream(this.#server.send("GET", `${path}?after=${after}`, undefined, { signal }))) {
           bear = this.#patience(true);
-          if ("seq" in item) after = item.seq;
+          if (isEvent(item)) after = item.seq;
           yield item;
         }
         // A server that stops closes the stream in good order too.

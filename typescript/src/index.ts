@@ -5,4 +5,4 @@ export { Client, type ClientOptions, hasEnded, type Input, type Output } from ".
 export { Refusal, Unreachable } from "./errors.js";
 export { type ServeOptions, serve } from "./serve.js";
 export type { CallOptions } from "./server.js";
-export { isText, readStream, type StreamItem, type TextAbandoned, type TextDelta } from "./stream.js";
+export { isEvent, isText, readStream, type StreamItem, type TextAbandoned, type TextDelta } from "./stream.js";

@@ -22,6 +22,10 @@ export interface TextAbandoned extends Writer {
 
 export type StreamItem = Event | TextDelta | TextAbandoned;
 
+export function isEvent(item: StreamItem): item is Event {
+  return "seq" in item;
+}
+
 export function isText(item: StreamItem): item is TextDelta {
   return item.type === "TEXT_DELTA";
 }

@@ -85,6 +85,7 @@ for await (const _ of hive.list("listCases", { name: "main" })) listed++;
 assert.equal(listed, AT_ONCE + 8);
 await assert.rejects(hive.start("mian"), { name: "Refusal", status: 404 });
 await assert.rejects(hive.call("listCases", { nmae: "main" }), /takes no nmae/);
+await assert.rejects(hive.call("listCase", {}), /no operation listCase/);
 await assert.rejects(serve(agent("eve", Math.abs)), { status: 404 });
 await assert.rejects(new Client({ token: "wrong" }).call("getHealth", {}), { status: 401 });
 stop.abort();

@@ -10,7 +10,7 @@
 
 - name: a person decides when both are unsure
   case: triage
-  context: {text: Hello?}
+  context: {text: "Hello?"}
   mocks: {classify: {output: {category: unsure, confidence: 0.3}}}
   steps: [{answer: {outcome: account}}]
   expect: .context.category == "account"

@@ -3,7 +3,6 @@
 //! A search reads a bounded number of entries: it gathers candidates by the rarest terms, and then scores the best of
 //! those by all of theirs.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 use casehive_expr::Json;
@@ -18,8 +17,8 @@ const READS_MAX: usize = 20_000;
 const READS_A_TERM_MAX: usize = 2000;
 const CANDIDATES_MAX: usize = 200;
 
-/// It takes no seed from chance.
-type Map<K, V> = HashMap<K, V, BuildHasherDefault<DefaultHasher>>;
+#[expect(clippy::disallowed_types, reason = "the hasher has no random seed, so the order is the same in every run")]
+type Map<K, V> = std::collections::HashMap<K, V, BuildHasherDefault<DefaultHasher>>;
 
 /// Of the lessons of one capability that have a right answer: the latest for each input.
 #[derive(Default)]

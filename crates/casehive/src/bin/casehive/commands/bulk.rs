@@ -28,7 +28,7 @@ pub struct Cases {
 
 pub enum Chosen {
     One(String),
-    Many(Bulk),
+    Many(Box<Bulk>),
 }
 
 pub struct Bulk {
@@ -41,7 +41,7 @@ impl Cases {
         let filter = Some(CaseFilter::from(self.filter)).filter(|filter| *filter != CaseFilter::default());
         match (self.id, filter) {
             (Some(id), None) => Ok(Chosen::One(id)),
-            (None, Some(filter)) => Ok(Chosen::Many(Bulk { filter, dry_run: self.dry_run })),
+            (None, Some(filter)) => Ok(Chosen::Many(Box::new(Bulk { filter, dry_run: self.dry_run }))),
             _ => bail!("give either a case's id or a filter, such as --name or --status"),
         }
     }

@@ -20,6 +20,18 @@ pub enum Location<'a> {
     Database(&'a str),
 }
 
+impl Location<'_> {
+    fn is_same(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Database(one), Self::Database(other)) => one == other,
+            (Self::Folder(one), Self::Folder(other)) => {
+                matches!((one.0.canonicalize(), other.0.canonicalize()), (Ok(one), Ok(other)) if one == other)
+            }
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
     /// Whether it has been copied, and is being read back.
@@ -119,6 +131,14 @@ impl Role {
     pub fn refuse(self, why: &str) -> Error {
         Error::Refused(format!("the {} {why}", if self == Self::Source { "source" } else { "target" }))
     }
+
+    /// Says which of the two stores could not be reached.
+    fn blame(self, error: Error) -> Error {
+        match error {
+            Error::Unavailable(why) => self.refuse(&format!("cannot be opened: {why}")),
+            other => other,
+        }
+    }
 }
 
 pub(crate) const IN_USE: &str = "is in use; stop its servers, or work would be done in both stores";
@@ -132,9 +152,12 @@ struct Digest {
     sum: u64,
 }
 
-pub async fn copy(from: Location<'_>, to: Location<'_>, report: impl Fn(Progress)) -> Result<Copied> {
-    let (source, _source_lock) = open(from, Role::Source).await?;
-    let (target, _target_lock) = open(to, Role::Target).await?;
+pub async fn copy<'a>(from: Location<'a>, to: Location<'a>, report: impl Fn(Progress)) -> Result<Copied> {
+    if from.is_same(to) {
+        return Err(Role::Target.refuse("is the source itself"));
+    }
+    let (source, _source_lock) = open(from, Role::Source).await.map_err(|error| Role::Source.blame(error))?;
+    let (target, _target_lock) = open(to, Role::Target).await.map_err(|error| Role::Target.blame(error))?;
     let mut copied = Copied { streams: source.count(Table::Streams).await?, records: 0 };
     for table in Table::ALL {
         copied.records += source.count(table).await?;
@@ -164,6 +187,7 @@ async fn open(location: Location<'_>, role: Role) -> Result<(Box<dyn End>, Optio
         Location::Folder(folder) if role == Role::Source && !folder.store().exists() => {
             Err(role.refuse(&format!("is not there: {}", folder.store().display())))
         }
+        Location::Folder(folder) if folder.0.is_file() => Err(role.refuse("is a file; name a folder or a database")),
         Location::Folder(folder) => {
             let lock = folder.try_lock().map_err(unavailable)?.ok_or_else(|| role.refuse(IN_USE))?;
             Ok((Box::new(sqlite::copy::open(&folder.store(), role)?), Some(lock)))

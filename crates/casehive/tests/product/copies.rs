@@ -19,11 +19,41 @@ fn a_copy_needs_a_source_at_rest_and_an_empty_target_and_leaves_the_source_as_it
     server.stop();
     let (before, bytes) = (everything(&project), || std::fs::read(project.path(".casehive/casehive.db")).unwrap());
     let stored = bytes();
-    project.run("store copy other").says(0, "verifying").says(0, "copied and verified");
+    let copied = project.run("store copy other").says(0, "verifying").says(0, "copied and verified");
+    copied.says(0, "in the folder other").says(0, "move it out of the way");
     project.run("store copy other").says(2, "the target is not empty");
-    project.run("store copy mysql://127.0.0.1/x").says(2, "postgres://");
+    project.run("store copy .casehive").says(2, "the target is the source itself");
+    project.run("store copy casehive.yaml").says(2, "the target is a file");
+    for mistyped in ["mysql://127.0.0.1/x", "postgres:/127.0.0.1/x", "me@127.0.0.1/x", "127.0.0.1:1/x"] {
+        project.run(&format!("store copy {mistyped}")).says(2, "the target cannot be opened").says(2, "postgres://");
+        assert!(!project.path(mistyped).exists());
+    }
     assert!(bytes() == stored);
     assert_eq!(everything(&project.env("CASEHIVE_DATA", "other")), before);
+}
+
+/// A table or a column that a migration adds would otherwise be left behind, and the copy still be called verified.
+#[test]
+fn a_copy_knows_every_column_of_the_store() {
+    let project = Project::with_agent("command: cat");
+    project.case(json!({}));
+    let db = rusqlite::Connection::open(project.path(".casehive/casehive.db")).unwrap();
+    let sql = "SELECT t.name || ': ' || group_concat(c.name, ' ') FROM sqlite_schema t, pragma_table_info(t.name) c
+               WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' GROUP BY t.name";
+    let tables: Vec<String> = db.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().flatten().collect();
+    let known = [
+        "blobs: id tenant digest checksum body",
+        "commits: position sid version at checksum events",
+        "deciders: tenant stream process",
+        "letters: id tenant stream body",
+        "marks: tenant name version body",
+        "rows: tenant list sid key status name body",
+        "snapshots: sid version checksum state",
+        "streams: sid tenant name version wake_at",
+        "tallies: tenant span start name amount",
+        "uses: tenant stream blob",
+    ];
+    assert_eq!(tables, known, "teach store/src/copy.rs of the change, and then this test");
 }
 
 #[test]
@@ -40,6 +70,7 @@ fn a_damaged_record_is_not_copied() {
 #[ignore = "needs PostgreSQL"]
 fn open_cases_a_group_and_a_trial_go_to_postgres_and_finish_on_three_nodes_and_come_back() {
     let (database, project) = (Database::new(), released_sqlite());
+    project.run(&format!("store copy other --database {}", database.url)).says(2, "the source is not there");
     project.run(&format!("store copy {}", database.url)).says(2, "`casehive store verify` migrates");
     project.run("store verify").says(0, "ok");
     let before = everything(&project);

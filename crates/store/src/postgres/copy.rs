@@ -23,7 +23,8 @@ pub(crate) async fn open(url: &str, role: Role) -> Result<Client> {
         async |rows: &str| Ok::<_, Error>(!db.query(&format!("SELECT FROM {rows} LIMIT 1"), &[]).await?.is_empty());
     let is_store = has("pg_tables WHERE schemaname = 'casehive' AND tablename = 'format'").await?;
     match role {
-        Role::Source if !(is_store && has(&format!("format WHERE version = {}", MIGRATIONS.len())).await?) => {
+        Role::Source if !is_store => return Err(role.refuse("is not there: that database holds no store")),
+        Role::Source if !has(&format!("format WHERE version = {}", MIGRATIONS.len())).await? => {
             return Err(role.refuse(NOT_CURRENT));
         }
         Role::Source => db.batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?,

@@ -18,7 +18,7 @@ pub enum Store {
     Backup { file: PathBuf },
     /// Copy the whole store to an empty one, in PostgreSQL or in a folder, and verify the copy. Stop its servers first
     Copy {
-        /// postgres://user:password@host/name, or a data folder
+        /// postgres://user:password@host/name, or a data folder: ./NAME if its name has `:`, `@` or `=`
         target: String,
     },
     /// Delete what ended long enough ago in this tenant: cases, their messages, groups, improvements and cost caps
@@ -82,7 +82,9 @@ async fn copy(options: &Options, target: &str) -> Result<()> {
     ensure!(options.url.is_none(), "a store is copied where it is, and not through a server; leave out `--url`");
     let (home, folder) = (options.home()?, DataFolder(target.into()));
     let from = home.database.as_deref().map_or(Location::Folder(&home.data), Location::Database);
-    let to = if target.contains("://") { Location::Database(target) } else { Location::Folder(&folder) };
+    // A mistyped database must not become a folder with its password for a name.
+    let is_database = target.split('/').next().is_some_and(|start| start.contains([':', '@', '=']));
+    let to = if is_database { Location::Database(target) } else { Location::Folder(&folder) };
     let bar = show::progress_bar(0);
     let report = |Progress { is_verifying, records, of }| {
         if records == 1 {
@@ -97,7 +99,9 @@ async fn copy(options: &Options, target: &str) -> Result<()> {
     bar.finish_and_clear();
     let Copied { streams, records } = copied?;
     show::answer(options, &serde_json::json!({"streams": streams, "records": records}), |_| {
-        show::line(format_args!("copied and verified {}; the source is as it was", count(streams as usize, "stream")));
+        let place = if is_database { "the database".into() } else { format!("the folder {target}") };
+        show::line(format_args!("copied and verified {} in {place}", count(streams as usize, "stream")));
+        show::note("the source is as it was; move it out of the way, or its open cases could be worked twice");
     });
     Ok(())
 }

@@ -49,7 +49,7 @@ impl Secrets {
     pub(crate) fn read(&self, path: &KeyPath) -> Result<String, String> {
         let name = secret_variable(&path.0).map_err(|error| error.to_string())?;
         self.value(&name).ok_or_else(|| {
-            format!("`$secret{path}` is not set: put it in casehive's environment as {name}, or in `.env`")
+            format!("`$secret{path}` is not set: put it in casehive's environment as {name}, or in `.env`; a server reads those as it starts")
         })
     }
 

@@ -20,7 +20,7 @@ evolution:
   sources: [contracts, sensors]
   consensus: 2
   rollback: {window: 10m}
-  healthThreshold: 0.6
+  healthThreshold: 0.5   # well under what the courier gives, or a run of bad luck would open the breaker
 
   interval: 2s
   trial: {share: 0.5}

@@ -15,12 +15,18 @@ const THINKING: [(&str, &str); 5] = [
     ("[THINK]", "[/THINK]"),
 ];
 
+const ONLY_THINKING: &str = "the answer is only thinking";
+
 /// What is left without the thinking.
 #[derive(Default)]
 struct Spoken {
     text: String,
     /// The outermost lists and objects.
     pieces: Vec<Piece>,
+    /// Where thinking began that has not ended.
+    thinking_from: Option<usize>,
+    /// How many backticks opened the code that the text ends in.
+    code: Option<usize>,
 }
 
 struct Piece {
@@ -36,7 +42,10 @@ pub(super) fn answer(said: &str, schema: Option<&ResultSchema>, limits: &Limits)
     let parse = |text: &str| casehive_expr::from_slice::<Json>(text.as_bytes(), limits.json_depth).ok();
     let plain = parse(said);
     let spoken =
-        if plain.is_some() { Spoken { text: said.into(), pieces: Vec::new() } } else { Spoken::of(said, limits)? };
+        if plain.is_some() { Spoken { text: said.into(), ..Spoken::default() } } else { Spoken::of(said, limits)? };
+    if spoken.thinking_from.is_some() {
+        return Err(ONLY_THINKING.into());
+    }
     let mut blocks =
         spoken.text.split("```").skip(1).step_by(2).map(|block| block.strip_prefix("json").unwrap_or(block));
     let whole = plain.or_else(|| parse(&spoken.text));
@@ -81,21 +90,23 @@ fn is_common_in_prose(value: &Json) -> bool {
 }
 
 impl Spoken {
-    /// A tag counts only outside JSON. Each byte is read at most twice.
+    /// A tag counts only outside JSON and code. Each byte is read at most three times.
     fn of(said: &str, limits: &Limits) -> Result<Self, String> {
-        let (mut spoken, mut rest, mut thinking_from) = (Self::default(), said, None);
+        let mut spoken = Self::default();
+        let mut rest = said;
         while let Some(at) = rest.find(['{', '[', '<']) {
-            spoken.text += &rest[..at];
+            spoken.read_prose(&rest[..at]);
             rest = &rest[at..];
             let tag =
                 THINKING.iter().find_map(|(open, close)| [open, close].into_iter().find(|tag| rest.starts_with(**tag)));
-            let length = match tag {
+            let length = match tag.filter(|_| spoken.code.is_none() || spoken.thinking_from.is_some()) {
                 Some(close) if close.contains('/') => {
-                    spoken.forget_from(thinking_from.take().unwrap_or(0));
+                    spoken.forget_thinking();
                     close.len()
                 }
                 Some(open) => {
-                    thinking_from.get_or_insert(spoken.text.len());
+                    spoken.thinking_from.get_or_insert(spoken.text.len());
+                    spoken.text += open;
                     open.len()
                 }
                 None => spoken.read_piece(rest, limits),
@@ -103,13 +114,28 @@ impl Spoken {
             rest = &rest[length..];
         }
         spoken.text += rest;
-        match thinking_from.is_some() || spoken.text.trim().is_empty() {
-            true => Err("the answer is only thinking".into()),
+        match spoken.text[..spoken.thinking_from.unwrap_or(spoken.text.len())].trim().is_empty() {
+            true => Err(ONLY_THINKING.into()),
             false => Ok(spoken),
         }
     }
 
-    fn forget_from(&mut self, start: usize) {
+    /// Code that is not fenced ends with its line.
+    fn read_prose(&mut self, prose: &str) {
+        for run in prose.as_bytes().chunk_by(PartialEq::eq) {
+            self.code = match (run[0], self.code) {
+                (b'`', None) => Some(run.len()),
+                (b'`', Some(opened)) if opened == run.len() => None,
+                (b'\n', Some(..3)) => None,
+                (_, code) => code,
+            };
+        }
+        self.text += prose;
+    }
+
+    fn forget_thinking(&mut self) {
+        let start = self.thinking_from.take().unwrap_or(0);
+        self.code = None;
         self.text.truncate(start);
         self.pieces.truncate(self.pieces.partition_point(|piece| piece.start < start));
     }

@@ -45,6 +45,24 @@ fn converse(format: &str, provider: &str, settings: &str) -> Vec<Received> {
 }
 
 #[test]
+fn a_reply_may_speak_of_the_tags_that_mark_thinking() {
+    let model = Mock::new(|request, _| says("openai", request.body["messages"][0]["content"].as_str().unwrap(), ""));
+    let project = chatting("openai", "", "messages: .messages", &model);
+    let reply = |text: &str| {
+        project.case(json!({"messages": [{"role": "user", "content": text}]}))["context"]["result"]["text"].take()
+    };
+    for text in [
+        "Split on `</think>` and keep the rest.",
+        "Add a <reasoning> element.",
+        "So:\n```xml\n<reasoning>a ` b</reasoning>\n```",
+    ] {
+        assert_eq!(reply(text), text);
+        assert_eq!(reply(&format!("<think>A ``` is open</think>{text}")), text);
+        assert_eq!(reply(&format!("A stray ` here\n</think>{text}")), text);
+    }
+}
+
+#[test]
 fn every_format_gets_a_chat_as_turns_with_the_attachments_on_the_last() {
     for (format, provider, settings) in FORMATS {
         let body = converse(format, provider, settings).remove(1).body;

@@ -94,9 +94,12 @@ impl Server {
 
 /// A browser counts another port of this host as the same site, and would send the cookie from there.
 pub(crate) fn must_be_own(headers: &HeaderMap) -> Result<()> {
-    let is_foreign = header(headers, ORIGIN)
-        .is_some_and(|origin| origin.split_once("://").map(|it| it.1) != header(headers, HOST))
-        || header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"));
+    // A browser's own word holds behind any proxy, but is given only over TLS and on loopback.
+    let is_foreign = match (header(headers, "sec-fetch-site"), header(headers, ORIGIN)) {
+        (Some(site), _) => !matches!(site, "same-origin" | "none"),
+        (None, Some(origin)) => origin.split_once("://").map(|it| it.1) != header(headers, HOST),
+        (None, None) => false,
+    };
     match is_foreign {
         true => Err(Problem::new(403, "a request from another origin must carry its token in `Authorization`")),
         false => Ok(()),

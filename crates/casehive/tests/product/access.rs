@@ -188,5 +188,9 @@ fn the_printed_link_signs_a_browser_in_for_its_own_origin_only() {
     assert!(cookie.contains("HttpOnly; SameSite=Strict"));
     let browser = anonymous.header("cookie", cookie.split(';').next().unwrap());
     browser.header("origin", &server.url).start(json!({}));
-    browser.header("origin", "http://127.0.0.1:1").post("/cases", json!({"name": "main"})).is(403);
+    let elsewhere = browser.header("origin", "http://127.0.0.1:1");
+    elsewhere.post("/cases", json!({"name": "main"})).is(403);
+    elsewhere.header("sec-fetch-site", "same-site").post("/cases", json!({"name": "main"})).is(403);
+    // So it is behind a proxy that does not pass the host on.
+    elsewhere.header("sec-fetch-site", "same-origin").post("/cases", json!({"name": "main"})).is(201);
 }

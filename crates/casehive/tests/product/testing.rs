@@ -78,6 +78,12 @@ fn a_variant_is_compared_on_the_same_rows_and_no_row_is_its_own_example() {
 }
 
 #[test]
+fn learning_publishes_no_event_that_a_real_case_could_hear() {
+    let test = "- {name: paid, case: main, correct: {sort: .}, steps: [{event: {type: paid}}]}";
+    sorter("", "", &parrot()).with("tests/paid.yaml", test).run("test --learn").says(2, "no `wait` or `event`");
+}
+
+#[test]
 fn learning_scores_and_corrects_cases_in_the_projects_store() {
     let model = parrot();
     let project = with_rows(sorter("examples: 1,", "", &model), 12);

@@ -63,7 +63,7 @@ impl Test {
         let mut suite = Suite::read(&self.paths, &self.hints, options)?;
         suite.tests.retain(|it| self.name.as_ref().is_none_or(|name| it.test.name.contains(name)));
         suite.tests.retain(|it| !self.learn || it.can_teach());
-        let wanted = if self.learn { " that has `each` or `correct`, and no `wait`" } else { "" };
+        let wanted = if self.learn { " that has `each` or `correct`, and no `wait` or `event`" } else { "" };
         ensure!(!suite.tests.is_empty(), "there is no such test{wanted}");
         let variants: Vec<_> = self.variant.iter().map(|it| suite.variant(it, options)).collect::<Result<_>>()?;
         let recordings = Arc::new(Recordings::read(suite.home.folder.join("tests/recorded"))?);

@@ -40,10 +40,10 @@ pub struct Variant {
 }
 
 impl Loaded {
-    /// Time cannot be skipped in a store that is in use.
+    /// In the project's own store time cannot be skipped, and real cases would hear an event.
     pub fn can_teach(&self) -> bool {
         let Test { each, correct, steps, .. } = &*self.test;
-        (each.is_some() || !correct.is_empty()) && steps.iter().all(|step| step.wait.is_none())
+        (each.is_some() || !correct.is_empty()) && steps.iter().all(|step| step.wait.is_none() && step.event.is_none())
     }
 }
 

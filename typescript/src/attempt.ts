@@ -83,7 +83,7 @@ export class Attempt {
         return;
       } catch (error) {
         if (error instanceof Refusal && !isAway(error)) {
-          if (isSecond || ![400, 413, 422].includes(error.status)) return;
+          if (isSecond || ![400, 413, 422].includes(error.status)) return console.warn(`casehive: a reply was refused: ${error.message}`);
           // Work whose output cannot be delivered has been done all the same.
           const kind = "output" in answer || "unknown" in answer ? "unknown" : "fail";
           return this.#reply({ [kind]: `the server refused its reply: ${error.message}` }, true);

@@ -43,20 +43,21 @@ export class Server {
     if (this.#tenant) headers.set("Casehive-Tenant", this.#tenant);
     if (key) headers.set("Idempotency-Key", key);
     let response: Response;
-    let detail: string;
+    let own: string | undefined;
     try {
       response = await fetch(`${url.replace(/\/+$/, "")}/api/v1${path}`, { method, headers, body, signal, redirect: "manual" });
       if (response.ok) return yield* response.body?.pipeThrough(new TextDecoderStream()) ?? [];
       // A proxy refuses in its own words, which are seldom JSON.
-      const isOwn = response.headers.get("Content-Type")?.includes("json");
       const text = await response.text();
-      detail = (isOwn && JSON.parse(text).detail) || `HTTP ${response.status} ${response.statusText}, from a proxy`;
+      if (response.headers.get("Content-Type")?.includes("json")) own = JSON.parse(text).detail;
     } catch (cause) {
       signal?.throwIfAborted();
       throw new Unreachable(503, `no answer from casehive at ${url}: ${(cause as Error).cause ?? cause}`, { cause });
     }
     if (response.status === 401 && this.#address().token !== token) throw new Unreachable(503, `casehive at ${url} has restarted`);
-    throw new ([429, 502, 503, 504].includes(response.status) ? Unreachable : Refusal)(response.status, detail);
+    const { status, statusText } = response;
+    const isAway = [429, 502, 503, 504].includes(status) || (status >= 500 && !own);
+    throw new (isAway ? Unreachable : Refusal)(status, own ?? `HTTP ${status} ${statusText}, from a proxy`);
   }
 
   /** Read for each request, since a server that restarts has a new token and may have a new port. */

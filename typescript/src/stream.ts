@@ -4,13 +4,17 @@ import type { Event } from "./api.js";
 
 interface Writer {
   binding: string;
+  /** Its place in a `forEach`, or among a group's tasks. */
+  item?: number;
+  /** If it is a call of a tool, its place among those of its firing. */
+  call?: number;
   attempt: number;
+  agent: string;
 }
 
 /** A piece of an attempt's text. With `first`, it takes the place of what came before. */
 export interface TextDelta extends Writer {
   type: "TEXT_DELTA";
-  agent: string;
   text: string;
   first?: boolean;
 }

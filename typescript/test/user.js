@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { createServer } from "node:http";
 import { agent, Busy, Client, Decline, isText, Reply, readStream, serve } from "casehive";
 
 const AT_ONCE = 500;
@@ -88,5 +89,12 @@ await assert.rejects(hive.call("listCases", { nmae: "main" }), /takes no nmae/);
 await assert.rejects(hive.call("listCase", {}), /no operation listCase/);
 await assert.rejects(serve(agent("eve", Math.abs)), { status: 404 });
 await assert.rejects(new Client({ token: "wrong" }).call("getHealth", {}), { status: 401 });
+
+const proxy = createServer((_, response) => response.writeHead(520).end("<h1>Oops</h1>")).listen(0, "127.0.0.1");
+await once(proxy, "listening");
+const behind = new Client({ url: `http://127.0.0.1:${proxy.address().port}` });
+await assert.rejects(behind.call("heartbeat", { token: "any" }), { name: "Unreachable", status: 520 });
+proxy.close();
+
 stop.abort();
 await serving;

@@ -16,6 +16,8 @@ const TEXT_BYTES_MAX: usize = 2000;
 const READS_MAX: usize = 20_000;
 const READS_A_TERM_MAX: usize = 2000;
 const CANDIDATES_MAX: usize = 200;
+/// Of the cases that teach one input.
+const SOURCES_MAX: usize = 8;
 
 #[expect(clippy::disallowed_types, reason = "the hasher has no random seed, so the order is the same in every run")]
 type Map<K, V> = std::collections::HashMap<K, V, BuildHasherDefault<DefaultHasher>>;
@@ -31,8 +33,8 @@ pub struct Index {
 
 struct Entry {
     input: String,
-    /// None once its lesson has gone.
-    source: Option<(CaseId, Time)>,
+    /// The latest last. An earlier one stands in when that has gone.
+    sources: Vec<(Time, CaseId)>,
     /// In order.
     terms: Box<[u32]>,
 }
@@ -53,17 +55,18 @@ impl Index {
         if place == next {
             let terms = terms(&lesson.input);
             terms.iter().for_each(|term| self.by_term.entry(*term).or_default().push(place));
-            self.entries.push(Entry { input, source: None, terms: terms.into() });
+            self.entries.push(Entry { input, sources: Vec::with_capacity(1), terms: terms.into() });
         }
-        let source = &mut self.entries[place as usize].source;
-        if source.as_ref().is_none_or(|(_, at)| *at <= lesson.scored_at) {
-            *source = Some((lesson.case_id.clone(), lesson.scored_at));
-        }
+        let sources = &mut self.entries[place as usize].sources;
+        sources.retain(|(_, case)| *case != lesson.case_id);
+        sources.push((lesson.scored_at, lesson.case_id.clone()));
+        sources.sort_by_key(|(at, _)| *at);
+        sources.drain(..sources.len().saturating_sub(SOURCES_MAX));
     }
 
     pub fn remove(&mut self, Found { case, input }: &Found) {
         if let Some(place) = self.by_input.get(input) {
-            self.entries[*place as usize].source.take_if(|(known, _)| known == case);
+            self.entries[*place as usize].sources.retain(|(_, known)| known != case);
         }
     }
 
@@ -83,12 +86,12 @@ impl Index {
         };
         let entries = candidates.into_iter().map(|place| &self.entries[place as usize]);
         let mut scored: Vec<_> =
-            entries.filter_map(|it| Some((similarity(it), &it.input, it.source.as_ref()?))).collect();
+            entries.filter_map(|it| Some((similarity(it), &it.input, it.sources.last()?))).collect();
         scored.sort_by(|one, other| other.0.total_cmp(&one.0).then(one.1.cmp(other.1)));
         scored
             .into_iter()
             .take(count)
-            .map(|(_, input, (case, _))| Found { case: case.clone(), input: input.clone() })
+            .map(|(_, input, (_, case))| Found { case: case.clone(), input: input.clone() })
             .collect()
     }
 
@@ -106,7 +109,7 @@ impl Index {
         let scored = reads.chunk_by(|one, other| one.0 == other.0).filter_map(|reads| {
             let (place, shared) = (reads[0].0, reads.iter().map(|(_, rarity)| rarity).sum::<f32>());
             let entry = &self.entries[place as usize];
-            entry.source.as_ref().map(|_| (shared / entry.norm(), place))
+            entry.sources.last().map(|_| (shared / entry.norm(), place))
         });
         let mut scored: Vec<_> = scored.collect();
         if scored.len() > CANDIDATES_MAX {

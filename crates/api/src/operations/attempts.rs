@@ -90,8 +90,8 @@ struct Surroundings {
 impl Surroundings {
     fn note(&mut self, case: &Case, world: &World, event: &Event) {
         match event {
-            Event::TaskDispatched { part, capability, routing, .. } if case.last_dispatch() == self.number => {
-                let schema = world.definition.capability(capability).and_then(|it| it.result_schema.as_ref());
+            Event::TaskDispatched { part, capability, agent, routing, .. } if case.last_dispatch() == self.number => {
+                let schema = world.output_schema(agent, capability);
                 self.result_schema = schema.map(|it| it.json().clone()).into();
                 self.is_item = world.definition.binding(&part.binding).is_some_and(|it| it.for_each.is_some());
                 self.routing = routing.clone();

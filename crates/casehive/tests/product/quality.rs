@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::kit::{Caller, Mock, Project, Received, eventually, says};
+use crate::kit::{Caller, Mock, ONE_TASK, Project, Received, eventually, says};
 
 pub const LABELS: [&str; 4] = ["apples", "bananas", "cherries", "dates"];
 pub const SORT: &str = "
@@ -320,6 +320,38 @@ fn a_correction_that_corrects_nothing_is_refused_and_the_same_work_counts_once()
     project.run(&format!("case show {id}")).says(0, "\"label\":\"dates\"");
     let area = project.json("health")["areas"][10].take();
     assert_eq!(json!([area["score"], area["samples"]]), json!([0.0, 1]));
+}
+
+#[test]
+fn a_correction_is_held_to_the_agents_own_schema_if_the_definition_has_none() {
+    let model = Mock::answering(vec![says("openai", r#"{"team": "a", "urgency": 1}"#, "")]);
+    let offer = "{name: work, resultSchema: {properties: {team: {}, urgency: {}}, required: [team, urgency]}}";
+    let body = format!("{{examples: 1, model: {{openai: {{modelName: m, baseUrl: '{}'}}}}}}", model.url);
+    let project = Project::new(&format!("agents: [{{name: ada, capabilities: [{offer}], agent: {body}}}]"), ONE_TASK);
+    let server = project.serve();
+    let run = || server.post("/cases?wait=60s", json!({"name": "main", "context": {"text": "help"}})).is(201);
+    let case = format!("/cases/{}", run()["id"].as_str().unwrap());
+    assert_eq!(server.get(&format!("{case}/attempts/1"))["resultSchema"]["required"], json!(["team", "urgency"]));
+    server.post(&format!("{case}/feedback"), json!({"expected": {"taem": "b"}})).is(422);
+    server.post(&format!("{case}/feedback"), json!({"expected": {"team": "b"}})).is(200);
+    eventually("the example is whole", || {
+        run();
+        contents(model.received().last().unwrap()).contains(&r#"{"team":"b","urgency":1}"#)
+    });
+}
+
+#[test]
+fn an_example_that_is_withdrawn_leaves_an_earlier_one_of_the_same_input() {
+    let project = sorter("examples: 1,", "", &parrot());
+    let server = project.serve();
+    let [_, later] = ["dates", "cherries"].map(|label| {
+        let (id, _) = sort(&server, "a fruit");
+        score(&server, &id, json!({"expected": {"label": label}}));
+        eventually("it is an example", || sort(&server, "a fruit").1 == label);
+        id
+    });
+    score(&server, &later, json!({"binding": "sort", "score": 0}));
+    eventually("the earlier one is back", || sort(&server, "a fruit").1 == "dates");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use casehive_expr::Json;
-use casehive_spec::Name;
+use casehive_spec::{Name, ResultSchema};
 
 use super::{Case, Event, Score, Tried, World};
 use crate::Time;
@@ -25,6 +25,7 @@ pub struct LessonLog {
 struct Answer {
     firing: u64,
     item: Option<usize>,
+    schema: Option<ResultSchema>,
     unscored: Lesson,
 }
 
@@ -79,7 +80,8 @@ impl LessonLog {
             output: output.clone(),
             ..Lesson::default()
         };
-        answers.push(Answer { firing, item: part.item, unscored });
+        let schema = world.output_schema(agent, capability).cloned();
+        answers.push(Answer { firing, item: part.item, schema, unscored });
         answers.drain(..answers.len().saturating_sub(LESSONS_MAX));
     }
 
@@ -89,7 +91,7 @@ impl LessonLog {
             self.answers.iter().filter(|(name, _)| feedback.binding.as_ref().is_none_or(|it| it == *name))
         {
             let is_list = world.definition.binding(binding).is_some_and(|it| it.for_each.is_some());
-            for Answer { firing, item, unscored } in answers {
+            for answer @ Answer { firing, item, unscored, .. } in answers {
                 let expected = match item.filter(|_| is_list) {
                     Some(item) => feedback.expected.items().get(item).cloned().unwrap_or_default(),
                     None => feedback.expected.clone(),
@@ -98,7 +100,7 @@ impl LessonLog {
                     // The correction is of other items.
                     continue;
                 }
-                let right = right_output(unscored, &expected, feedback.score, world);
+                let right = right_output(answer, &expected, feedback.score, world);
                 let place = (*firing, *item);
                 // A word on the whole case says less than a correction of one answer.
                 let is_corrected = |(other, _, lesson): &(_, _, Lesson)| *other == place && !lesson.expected.is_null();
@@ -119,8 +121,8 @@ impl LessonLog {
 }
 
 /// What `expected` lacks of what the schema requires is taken from the answer.
-fn right_output(Lesson { capability, output, .. }: &Lesson, expected: &Json, score: f64, world: &World) -> Json {
-    let schema = world.definition.capability(capability).and_then(|it| it.result_schema.as_ref());
+fn right_output(answer: &Answer, expected: &Json, score: f64, world: &World) -> Json {
+    let (schema, output) = (answer.schema.as_ref(), &answer.unscored.output);
     match expected {
         Json::Null if score >= 1.0 => output.clone(),
         Json::Object(_) if schema.is_some_and(|it| it.validate(expected, world.limits().bounds()).is_err()) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use casehive_expr::Scope;
-use casehive_spec::{Agent, Definition, DefinitionId, Limits, Revision};
+use casehive_spec::{Agent, Definition, DefinitionId, Limits, ResultSchema, Revision};
 
 use super::fit::Basis;
 use crate::Refusal;
@@ -37,6 +37,13 @@ pub struct World {
 impl World {
     pub fn agent(&self, name: &str) -> Option<&Agent> {
         self.current.agents_for(&self.definition).find(|agent| &*agent.name == name)
+    }
+
+    /// What the agent's output had to meet, in the shape in which the case took it.
+    pub fn output_schema(&self, agent: &str, capability: &str) -> Option<&ResultSchema> {
+        let offer = self.agent(agent).and_then(|agent| agent.offer(capability));
+        let offered = offer.filter(|it| it.output_projection.is_none()).and_then(|it| it.result_schema.as_ref());
+        self.definition.capability(capability).and_then(|it| it.result_schema.as_ref()).or(offered)
     }
 
     pub(super) fn scope(&self) -> Scope {

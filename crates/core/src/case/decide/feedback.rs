@@ -78,8 +78,8 @@ impl Decider<'_, '_> {
         let done = self.work_of(Some(name)).next();
         let done = done.ok_or_else(|| Refusal::Conflict(format!("no agent has completed a task of `{name}`")))?;
         match (&feedback.expected, &binding.for_each) {
-            (Json::Null, _) | (_, None) => self.check_expected(&feedback.expected, &done.capability),
-            (Json::List(items), _) => items.iter().try_for_each(|item| self.check_expected(item, &done.capability)),
+            (Json::Null, _) | (_, None) => self.check_expected(&feedback.expected, done),
+            (Json::List(items), _) => items.iter().try_for_each(|item| self.check_expected(item, done)),
             _ => Err(Refusal::Invalid(format!(
                 "`{name}` has `forEach`, so `expected` is a list, with null for an item that is to be left"
             ))),
@@ -87,14 +87,18 @@ impl Decider<'_, '_> {
     }
 
     /// It may leave out keys that the schema requires.
-    fn check_expected(&self, expected: &Json, capability: &str) -> Result<(), Refusal> {
+    fn check_expected(
+        &self,
+        expected: &Json,
+        Contribution { agent, capability, .. }: &Contribution,
+    ) -> Result<(), Refusal> {
         if expected.size() > Lesson::VALUE_BYTES_MAX {
             return Err(Refusal::TooLarge(format!("`expected` has at most {} bytes", Lesson::VALUE_BYTES_MAX)));
         }
         if expected.as_object().is_some_and(|it| it.is_empty()) {
             return Err(Refusal::Invalid("`expected` is empty".into()));
         }
-        let schema = self.definition.capability(capability).and_then(|it| it.result_schema.as_ref());
+        let schema = self.world.output_schema(agent, capability);
         let partial = schema.filter(|_| !expected.is_null()).map(ResultSchema::requiring_nothing);
         let Some(mut schema) = partial.and_then(|it| it.json().as_object().cloned()) else { return Ok(()) };
         // Otherwise a misspelt key would leave the wrong answer standing, as the right one.

@@ -6,8 +6,9 @@ mod saga;
 use casehive_expr::{Json, List, Object};
 use casehive_spec::{Name, add_cost};
 
-use super::event::{Ending, Event, Exhausted, Fired, PartId, Setback, Tried};
-use super::state::{Attempt, Case, Contribution, Firing, Last, Part, Progress, Recalling, Status};
+use super::event::{Ending, Event, Exhausted, Fired, Setback, Tried};
+use super::firing::{Attempt, Firing, Last, Part, PartId, Progress};
+use super::state::{Case, Contribution, Recalling, Status};
 use super::task::{Stage, Task};
 use super::{DIAGNOSTICS, EXPERIENCES, Start, view};
 use crate::Time;

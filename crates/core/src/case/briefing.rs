@@ -5,8 +5,7 @@ use casehive_expr::Json;
 use casehive_spec::{Agent, Briefing, Colleague, Message, Name, PartResult, Pheromone, Role, Skill, Topology};
 use serde_json::json;
 
-use super::event::PartId;
-use super::state::Firing;
+use super::firing::{Firing, PartId};
 use super::{Attempt, Case, World};
 use crate::Time;
 use crate::plan::{Ballot, Circle, Council};

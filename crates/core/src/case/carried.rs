@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::PartId;
 use super::conversation::Conversations;
+use super::firing::{Firing, Part};
 use super::saga::Saga;
-use super::state::{Firing, MilestoneState, Part};
+use super::state::MilestoneState;
 use super::task::{Doubt, Task};
 use crate::CaseId;
 use crate::plan::Plan;

@@ -3,7 +3,7 @@ use casehive_spec::{DefinitionId, Message, Name, Reply};
 use serde::{Deserialize, Serialize};
 
 use super::carried::Carried;
-use super::event::PartId;
+use super::firing::PartId;
 use super::fit::Renames;
 use super::scores::Feedback;
 use super::state::Lineage;

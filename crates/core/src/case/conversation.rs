@@ -7,7 +7,8 @@ use casehive_expr::Json;
 use casehive_spec::{Delegation, Name, PartResult, Rounds};
 use serde::{Deserialize, Serialize};
 
-use super::state::{Case, Firing, Part};
+use super::firing::{Firing, Part};
+use super::state::Case;
 use super::task::Stage;
 use super::{PartId, Tried};
 

@@ -2,7 +2,7 @@
 
 use casehive_spec::Name;
 
-use super::state::Part;
+use super::firing::Part;
 use super::{Case, Event, PartId};
 use crate::inbox::{InboxEntry, Question};
 use crate::{Entries, lists};

@@ -5,6 +5,7 @@ use casehive_spec::{DefinitionId, Delegation, Message, Name, Recording, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
+use super::firing::PartId;
 use super::fit::Fit;
 use super::saga::{Effect, Undoing};
 use super::scores::Score;
@@ -427,35 +428,6 @@ pub struct Upgrade {
     pub indexed: bool,
     #[serde(flatten)]
     pub fit: Fit,
-}
-
-/// One part of a binding's current firing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PartId {
-    pub binding: Name,
-    /// Its place in a `forEach`, or among a group's tasks.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub item: Option<usize>,
-    /// If it is a call of a tool: its place among those of its firing, from 1. `item` is then its caller's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub call: Option<usize>,
-}
-
-impl PartId {
-    /// Calls come after this among a firing's parts, beyond any that its plan asks for.
-    const CALLS_AFTER: usize = 1 << 30;
-
-    pub(super) fn index(&self) -> usize {
-        self.call.map(Self::index_of_call).or(self.item).unwrap_or(0)
-    }
-
-    pub(super) fn index_of_call(call: usize) -> usize {
-        Self::CALLS_AFTER + call
-    }
-
-    pub(super) fn call_at(index: usize) -> Option<usize> {
-        index.checked_sub(Self::CALLS_AFTER)
-    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

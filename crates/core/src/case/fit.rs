@@ -8,7 +8,7 @@ use casehive_spec::{Binding, Definition, Name, Target};
 use serde::{Deserialize, Serialize};
 
 use super::carried::Unfinished;
-use super::state::Progress;
+use super::firing::Progress;
 use super::{Case, PartId};
 use crate::Refusal;
 

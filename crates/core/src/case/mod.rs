@@ -15,6 +15,7 @@ mod event;
 mod experiments;
 mod failure;
 mod filter;
+mod firing;
 mod fit;
 mod footprint;
 mod intake;
@@ -37,9 +38,10 @@ mod writes;
 
 pub use command::{Command, Start};
 pub use decide::Work;
-pub use event::{Ending, Event, PartId, Setback, Tried};
+pub use event::{Ending, Event, Setback, Tried};
 pub use failure::{Exceeded, Failure};
 pub use filter::CaseFilter;
+pub use firing::{Attempt, PartId};
 pub use fit::Renames;
 pub use intake::{CaseKey, Delivery, EarlyCommand, EarlyEvent, EarlyEvents, KeyCommand, trigger_event};
 pub use lessons::LessonLog;
@@ -47,7 +49,7 @@ pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use rerun::{LastFirings, Rerun};
 pub use scores::{Feedback, Score, ScoreView};
-pub use state::{Attempt, Case, Contribution, Status};
+pub use state::{Case, Contribution, Status};
 pub use view::{
     AttemptLog, AttemptView, BindingReport, CaseSummary, CaseView, GoalReport, Span, SpanKind, TimelineLog, Wait,
     WaitKind, Why,
@@ -126,7 +128,7 @@ impl Stream for Case {
     fn weight(&self) -> usize {
         let held =
             self.firings().map(|(_, firing)| firing.open.weight() + firing.sizes.own + firing.conversations.weight());
-        let events = self.bindings.values().map(state::Progress::event_bytes);
+        let events = self.bindings.values().map(firing::Progress::event_bytes);
         self.context.size() + self.saga.weight() + held.chain(events).sum::<usize>()
     }
 }

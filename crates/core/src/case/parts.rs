@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::PartId;
-use super::state::{Attempt, Part};
+use super::firing::{Attempt, Part};
 use super::task::{Stage, Task};
 use crate::Time;
 use crate::inbox::Question;

@@ -3,7 +3,7 @@
 use casehive_expr::{Json, Object};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::state::Firing;
+use super::firing::Firing;
 
 /// A value of this size is worth looking for in the context.
 const ECHO_BYTES_MIN: usize = 256;

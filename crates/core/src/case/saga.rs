@@ -7,7 +7,8 @@ use casehive_spec::Name;
 use serde::{Deserialize, Serialize};
 
 use super::carried::Unfinished;
-use super::event::{Ending, PartId};
+use super::event::Ending;
+use super::firing::PartId;
 use super::state::Status;
 use crate::CaseId;
 

@@ -5,7 +5,7 @@ use casehive_spec::Name;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Class, Setback};
-use super::state::Attempt;
+use super::firing::Attempt;
 use super::tickets::Tickets;
 use crate::Time;
 use crate::health::Cause;

@@ -6,8 +6,9 @@ use std::mem::take;
 use casehive_expr::{Json, Object};
 use casehive_spec::Name;
 
+use crate::case::firing::Part;
 use crate::case::fit::Fit;
-use crate::case::state::{Case, Part};
+use crate::case::state::Case;
 use crate::case::task::Stage;
 use crate::case::{DIAGNOSTICS, PartId};
 use crate::inbox::Question;

@@ -4,8 +4,9 @@ use casehive_expr::Object;
 use casehive_spec::Name;
 
 use crate::case::PartId;
+use crate::case::firing::{Last, Part};
 use crate::case::saga::{Effect, Source, Step, Undoing};
-use crate::case::state::{Case, Last, Part};
+use crate::case::state::Case;
 
 impl Case {
     pub(super) fn note_effect(&mut self, effect: &Effect) {

@@ -5,7 +5,7 @@ use casehive_spec::Binding;
 
 use super::Decider;
 use crate::case::Failure;
-use crate::case::event::PartId;
+use crate::case::firing::PartId;
 
 impl Decider<'_, '_> {
     /// The output as the definition expects it, or why it will not do.

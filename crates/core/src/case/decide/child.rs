@@ -5,9 +5,10 @@ use casehive_spec::{Binding, Definition, Name, OnThreshold, SubCase};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::event::{Event, Exhausted, PartId};
+use crate::case::event::{Event, Exhausted};
+use crate::case::firing::{Last, Part, PartId};
 use crate::case::saga::{Effect, Source};
-use crate::case::state::{Last, Lineage, Part};
+use crate::case::state::Lineage;
 use crate::case::{Case, Command, DIAGNOSTICS, Exceeded, Failure, Start, Status};
 use crate::counter::Record;
 use crate::evolution::{self, Evolution};

@@ -4,8 +4,9 @@ use casehive_spec::{Agent, Binding, Definition, Delegation, Name, NoAgreement, R
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::event::{Event, PartId, Tried};
+use crate::case::event::{Event, Tried};
 use crate::case::failure::Deadlock;
+use crate::case::firing::PartId;
 use crate::case::{Case, Exceeded, Failure};
 use crate::digest;
 use crate::plan::{Ask, Ballot, Council, Plan, Step, Vote};

@@ -5,8 +5,8 @@ use casehive_spec::{Binding, Merge, Name, Planning, Target};
 
 use super::Decider;
 use crate::Time;
-use crate::case::event::{Event, Exhausted, Fired, PartId};
-use crate::case::state::Last;
+use crate::case::event::{Event, Exhausted, Fired};
+use crate::case::firing::{Last, PartId};
 use crate::case::writes::without_own_keys;
 use crate::case::{Command, DIAGNOSTICS, Exceeded, Failure};
 use crate::plan::{Next, Plan};

@@ -5,8 +5,8 @@ use casehive_spec::{Candidates, Definition, HumanTask, Interval};
 
 use super::Decider;
 use crate::access::Caller;
-use crate::case::event::{Event, PartId};
-use crate::case::state::{Firing, Part};
+use crate::case::event::Event;
+use crate::case::firing::{Firing, Part, PartId};
 use crate::case::{Case, Failure, World};
 use crate::inbox::{InboxEntry, Question};
 use crate::{Refusal, Time};

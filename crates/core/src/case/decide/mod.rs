@@ -31,8 +31,8 @@ use casehive_spec::{Binding, Definition};
 
 pub use task::Work;
 
-use super::event::{Event, PartId};
-use super::state::Part;
+use super::event::Event;
+use super::firing::{Part, PartId};
 use super::{Case, Command, Failure, Status, World};
 use crate::routing::{Assignment, Hold, ReadyTask};
 use crate::society::{self, Society};

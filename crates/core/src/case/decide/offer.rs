@@ -7,8 +7,8 @@ use casehive_spec::{Agent, Binding, Name, Target};
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::event::{Event, PartId};
-use crate::case::state::Part;
+use crate::case::event::Event;
+use crate::case::firing::{Part, PartId};
 use crate::case::{EXPERIENCES, Failure};
 use crate::routing::{Assignment, Hold, Pool, ReadyTask};
 

@@ -4,8 +4,9 @@ use casehive_spec::{Agent, Name};
 
 use super::Decider;
 use crate::case::Failure;
-use crate::case::event::{Event, PartId};
-use crate::case::state::{Case, Part};
+use crate::case::event::Event;
+use crate::case::firing::{Part, PartId};
+use crate::case::state::Case;
 use crate::case::task::{Stage, Task};
 use crate::case::tickets::Tickets;
 use crate::routing::Decision;

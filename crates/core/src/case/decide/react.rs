@@ -4,8 +4,9 @@ use casehive_spec::{Binding, Completion, EndStatus, Milestone, Name, SlaStart};
 
 use super::Decider;
 use crate::case::Failure;
-use crate::case::event::{Ending, Event, PartId};
-use crate::case::state::{Last, Lifecycle, MilestoneState, Part, Sla, Status};
+use crate::case::event::{Ending, Event};
+use crate::case::firing::{Last, Part, PartId};
+use crate::case::state::{Lifecycle, MilestoneState, Sla, Status};
 use crate::inbox::Question;
 
 impl Decider<'_, '_> {

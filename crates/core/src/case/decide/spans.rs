@@ -7,7 +7,7 @@ use casehive_spec::{Exchange, Name};
 
 use super::Decider;
 use crate::Time;
-use crate::case::state::{Attempt, Part};
+use crate::case::firing::{Attempt, Part};
 use crate::case::task::Stage;
 use crate::case::{Case, Event};
 use crate::inbox::Question;

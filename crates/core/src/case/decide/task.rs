@@ -9,8 +9,8 @@ use casehive_spec::{
 
 use super::Decider;
 use super::firing::EXHAUSTED;
-use crate::case::event::{Class, Event, PartId, Retry, Setback, Tried};
-use crate::case::state::{Attempt, Part};
+use crate::case::event::{Class, Event, Retry, Setback, Tried};
+use crate::case::firing::{Attempt, Part, PartId};
 use crate::case::task::Task;
 use crate::case::{Case, Failure, World};
 use crate::health::Cause;

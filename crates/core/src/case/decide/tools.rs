@@ -7,8 +7,8 @@ use super::Decider;
 use super::human::Addressees;
 use crate::Refusal;
 use crate::access::Caller;
-use crate::case::event::{Event, PartId, Tried};
-use crate::case::state::Part;
+use crate::case::event::{Event, Tried};
+use crate::case::firing::{Part, PartId};
 use crate::case::{Exceeded, Failure};
 use crate::inbox::{InboxEntry, Question};
 

@@ -5,7 +5,8 @@ use casehive_spec::ROUTING;
 
 use super::Decider;
 use crate::case::Feedback;
-use crate::case::event::{Event, PartId};
+use crate::case::event::Event;
+use crate::case::firing::PartId;
 use crate::case::state::Entry;
 use crate::evolution::{Experiment, Metric, Outlay, Trial, TrialCommand};
 

@@ -10,9 +10,9 @@ use casehive_spec::{Binding, Name};
 use super::Decider;
 use crate::CaseId;
 use crate::access::Caller;
-use crate::case::event::{Ending, Event, Fired, PartId};
+use crate::case::event::{Ending, Event, Fired};
+use crate::case::firing::{Firing, Part, PartId};
 use crate::case::saga::{Effect, Source, Undoing};
-use crate::case::state::{Firing, Part};
 use crate::case::{Case, Command, Status};
 use crate::inbox::{InboxEntry, Question};
 

@@ -6,8 +6,8 @@ use casehive_spec::{Agent, Binding, Name, OnUnknown};
 use super::Decider;
 use crate::Refusal;
 use crate::access::Caller;
-use crate::case::event::{Event, PartId};
-use crate::case::state::Part;
+use crate::case::event::Event;
+use crate::case::firing::{Part, PartId};
 use crate::case::task::Doubt;
 use crate::inbox::{InboxEntry, Question};
 

@@ -1,7 +1,8 @@
 //! Moving an open case to the current revision, in place.
 
 use super::Decider;
-use crate::case::event::{Event, PartId, Upgrade};
+use crate::case::event::{Event, Upgrade};
+use crate::case::firing::PartId;
 use crate::case::fit::{Misfit, Renames};
 use crate::case::listeners::can_be_indexed;
 use crate::case::{Case, World};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
-use crate::case::state::Part;
+use crate::case::firing::Part;
 use crate::case::{Case, Event, PartId, World};
 
 /// One call of an agent.

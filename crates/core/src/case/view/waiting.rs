@@ -5,8 +5,8 @@ use casehive_spec::{Binding, Completion, Name, Target};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::case::firing::{Last, Part};
 use crate::case::saga::Effect;
-use crate::case::state::{Last, Part};
 use crate::case::task::Stage;
 use crate::case::{Case, DIAGNOSTICS, World};
 use crate::routing::{Hold, Pool};

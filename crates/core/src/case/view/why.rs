@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::CaseSummary;
-use crate::case::state::Last;
+use crate::case::firing::Last;
 use crate::case::{Case, World};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

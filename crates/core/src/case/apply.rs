@@ -8,7 +8,8 @@ use casehive_spec::{Name, add_cost};
 
 use super::event::{Ending, Event, Exhausted, Fired, Setback, Tried};
 use super::firing::{Attempt, Firing, Last, Part, PartId, Progress};
-use super::state::{Case, Contribution, Recalling, Status};
+use super::scores::Contribution;
+use super::state::{Case, Recalling, Status};
 use super::task::{Stage, Task};
 use super::{DIAGNOSTICS, EXPERIENCES, Start, view};
 use crate::Time;

@@ -5,11 +5,12 @@ use casehive_spec::{DefinitionId, Delegation, Message, Name, Recording, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Start;
+use super::experiments::TrialEntry;
 use super::firing::PartId;
 use super::fit::Fit;
 use super::saga::{Effect, Undoing};
 use super::scores::Score;
-use super::state::{Deferral, Entry, MilestoneState};
+use super::state::{Deferral, MilestoneState};
 use crate::counter::Record;
 use crate::health::Cause;
 use crate::inbox::Question;
@@ -167,7 +168,7 @@ pub enum Event {
     },
 
     /// It has reached the target of a patch on trial.
-    TrialEntered(Entry),
+    TrialEntered(TrialEntry),
     TasksQueued {
         queues: Vec<(Name, Pool)>,
     },

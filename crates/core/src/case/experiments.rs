@@ -2,13 +2,32 @@
 
 use casehive_expr::Json;
 use casehive_spec::Name;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Case, Event, Status, World};
-use crate::evolution::{Arm, Experiment};
+use super::{Case, Event, PartId, Status, World};
+use crate::evolution::{Arm, Experiment, Outlay};
 
 /// How much of an input a proposer is shown.
 const INPUT_BYTES_MAX: usize = 4096;
+
+/// A case's part in a trial.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TrialEntry {
+    pub improvement: Name,
+    pub arm: Arm,
+    #[serde(flatten)]
+    pub part: PartId,
+    /// Whether the agent's own retries belong to its first attempt, as they must when those are on trial.
+    pub with_retries: bool,
+    /// Whether that attempt completed, once it has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed: Option<bool>,
+    /// What its task has cost, if the capability has a `worth`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outlay: Option<Outlay>,
+}
 
 impl Case {
     /// None for a case that has no part in the trial.

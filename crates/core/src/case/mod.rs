@@ -48,8 +48,8 @@ pub use lessons::LessonLog;
 pub use listeners::Matcher;
 pub use recall::{EXPERIENCES, Precedent, most_similar};
 pub use rerun::{LastFirings, Rerun};
-pub use scores::{Feedback, Score, ScoreView};
-pub use state::{Case, Contribution, Status};
+pub use scores::{Contribution, Feedback, Score, ScoreView};
+pub use state::{Case, Status};
 pub use view::{
     AttemptLog, AttemptView, BindingReport, CaseSummary, CaseView, GoalReport, Span, SpanKind, TimelineLog, Wait,
     WaitKind, Why,

@@ -5,7 +5,7 @@ use casehive_spec::Recall;
 use serde::{Deserialize, Serialize};
 
 use super::Status;
-use super::state::Contribution;
+use super::scores::Contribution;
 use crate::CaseId;
 
 /// The key of the context under which a case gets its precedents.

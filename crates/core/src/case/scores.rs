@@ -7,6 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use super::Case;
 
+/// What one agent did for one binding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Contribution {
+    pub binding: Name,
+    pub capability: Name,
+    pub agent: Name,
+    pub completed: u64,
+    /// Declined and expired attempts included.
+    pub failed: u64,
+    /// That of the latest task that it completed; of a `forEach`, what the items had in common.
+    #[serde(flatten)]
+    pub occasion: crate::routing::Occasion,
+}
+
 /// A score for the work done in a case, or in one binding.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Feedback {

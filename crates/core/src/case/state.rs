@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::Start;
 use super::carried::Unfinished;
 use super::event::Ending;
+use super::experiments::TrialEntry;
 use super::firing::{Attempt, Firing, Part, PartId, Progress};
 use super::saga::{Effect, Saga, Undoing};
+use super::scores::Contribution;
 use crate::counter::Record;
-use crate::evolution::Arm;
 use crate::health::Cause;
 use crate::plan::{Council, Seat};
 use crate::routing::Pool;
@@ -81,7 +82,7 @@ pub struct Case {
     /// The latest pheromones that agents have laid, each with its agent.
     pub(super) signals: VecDeque<(Name, String)>,
     pub(super) recalling: Recalling,
-    pub(super) trials: Vec<Entry>,
+    pub(super) trials: Vec<TrialEntry>,
     /// The bindings that have been given feedback; None for the whole case.
     pub(super) scored: Vec<Option<Name>>,
     /// The latest for each of those.
@@ -190,38 +191,6 @@ pub enum Sla {
     NotStarted,
     OnTrack,
     Breached,
-}
-
-/// A case's part in a trial.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Entry {
-    pub improvement: Name,
-    pub arm: Arm,
-    #[serde(flatten)]
-    pub part: PartId,
-    /// Whether the agent's own retries belong to its first attempt, as they must when those are on trial.
-    pub with_retries: bool,
-    /// Whether that attempt completed, once it has ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub completed: Option<bool>,
-    /// What its task has cost, if the capability has a `worth`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outlay: Option<crate::evolution::Outlay>,
-}
-
-/// What one agent did for one binding.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Contribution {
-    pub binding: Name,
-    pub capability: Name,
-    pub agent: Name,
-    pub completed: u64,
-    /// Declined and expired attempts included.
-    pub failed: u64,
-    /// That of the latest task that it completed; of a `forEach`, what the items had in common.
-    #[serde(flatten)]
-    pub occasion: crate::routing::Occasion,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

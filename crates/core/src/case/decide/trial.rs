@@ -6,8 +6,8 @@ use casehive_spec::ROUTING;
 use super::Decider;
 use crate::case::Feedback;
 use crate::case::event::Event;
+use crate::case::experiments::TrialEntry;
 use crate::case::firing::PartId;
-use crate::case::state::Entry;
 use crate::evolution::{Experiment, Metric, Outlay, Trial, TrialCommand};
 
 impl<'a> Decider<'a, '_> {
@@ -16,7 +16,7 @@ impl<'a> Decider<'a, '_> {
             Event::TaskDispatched { part, agent, capability, .. } => self.enter_trials(part, agent, capability),
             Event::FeedbackGiven { score, .. } => {
                 let Feedback { score, binding, .. } = &score.feedback;
-                for (trial, Entry { arm, part, outlay, .. }) in self.entries() {
+                for (trial, TrialEntry { arm, part, outlay, .. }) in self.entries() {
                     let is_about_it = |scored: &Option<_>| scored.as_ref().is_none_or(|it| *it == part.binding);
                     if matches!(trial.metric, Metric::Feedback)
                         && is_about_it(binding)
@@ -32,7 +32,7 @@ impl<'a> Decider<'a, '_> {
         let (ends, asks) = (event.ends_case(), matches!(event, Event::HumanTaskOpened { .. }));
         self.case.record(event);
         // A person may take days, and every later pair would wait for that. So a case that asks one counts as it stands.
-        let is_known = |(trial, entry): &(&Experiment, Entry)| {
+        let is_known = |(trial, entry): &(&Experiment, TrialEntry)| {
             ends || (self.standing(entry).is_some() && !matches!(trial.metric, Metric::Computed(_)))
         };
         let known: Vec<_> =
@@ -44,7 +44,7 @@ impl<'a> Decider<'a, '_> {
         }
     }
 
-    fn entries(&self) -> Vec<(&'a Experiment, Entry)> {
+    fn entries(&self) -> Vec<(&'a Experiment, TrialEntry)> {
         let entry =
             |trial: &Experiment| self.case.trials.iter().find(|it| it.improvement == trial.improvement).cloned();
         self.world.experiments.trials.iter().filter_map(|trial| Some((trial, entry(trial)?))).collect()
@@ -63,7 +63,7 @@ impl<'a> Decider<'a, '_> {
             let Some(arm) = self.case.arm(trial).filter(|_| is_new) else { continue };
             let (improvement, part, with_retries) = (trial.improvement.clone(), part.clone(), trial.with_retries);
             let outlay = self.definition.worth(capability).map(|worth| Outlay { cost: 0.0, worth });
-            self.case.record(Event::TrialEntered(Entry {
+            self.case.record(Event::TrialEntered(TrialEntry {
                 improvement,
                 arm,
                 part,
@@ -76,11 +76,11 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// Whether its task has gone well. A model that waits for its calls has done so far.
-    fn standing(&self, entry: &Entry) -> Option<bool> {
+    fn standing(&self, entry: &TrialEntry) -> Option<bool> {
         entry.completed.or(self.case.conversation(&entry.part).map(|_| true))
     }
 
-    fn score(&self, trial: &Experiment, entry: &Entry) -> f64 {
+    fn score(&self, trial: &Experiment, entry: &TrialEntry) -> f64 {
         let worked = self.standing(entry) == Some(true) && !self.case.broke();
         match &trial.metric {
             Metric::Completion | Metric::Feedback => f64::from(worked),

@@ -1,6 +1,6 @@
 //! What may be written to a context.
 
-use casehive_expr::Object;
+use casehive_expr::{Json, Object};
 use casehive_spec::{Definition, Limits};
 
 use super::{DIAGNOSTICS, EXPERIENCES, Exceeded};
@@ -43,5 +43,29 @@ pub(super) fn fits(context: &Object, writes: &Object, limits: &Limits) -> Result
     match (writes.depth(), limits.json_depth) {
         (depth, limit) if depth > limit => Err(Exceeded::ContextDepth { depth, limit }),
         _ => Ok(()),
+    }
+}
+
+/// The top-level keys that a signal writes, with their new values.
+pub(super) fn signalled(context: &Object, path: &[String], value: &Json, append: bool) -> Object {
+    fn put(under: &Json, path: &[String], value: &Json, append: bool) -> Json {
+        match path.split_first() {
+            Some((key, rest)) => under
+                .as_object()
+                .cloned()
+                .unwrap_or_default()
+                .with(&**key, put(&under[key], rest, value, append))
+                .into(),
+            None if append => {
+                let mut list = under.as_list().cloned().unwrap_or_default();
+                list.push(value.clone());
+                list.into()
+            }
+            None => value.clone(),
+        }
+    }
+    match path.split_first() {
+        Some((key, rest)) => Object::default().with(&**key, put(&context[key], rest, value, append)),
+        None => value.as_object().cloned().unwrap_or_default(),
     }
 }

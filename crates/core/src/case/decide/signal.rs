@@ -5,9 +5,8 @@ use casehive_expr::{Json, KeyPath};
 use super::Decider;
 use crate::Refusal;
 use crate::access::Caller;
-use crate::case::apply::signalled;
 use crate::case::event::Event;
-use crate::case::writes::{is_own_key, refuse_forgery};
+use crate::case::writes::{is_own_key, refuse_forgery, signalled};
 
 impl Decider<'_, '_> {
     pub(super) fn signal(&mut self, path: &str, value: Json, append: bool, by: &Caller) -> Result<(), Refusal> {

@@ -20,6 +20,7 @@ mod pages;
 mod request;
 mod routes;
 mod stream;
+pub mod words;
 
 use std::sync::Arc;
 

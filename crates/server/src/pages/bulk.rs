@@ -57,7 +57,7 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
     };
     let confirm = html! {
         (hidden(&["filter"], Json::of(&filter))) (hidden(&["action"], word(&bulk.action))) (hidden(&["wait"], "1s"))
-        button.primary { (verb) " " (counted(bulk.done, "case")) }
+        button.primary { (verb) " " (count(bulk.done, "case")) }
     };
     let content = html! {
         (heading(html! { (verb) " cases" }, about, html! { a.button href=(query("/cases", &filter)) { "Back to the cases" } }))

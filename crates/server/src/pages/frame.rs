@@ -46,7 +46,7 @@ pub(super) fn brand() -> Markup {
 }
 
 /// What the inbox counts up to.
-fn count(OwnInbox { total, partial, .. }: &OwnInbox) -> Markup {
+fn inbox_badge(OwnInbox { total, partial, .. }: &OwnInbox) -> Markup {
     html! { @if *total > 0 { span.count { (total.min(&100)) @if *partial || *total > 100 { "+" } } } }
 }
 
@@ -66,7 +66,7 @@ pub(super) fn around(visit: &Visit, waiting: &OwnInbox, Page(title, content): Pa
                     a href=(section) aria-current=[(section[1..] == *here).then_some("page")] {
                         svg viewBox="0 0 24 24" aria-hidden="true" { path d=(icon) {} }
                         (name)
-                        @if section == "/inbox" { (count(waiting)) }
+                        @if section == "/inbox" { (inbox_badge(waiting)) }
                     }
                 }
             }

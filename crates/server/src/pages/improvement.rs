@@ -69,8 +69,8 @@ fn evaluation(it: &EvaluationReport) -> Markup {
     html! {
         div.figures {
             (figure("With the patch", score(Some(it.patched)), format!("Better on {}, worse on {}", it.better, it.worse)))
-            (figure("Without", score(Some(it.present)), counted(it.inputs, "input")))
-            (figure("Cost", money(it.cost), counted(it.candidates, "candidate")))
+            (figure("Without", score(Some(it.present)), count(it.inputs, "input")))
+            (figure("Cost", money(it.cost), count(it.candidates, "candidate")))
             (figure("Verdict", if it.passed { "Passed" } else { "No better" }, "Before any live case"))
         }
     }
@@ -89,7 +89,7 @@ fn trial(TrialReport { terms, verdict, pairs, trial, control, curve, .. }: &Tria
     };
     let arm = |name, it: &ArmReport| {
         let cost = it.cost.map(|cost| format!(", at {} each", money(cost))).unwrap_or_default();
-        figure(name, score(it.mean), counted(it.cases as usize, "case") + &cost)
+        figure(name, score(it.mean), count(it.cases as usize, "case") + &cost)
     };
     html! {
         div.figures {

@@ -29,7 +29,7 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
             (figure("Health", html! { a href="#areas" { (score(health.score)) } }, "All areas with data, weighted"))
             (figure("Results", cases_link(&[("area", areas::STABILITY)], score(health.result_score)), "What the breaker goes by"))
             @if let Some(it) = health.area(areas::QUALITY) {
-                (figure("Quality", cases_link(&[("area", areas::QUALITY)], score(it.measured())), format!("The mean of {}", counted(it.samples as usize, "score"))))
+                (figure("Quality", cases_link(&[("area", areas::QUALITY)], score(it.measured())), format!("The mean of {}", count(it.samples as usize, "score"))))
             }
             (figure("Readiness", html! { a href="/readiness" { (level.short()) } }, plain(&level.as_str()[3..])))
             (evolution::breaker(&breaker, health.result_score.is_some()))

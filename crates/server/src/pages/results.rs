@@ -11,9 +11,9 @@ use super::kit::chart::{Axes, Series};
 use super::kit::*;
 
 pub(super) async fn page(visit: &Visit) -> Result<Page> {
-    let count = visit.number("days")?.unwrap_or(30);
-    let spend = visit.call(GetSpend { days: Some(count) }).await?;
-    let days = visit.call(GetQuality { days: Some(count) }).await?.items;
+    let span = visit.number("days")?.unwrap_or(30);
+    let spend = visit.call(GetSpend { days: Some(span) }).await?;
+    let days = visit.call(GetQuality { days: Some(span) }).await?.items;
     let (since, today) = (&*days[0].day, &*days[days.len() - 1].day);
     let scores: u64 = days.iter().map(|it| it.scores).sum();
     let points: f64 = days.iter().map(|it| it.scores as f64 * it.mean.unwrap_or_default()).sum();
@@ -41,9 +41,9 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
         })
     };
     let content = html! {
-        (heading("Quality & cost", html! { "Over the last " (counted(count as usize, "day")) ", in UTC" }, html! { span.soft.middle { "Days" } (visit.tabs("days", &["7", "30", "90"], &count.to_string())) }))
+        (heading("Quality & cost", html! { "Over the last " (count(span as usize, "day")) ", in UTC" }, html! { span.soft.middle { "Days" } (visit.tabs("days", &["7", "30", "90"], &span.to_string())) }))
         div.figures {
-            (figure("Quality", cases_link(&[("area", areas::QUALITY), ("since", since)], score((scores > 0).then(|| points / scores as f64))), format!("The mean of {}", counted(scores as usize, "score"))))
+            (figure("Quality", cases_link(&[("area", areas::QUALITY), ("since", since)], score((scores > 0).then(|| points / scores as f64))), format!("The mean of {}", count(scores as usize, "score"))))
             (figure("Cost", cases_link(&[("since", since)], money(spend.cost)), "Of all attempts"))
             (figure("Cost today", cases_link(&[("since", today)], money(by_day.get(today).copied().unwrap_or_default())), today))
         }

@@ -22,7 +22,7 @@ pub(super) fn draw(attempt: &AttemptView) -> Markup {
     html! {
             ol.talk {
                 @for system in SYSTEM.iter().map(|key| &request[key]).filter(|it| !it.is_null()) { (turn("system", content(system))) }
-                @if left_out > 0 { li.soft { (counted(left_out, "earlier message")) } }
+                @if left_out > 0 { li.soft { (count(left_out, "earlier message")) } }
                 @for it in &messages[left_out..] { (turn(it["role"].or(&it["type"]).as_str().unwrap_or_default(), content(it))) }
                 @if !attempt.output.is_null() { (turn("assistant", Data::exact().show(&attempt.output, None))) }
     @for it in &attempt.calls { (turn("assistant", call(&it.capability, &it.input))) }

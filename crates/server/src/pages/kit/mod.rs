@@ -14,3 +14,5 @@ pub(super) use diff::changes;
 pub(super) use fields::{Fields, hidden};
 pub(super) use parts::*;
 pub(super) use visit::{Visit, address};
+
+pub(super) use crate::words::{count, word};

@@ -1,14 +1,13 @@
 //! The small things that pages are made of.
 
-use casehive_core::Time;
 use casehive_core::inbox::InboxEntry;
-use casehive_expr::Json;
+use casehive_core::{CaseId, Time};
 use casehive_spec::DefinitionId;
 use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
-use super::address;
+use super::{address, word};
 
 const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
@@ -21,7 +20,7 @@ pub fn link(section: &str, id: &str) -> Markup {
 }
 
 pub fn case_link(id: &str) -> Markup {
-    html! { a.mono href=(url("/cases", id)) { (id.get(..10).unwrap_or(id)) } }
+    html! { a.mono href=(url("/cases", id)) { (CaseId::from(id).short()) } }
 }
 
 /// A figure that leads to the cases behind it.
@@ -36,11 +35,6 @@ pub fn definition_name(id: &DefinitionId) -> String {
     } else {
         format!("{}/{}", id.namespace, id.name)
     }
-}
-
-/// The word that stands for a value in JSON.
-pub fn word(value: &impl Serialize) -> String {
-    Json::of(value).to_text()
 }
 
 /// `AT_PARITY` as `At parity`.
@@ -133,11 +127,6 @@ pub fn score(score: Option<f64>) -> String {
 
 pub fn money(cost: f64) -> String {
     if cost >= 1.0 { format!("{cost:.2}") } else { casehive_core::stats::significant(cost).to_string() }
-}
-
-/// `1 case`, or `2 cases`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn heading(title: impl Render, about: impl Render, actions: Markup) -> Markup {

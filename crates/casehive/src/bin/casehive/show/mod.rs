@@ -18,6 +18,7 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 use casehive_core::Time;
+pub use casehive_server::words::{count, word};
 use casehive_spec::Problem;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -112,11 +113,6 @@ pub fn brief(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-/// The word that stands for a value in JSON.
-pub fn word(value: &impl Serialize) -> String {
-    casehive_expr::Json::of(value).to_text()
-}
-
 /// Names and values, one to a line. An empty value is left out.
 pub fn facts(facts: &[(&str, String)]) {
     let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
@@ -129,10 +125,6 @@ pub fn progress_bar(total: u64) -> ProgressBar {
     let style =
         ProgressStyle::with_template("{bar:40} {pos}/{len}  {eta} left").unwrap_or(ProgressStyle::default_bar());
     ProgressBar::new(total).with_style(style)
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// To the second, in UTC.

@@ -191,8 +191,7 @@ impl Secrets {
     ) -> Result<String, String> {
         let mut secrets = Json::Null;
         for path in text.expressions().flat_map(|jq| jq.reads_of("$secret")) {
-            let nest = |value: Json, key: &String| Object::default().with(&**key, value).into();
-            secrets = secrets.merged(&path.0.iter().rev().fold(self.read(path)?.into(), nest));
+            secrets = secrets.merged(&Json::from(self.read(path)?).under(&path.0));
         }
         let rendered = text.render_with(data, &scope.with("$secret", secrets), |jq, value| {
             if jq.uses_input() || jq.reads_of("$input").next().is_some() {

@@ -36,10 +36,7 @@ impl Edit {
 
     /// The edits as one merge patch.
     pub fn patch<'a>(edits: impl IntoIterator<Item = &'a Self>) -> Json {
-        let nest = |value: Json, key: &String| Object::default().with(&**key, value).into();
-        edits
-            .into_iter()
-            .fold(Json::Null, |all, edit| all.merged(&edit.path.iter().rev().fold(edit.after.clone(), nest)))
+        edits.into_iter().fold(Json::Null, |all, edit| all.merged(&edit.after.clone().under(&edit.path)))
     }
 }
 

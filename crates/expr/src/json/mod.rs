@@ -120,6 +120,12 @@ impl Json {
         Self::Object(base)
     }
 
+    /// Inside an object for each key, the first outermost.
+    #[must_use]
+    pub fn under(self, path: &[String]) -> Json {
+        path.iter().rev().fold(self, |value, key| Object::default().with(&**key, value).into())
+    }
+
     /// The same value with the keys of every object in order, so that equal values print alike.
     #[must_use]
     pub fn canonical(&self) -> Json {

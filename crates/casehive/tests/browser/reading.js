@@ -113,6 +113,11 @@ await stories({
     await page.getByLabel("Name or capability").fill("number-07");
     await page.keyboard.press("Enter");
     await eventually(async () => (await page.locator("tbody tr").count()) === 1);
+    await open(`/agents/${longName(49)}`);
+    assert.equal(await page.locator("figcaption", { hasText: "others" }).locator("span").first().textContent(), longName(49));
+    await open(`/cases/${await start({})}/attempts/1`);
+    const named = await page.locator('main a[href^="/agents/"]').allTextContents();
+    assert.equal(named[1], named[0], "the chosen agent leads its rivals");
     await open("/society");
     assert.deepEqual(
       await page.locator("svg.group text").allTextContents(),

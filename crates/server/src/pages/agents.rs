@@ -40,7 +40,7 @@ pub(super) async fn all(visit: &Visit) -> Result<Page> {
     let charts: Vec<_> = rivals(&agents)
         .into_iter()
         .filter(|(name, all)| is_wanted(name) || all.iter().any(|it| is_wanted(&it.id)))
-        .filter_map(|(name, all)| shares(name, &all, &traffic))
+        .filter_map(|(name, all)| shares(name, &all, &traffic, None))
         .take(CHARTS_MAX)
         .collect();
     agents.retain(|agent| is_wanted(&agent.id) || agent.capabilities.iter().any(|it| is_wanted(&it.name)));
@@ -128,7 +128,7 @@ pub(super) async fn one(visit: &Visit) -> Result<Page> {
         (card("Capabilities", table(&columns, agent.capabilities.iter().map(row), html! {})))
         div.halves {
             (card("Latency", latency(&agent, &traffic)))
-            @for (name, all) in rivals(&agents) { @if all.iter().any(|it| it.id == agent.id) { (shares(name, &all, &traffic).unwrap_or_default()) } }
+            @for (name, all) in rivals(&agents) { @if all.iter().any(|it| it.id == agent.id) { (shares(name, &all, &traffic, Some(&agent.id)).unwrap_or_default()) } }
             @for it in &agent.capabilities { @if let Some(value) = &it.value { (worth(&it.name, value)) } }
         }
     };
@@ -175,7 +175,7 @@ fn ends(traffic: &Traffic) -> [Markup; 2] {
 }
 
 /// None if there were no attempts.
-fn shares(capability: &str, agents: &[&AgentView], traffic: &Traffic) -> Option<Markup> {
+fn shares(capability: &str, agents: &[&AgentView], traffic: &Traffic, subject: Option<&str>) -> Option<Markup> {
     let amount =
         |agent, step| attempts(agent, step).and_then(|it| it.capabilities.get(capability)).map_or(0.0, |it| *it as f64);
     let all = agents
@@ -188,7 +188,7 @@ fn shares(capability: &str, agents: &[&AgentView], traffic: &Traffic) -> Option<
         ends: ends(traffic),
     };
     let has_any = all.iter().flat_map(|it| &it.1).any(|amount| *amount > 0.0);
-    has_any.then(|| card(&format!("Share of `{capability}`"), chart::bars(&axes, all, None)))
+    has_any.then(|| card(&format!("Share of `{capability}`"), chart::bars(&axes, all, None, subject)))
 }
 
 fn latency(agent: &AgentView, traffic: &Traffic) -> Markup {

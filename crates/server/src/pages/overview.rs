@@ -126,7 +126,7 @@ fn area(it: &Assessment) -> Markup {
         tr data-key=(it.id) {
             th scope="row" { @if it.blame.is_empty() { (plain(&it.id)) } @else { (cases_link(&[("area", &it.id)], plain(&it.id))) } }
             td.number { (score(it.measured())) }
-            td.wide { @if it.measured().is_some() { (chart::meter(it.score, it.interval, tone(&word(&it.position)))) } }
+            td.wide { @if it.measured().is_some() { (chart::meter(it.score, it.interval.or(Some([it.score; 2])), tone(&word(&it.position)))) } }
             td.number { (it.samples) @if it.measured().is_some() { span.soft { " in " (it.window) } } }
             td { (badge(&it.position)) }
             td.soft.prose {

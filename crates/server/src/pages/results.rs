@@ -89,5 +89,5 @@ fn cost(spend: &Spend, days: &[QualityDay], most: f64) -> Markup {
     }
     let top = chart::ceiling(most);
     let axes = Axes { about: "Each day's cost, by agent", heights: [top, top / 2.0, 0.0].map(money), ends: ends(days) };
-    chart::bars(&axes, agents.into_iter().collect(), Some(top))
+    chart::bars(&axes, agents.into_iter().collect(), Some(top), None)
 }

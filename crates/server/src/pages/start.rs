@@ -16,7 +16,7 @@ pub(super) async fn page(visit: &Visit) -> Result<Page> {
         html! {
             tr data-key=(it.id) {
                 th scope="row" { a href=(address("/start", [("definition", it.id.to_string())])) { (definition_name(&it.id)) } }
-                td { (it.id.version) }
+                td.number { (it.id.version) }
                 td.prose { (it.title.as_deref().unwrap_or_default()) span.soft { " " (it.summary.as_deref().unwrap_or_default()) } }
             }
         }

@@ -53,7 +53,7 @@ pub(in crate::pages) async fn page(visit: &Visit) -> Result<Page> {
                 }))
             }
             @if !it.exchanges.is_empty() { (card("Conversation", conversation::draw(it))) }
-            (card("Why this agent", choice(&detail.routing)))
+            (card("Why this agent", choice(&detail.routing, &it.agent)))
         };
     Ok(Page(title(&case), content))
 }
@@ -92,8 +92,10 @@ fn scoring(visit: &Visit, case: &CaseView, detail: &AttemptDetail) -> Markup {
     }
 }
 
-fn choice(routing: &Decision) -> Markup {
-    let candidates = routing.candidates.iter().map(|it| html! {
+fn choice(routing: &Decision, chosen: &str) -> Markup {
+    let mut candidates: Vec<_> = routing.candidates.iter().collect();
+    candidates.sort_by_key(|it| &*it.agent != chosen);
+    let candidates = candidates.into_iter().map(|it| html! {
         tr { th scope="row" { (link("/agents", &it.agent)) } td { (badge(&it.health)) } td.soft.prose { (it.figures()) } }
     });
     let others = routing.passed_over.iter().map(|it| html! {

@@ -71,9 +71,9 @@ pub fn lines(axes: &Axes, series: &[Series]) -> Markup {
     plot(axes, &series.iter().map(|it| &*it.name).collect::<Vec<_>>(), drawing)
 }
 
-/// No two have one colour: beyond the largest few, the rest are added up.
-fn told_apart(mut all: Vec<Amounts>) -> Vec<Amounts> {
-    let total = |it: &Amounts| it.1.iter().sum::<f64>();
+/// No two have one colour: beyond the subject and the largest few, the rest are added up.
+fn told_apart(mut all: Vec<Amounts>, subject: Option<&str>) -> Vec<Amounts> {
+    let total = |it: &Amounts| if subject == Some(&it.0) { f64::INFINITY } else { it.1.iter().sum() };
     if all.len() > COLOURS {
         all.sort_by(|one, other| total(other).total_cmp(&total(one)));
         let rest = all.split_off(COLOURS - 1);
@@ -84,8 +84,8 @@ fn told_apart(mut all: Vec<Amounts>) -> Vec<Amounts> {
 }
 
 /// A bar for each step, divided among the names. With no `top`, each bar is full.
-pub fn bars(axes: &Axes, all: Vec<Amounts>, top: Option<f64>) -> Markup {
-    let all = told_apart(all);
+pub fn bars(axes: &Axes, all: Vec<Amounts>, top: Option<f64>, subject: Option<&str>) -> Markup {
+    let all = told_apart(all, subject);
     let steps = all.first().map_or(0, |it| it.1.len());
     let width = 100.0 / steps as f64;
     let bar = |step: usize| {

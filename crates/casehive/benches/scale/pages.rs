@@ -9,7 +9,7 @@ const LONG: &str = "
 spec:
   budget: {tasks: 99999}
   bindings: [{name: step, repeat: true, worker: {capability: work, input: '1', output: '{n: ($context.n + 1)}'}}]
-  doneWhen: .n == 3400";
+  doneWhen: .n == 2500";
 
 /// With `PAGES_PAUSE`, it then prints a link and serves on for that many seconds, so that the pages can be looked at.
 pub fn run() {
@@ -30,7 +30,7 @@ pub fn run() {
 
     let general = "/ /cases /cases?q=nothing /cases?status=WAITING /inbox /start /agents /society /results /evolution /readiness /intake /audit";
     let of_case =
-        ["", "/events", "/events?after=9000", "/context?seq=9000", "/attempts/3000"].map(|it| format!("{long}{it}"));
+        ["", "/events", "/events?after=9000", "/context?seq=9000", "/attempts/2400"].map(|it| format!("{long}{it}"));
     for page in general.split(' ').map(String::from).chain([format!("/agents/{}", name(7))]).chain(of_case) {
         let millis = median_ms(11, || assert_eq!(server.send("GET", &format!("/{page}"), "").status, 200, "{page}"));
         println!("{millis:7.1} ms  {page}");

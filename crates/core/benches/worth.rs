@@ -1,4 +1,4 @@
-//! The router with `worth`, from an empty store. Seeded, and in virtual time. `docs/performance.md` has the method.
+//! The router with `worth`, from an empty store. Seeded, and in virtual time. `docs/worth.md` has the method.
 //!
 //! The argument is a CSV file with a heading, and for each question its subject and whether a cheap and a strong model
 //! answered it rightly, as 0 or 1. A second is where to draw the curve, as SVG.
@@ -67,7 +67,7 @@ fn plot(curve: &[[f64; 2]]) -> String {
 {marks}
 <path d="M70 320L470 20" stroke="#71717a" stroke-dasharray="4 4"/>
 <polyline points="{}" fill="none" stroke="#b45309" stroke-width="2.5"/>
-<text x="205" y="125" fill="#b45309">casehive, as worth rises</text><text x="320" y="185" fill="#52525b">at random</text>
+<text x="200" y="108" fill="#b45309">casehive, as worth rises</text><text x="320" y="185" fill="#52525b">at random</text>
 <text x="270" y="360">Tasks sent to the strong model</text>
 <text transform="translate(16 170) rotate(-90)">Gap in accuracy recovered</text>
 </svg>

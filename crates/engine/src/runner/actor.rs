@@ -193,6 +193,8 @@ impl Actor {
             self.is_woken || backlog.len > backlog.requests || self.machine.outlook() == Outlook::Working;
         self.machine.roll_back(is_passing);
         self.stored = None;
+        // All is read again anyway. Left set, it would have turns tried without pause on a store that takes no writes.
+        self.is_stale = false;
         self.is_woken = true;
         if matches!(error, Error::Store(StoreError::Conflict)) {
             // The cause may be a lost lease, and then no turn is of use until the node knows that.
